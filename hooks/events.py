@@ -1,0 +1,110 @@
+"""Neutral events and replies: all that the gate and the guards know of a host."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from .actions import Action
+
+# Opens each message of ours, so that one that comes back as a prompt is not taken for a person's.
+SIGNATURE = "[agentguard]"
+
+
+class Origin:
+    """Where an event comes from."""
+
+    def __init__(
+        self,
+        host: str,
+        conversation: str,
+        cwd: str,
+        project_hint: str | None = None,
+        subagent: bool = False,
+    ) -> None:
+        self.host = host
+        self.conversation = conversation
+        self.cwd = cwd
+        self.project_hint = project_hint
+        self.subagent = subagent
+
+
+class Event:
+    """Something that happened in a conversation."""
+
+
+class Started(Event):
+    def __init__(self, how: Literal["new", "resumed", "cleared", "compacted"]) -> None:
+        self.how = how
+
+
+class Prompted(Event):
+    def __init__(self, by_person: bool) -> None:
+        self.by_person = by_person
+
+
+class Stopping(Event):
+    def __init__(
+        self,
+        already_blocked: bool,
+        *,
+        subagent_running: bool = False,
+        background_commands: tuple[str, ...] = (),
+        context_full: bool = False,
+    ) -> None:
+        self.already_blocked = already_blocked
+        self.subagent_running = subagent_running
+        self.background_commands = background_commands
+        self.context_full = context_full
+
+
+class Closed(Event):
+    def __init__(self, cleared: bool) -> None:
+        self.cleared = cleared  # The conversation goes on under a new id.
+
+
+class BeforeTool(Event):
+    def __init__(self, tool: str, actions: list[Action], can_ask: bool = False) -> None:
+        self.tool = tool
+        self.actions = actions
+        self.can_ask = can_ask  # The host can put a question to its user.
+
+
+class AfterTool(Event):
+    def __init__(
+        self, tool: str, actions: list[Action], failed: bool = False, transcript: str | None = None
+    ) -> None:
+        self.tool = tool
+        self.actions = actions
+        self.failed = failed
+        self.transcript = transcript  # Set where only the transcript tells of a compaction.
+
+
+class HostNotice(Event):
+    """Trouble on the host's side that the user may want to hear of."""
+
+    def __init__(
+        self, kind: Literal["permission_prompt", "permission_denied", "limit", "failed"], text: str
+    ) -> None:
+        self.kind = kind
+        self.text = text
+
+
+class Reply:
+    """Our answer. There is no "allow": it would skip the user's own permission check."""
+
+    def __init__(
+        self,
+        *,
+        block: str | None = None,
+        ask: str | None = None,
+        context: str | None = None,
+        warning: str | None = None,
+        clear_context: bool = False,
+    ) -> None:
+        self.block = block  # Refuse the tool call, or the stop, with this reason.
+        self.ask = ask  # Leave the tool call to the user, with this reason.
+        self.context = context  # For the agent to read.
+        self.warning = warning  # For the user to read.
+        self.clear_context = clear_context  # With `block`: go on with an empty history.

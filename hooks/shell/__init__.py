@@ -1,0 +1,1 @@
+"""Command text to effects. Nothing here runs the command."""

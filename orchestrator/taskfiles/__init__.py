@@ -1,0 +1,1 @@
+"""Task files: each format is one reader that yields the same tasks."""

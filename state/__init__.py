@@ -1,0 +1,1 @@
+"""The records: tasks, sessions, config, store and journal. Knows no host."""

@@ -1,0 +1,13 @@
+"""Errors whose message is written for the user."""
+
+
+class AgentguardError(Exception):
+    """Something the user can act on. It is shown without a traceback."""
+
+
+class DamagedState(AgentguardError):
+    """A state file is missing, or does not hold what agentguard wrote."""
+
+
+class NewerFormat(AgentguardError):
+    """A state file was written by a later agentguard, and must be left alone."""

@@ -1,0 +1,99 @@
+"""How state reaches the disk: versioned JSON replaced atomically, and append-only JSON lines."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from .errors import DamagedState, NewerFormat
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+FORMAT = 1
+
+
+def read_record(path: str) -> dict[str, Any]:
+    try:
+        with open(path, "rb") as file:
+            record = json.loads(file.read())
+    except OSError as error:
+        raise DamagedState(f"{path} cannot be read: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise DamagedState(f"{path} is damaged: {error}.") from error
+    version = record.pop("format", None) if isinstance(record, dict) else None
+    if not isinstance(version, int):
+        raise DamagedState(f"{path} is damaged: it has no format version.")
+    if version > FORMAT:
+        raise NewerFormat(
+            f"{path} has format {version}, and this agentguard reads format {FORMAT}. "
+            "Upgrade agentguard; the file was left as it is."
+        )
+    return record
+
+
+def encode_record(record: dict[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, **record}, default=vars).encode() + b"\n"
+
+
+def write_record(path: str, record: dict[str, Any]) -> None:
+    replace_file(path, encode_record(record))
+
+
+def replace_file(path: str, content: bytes, mode: int | None = None) -> None:
+    """A reader sees the old content or the new, wherever the writer is killed."""
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "wb") as file:
+            if mode is not None:
+                os.chmod(draft, mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    except OSError as error:
+        remove_file(draft)
+        raise OSError(error.errno, error.strerror, path) from error
+
+
+def remove_file(path: str) -> None:
+    if os.path.lexists(path):
+        os.unlink(path)
+
+
+def append_line(path: str, entry: dict[str, Any]) -> None:
+    """Append with one write, which needs no lock. A torn last line is closed first."""
+    line = encode_record(entry)
+    with open(path, "a+b", buffering=0) as file:
+        if file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) != b"\n":
+                line = b"\n" + line
+        file.write(line)
+
+
+def read_lines(path: str) -> Iterator[dict[str, Any] | None]:
+    """The entries of a log, with None for each damaged line. A missing log is empty."""
+    if not os.path.isfile(path):
+        return
+    with open(path, "rb") as file:
+        for line in file:
+            if line.isspace():
+                continue
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                entry = None
+            yield entry if isinstance(entry, dict) else None
+
+
+def size_of(path: str) -> int:
+    return os.path.getsize(path) if os.path.exists(path) else 0
+
+
+def rotate(path: str, limit: int) -> None:
+    """Bound a log: past `limit` bytes it becomes PATH.1, in place of the one before."""
+    if size_of(path) > limit:
+        os.replace(path, f"{path}.1")

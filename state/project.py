@@ -1,0 +1,121 @@
+"""Where a project keeps its state, and how a hook or a command finds it."""
+
+from __future__ import annotations
+
+import os
+
+STATE_FOLDER = ".agentguard"
+CONFIG_FILE = ".agentguard.yaml"
+
+
+class Project:
+    """`root` holds the state. `checkout` is the caller's: the root, or a worktree linked to it."""
+
+    def __init__(self, root: str, checkout: str | None = None) -> None:
+        self.root = root
+        self.checkout = checkout or root
+
+    def state_path(self, *parts: str) -> str:
+        return os.path.join(self.root, STATE_FOLDER, *parts)
+
+    def session_path(self, session_id: str, *parts: str) -> str:
+        return self.state_path("sessions", session_id, *parts)
+
+    def marker_path(self, session_id: str) -> str:
+        return self.state_path("live", f"{session_id}.json")
+
+    def live_ids(self) -> list[str]:
+        names = _names_in(self.state_path("live"))
+        return [name.removesuffix(".json") for name in names if name.endswith(".json")]
+
+    def session_ids(self) -> list[str]:
+        return [name for name in _names_in(self.state_path("sessions")) if name[0] != "."]
+
+    def make_state_folder(self) -> None:
+        ignore_file = self.state_path(".gitignore")
+        if not os.path.exists(ignore_file):
+            os.makedirs(self.state_path(), exist_ok=True)
+            with open(ignore_file, "w", encoding="utf-8") as file:
+                file.write("*\n")
+
+
+def find_project(cwd: str, hint: str | None = None) -> Project:
+    """The project of a caller in `cwd`. `hint` is the folder that the host calls the project."""
+    cwd = os.path.realpath(cwd)
+    hint = os.path.realpath(hint) if hint else None
+    checkout = checkout_root(cwd)
+    main = main_checkout(checkout) if checkout else None
+    for root in (*ancestors(cwd), hint, main):
+        if root and Project(root).live_ids():
+            return Project(root, _checkout_of(root, cwd))
+    # With nothing live, the search stays inside the repository: state left in a folder above it,
+    # such as the home folder, belongs to other work.
+    top = (checkout_root(hint) or hint) if hint else checkout
+    nearby = [folder for folder in ancestors(cwd) if top is None or is_within(folder, top)]
+    for root in (*nearby, top, main):
+        if root and os.path.isdir(Project(root).state_path("sessions")):
+            return Project(root, _checkout_of(root, cwd))
+    return Project(top or cwd, _checkout_of(top or cwd, cwd))
+
+
+def project_here(cwd: str) -> Project:
+    """The project that a new session or an install in `cwd` belongs to."""
+    cwd = os.path.realpath(cwd)
+    return Project(checkout_root(cwd) or cwd)
+
+
+def ancestors(folder: str) -> list[str]:
+    """`folder`, then each folder above it."""
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def checkout_root(folder: str) -> str | None:
+    for candidate in ancestors(folder):
+        if os.path.exists(os.path.join(candidate, ".git")):
+            return candidate
+    return None
+
+
+def git_folder(checkout: str) -> str:
+    """The checkout's own git folder. In a worktree or a submodule, `.git` is a file naming it."""
+    dot_git = os.path.join(checkout, ".git")
+    return _folder_named_in(dot_git, "gitdir:") or dot_git
+
+
+def common_git_folder(checkout: str) -> str:
+    """The git folder that all worktrees of the repository share."""
+    own = git_folder(checkout)
+    return _folder_named_in(os.path.join(own, "commondir")) or own
+
+
+def main_checkout(checkout: str) -> str:
+    """The main checkout of a linked worktree. Any other checkout is its own."""
+    parent, name = os.path.split(common_git_folder(checkout))
+    return parent if name == ".git" else checkout
+
+
+def _checkout_of(root: str, cwd: str) -> str:
+    repository = common_git_folder(root)
+    for folder in ancestors(cwd):
+        if common_git_folder(folder) == repository:
+            return folder
+    return root
+
+
+def _folder_named_in(path: str, prefix: str = "") -> str | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        target = os.fsdecode(file.readline()).removeprefix(prefix).strip()
+    return os.path.realpath(os.path.join(os.path.dirname(path), target))
+
+
+def _names_in(folder: str) -> list[str]:
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []

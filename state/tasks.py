@@ -1,0 +1,107 @@
+"""Tasks, and the order in which they are worked."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Literal
+
+MOST_TASKS = 10_000
+DEFAULT_CHECK_TIMEOUT = 30 * 60.0
+
+
+@dataclass
+class CheckResult:
+    command: str
+    exit_code: int | None  # None: it timed out.
+    seconds: float
+    output: str  # The end of it.
+    commit: str | None
+    at: float
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
+@dataclass
+class Note:
+    text: str
+    at: float
+
+
+@dataclass
+class Task:
+    id: str
+    title: str
+    explicit_id: bool = False  # False: the id is only the task's position in its file.
+    details: str = ""
+    verify: str | None = None
+    timeout: float | None = None
+    needs: list[str] = field(default_factory=list)
+    status: Literal["open", "done", "blocked"] = "open"
+    origin: Literal["file", "agent"] = "file"
+    # Set on a task that was done before this session, and so is not the night's work.
+    done_before: Literal["file", "last session"] | None = None
+    verified: bool = False
+    blocked_reason: str | None = None
+    notes: list[Note] = field(default_factory=list)
+    attempts: int = 0
+    last_check: CheckResult | None = None
+    closed_at: float | None = None
+
+
+@dataclass
+class TaskList:
+    """What a task file holds, whatever its format."""
+
+    tasks: list[Task]
+    goal: str | None = None
+    verify: str | None = None
+    timeout: float | None = None  # For `verify`, and for each task that has none of its own.
+    protect: list[str] = field(default_factory=list)
+
+
+def working_order(tasks: list[Task]) -> list[Task]:
+    """The open tasks that can be worked: in file order, each after the open tasks it needs."""
+    held = held_ids(tasks)
+    workable = {task.id: task for task in tasks if task.status == "open" and task.id not in held}
+    position = {task_id: index for index, task_id in enumerate(workable)}
+    order: list[Task] = []
+    entered: set[str] = set()
+    # A stack, because a chain of needs can be far longer than Python's recursion limit.
+    stack = [(task_id, False) for task_id in reversed(workable)]
+    while stack:
+        task_id, needs_placed = stack.pop()
+        if needs_placed:
+            order.append(workable[task_id])
+        elif task_id not in entered:
+            entered.add(task_id)
+            needs = (need for need in workable[task_id].needs if need in workable)
+            stack.append((task_id, True))
+            stack += ((need, False) for need in sorted(needs, key=lambda need: -position[need]))
+    return order
+
+
+def held_ids(tasks: list[Task]) -> set[str]:
+    """The open tasks that need a blocked one, directly or through others."""
+    needed_by: dict[str, list[str]] = defaultdict(list)
+    for task in tasks:
+        if task.status == "open":
+            for need in task.needs:
+                needed_by[need].append(task.id)
+    held: set[str] = set()
+    frontier = [task.id for task in tasks if task.status == "blocked"]
+    while frontier:
+        found = needed_by.pop(frontier.pop(), [])
+        held.update(found)
+        frontier += found
+    return held
+
+
+def count_tasks(tasks: list[Task]) -> dict[str, int]:
+    counts = {"total": len(tasks), "open": 0, "done": 0, "blocked": 0, "verified": 0}
+    for task in tasks:
+        counts[task.status] += 1
+        counts["verified"] += task.verified
+    return counts
