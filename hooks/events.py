@@ -4,6 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Literal
 
     from .actions import Action
@@ -60,8 +61,9 @@ class Stopping(Event):
 
 
 class Closed(Event):
-    def __init__(self, cleared: bool) -> None:
+    def __init__(self, cleared: bool, trouble: HostNotice | None = None) -> None:
         self.cleared = cleared  # The conversation goes on under a new id.
+        self.trouble = trouble  # The error that ended it.
 
 
 class BeforeTool(Event):
@@ -73,12 +75,17 @@ class BeforeTool(Event):
 
 class AfterTool(Event):
     def __init__(
-        self, tool: str, actions: list[Action], failed: bool = False, transcript: str | None = None
+        self,
+        tool: str,
+        actions: list[Action],
+        failed: bool = False,
+        was_compacted: Callable[[str], bool] | None = None,
     ) -> None:
         self.tool = tool
         self.actions = actions
         self.failed = failed
-        self.transcript = transcript  # Set where only the transcript tells of a compaction.
+        # For a host with no compaction event. It is given a file in which to keep its place.
+        self.was_compacted = was_compacted
 
 
 class HostNotice(Event):

@@ -58,6 +58,13 @@ def replace_file(path: str, content: bytes, mode: int | None = None) -> None:
         raise OSError(error.errno, error.strerror, path) from error
 
 
+def content_of(path: str) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return file.read()
+
+
 def remove_file(path: str) -> None:
     if os.path.lexists(path):
         os.unlink(path)

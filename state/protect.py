@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .errors import DamagedState
-from .files import read_record, replace_file, write_record
+from .files import content_of, read_record, replace_file, write_record
 from .project import Project
 
 
@@ -37,7 +37,7 @@ def snapshot(project: Project, session_id: str, names: list[str]) -> None:
     files: dict[str, Original] = {}
     for name in names:
         path = os.path.join(project.root, name)
-        if (content := _content(path)) is not None:
+        if (content := content_of(path)) is not None:
             files[name] = Original(blob_id(content), committed.get(name), os.stat(path).st_mode)
             with open(_copy_path(project, session_id, files[name]), "wb") as copy:
                 copy.write(content)
@@ -48,7 +48,7 @@ def changed_files(project: Project, session_id: str) -> list[str]:
     """The protected files that differ, in the caller's checkout, from what they were."""
     changed: list[str] = []
     for name, original in originals(project, session_id).items():
-        content = _content(os.path.join(project.checkout, name))
+        content = content_of(os.path.join(project.checkout, name))
         blob = None if content is None else blob_id(content)
         # A worktree starts from the commit, without the edits that were uncommitted in the root.
         as_committed = project.checkout != project.root and blob == original.committed
@@ -62,7 +62,7 @@ def restore(project: Project, session_id: str) -> list[str]:
     files, changed = originals(project, session_id), changed_files(project, session_id)
     for name in changed:
         copy = _copy_path(project, session_id, files[name])
-        content = _content(copy)
+        content = content_of(copy)
         if content is None or blob_id(content) != files[name].blob:
             raise DamagedState(f"{copy}, the copy of {name}, is damaged. Restore it from git.")
         path = os.path.realpath(os.path.join(project.checkout, name))
@@ -79,10 +79,3 @@ def blob_id(content: bytes) -> str:
 
 def _copy_path(project: Project, session_id: str, original: Original) -> str:
     return project.session_path(session_id, "protected", original.blob)
-
-
-def _content(path: str) -> bytes | None:
-    if not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return file.read()

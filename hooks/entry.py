@@ -1,0 +1,59 @@
+"""`agentguard hook`: a payload on stdin, at most one JSON object on stdout, and exit code 0.
+
+Hosts take other exit codes for verdicts, and not the same ones: 2 blocks a stop in Claude Code,
+and any failure denies a tool call in Copilot CLI.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+
+from . import hosts
+from .events import SIGNATURE, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
+
+    from .hosts import Dialect
+
+LARGEST_PAYLOAD = 16 * 1024 * 1024
+_TOO_LARGE = (
+    f"{SIGNATURE} Refused: this tool call is larger than the payload limit of 16 MiB, so it "
+    "cannot be checked. Split it into smaller calls."
+)
+
+
+def main(arguments: list[str]) -> None:
+    host = " ".join(arguments).replace("=", " ").removeprefix("--host ") or "claude"
+    if host not in hosts.HOSTS:
+        usage = f"usage: agentguard hook [--host {'|'.join(hosts.HOSTS)}]"
+        print(f"{SIGNATURE} This hook did nothing; {usage}", file=sys.stderr)
+    elif output := respond(hosts.dialect(host), sys.stdin.buffer):
+        sys.stdout.write(json.dumps(output) + "\n")
+
+
+def respond(dialect: Dialect, stdin: BinaryIO) -> dict[str, Any] | None:
+    raw = stdin.read(LARGEST_PAYLOAD + 1)
+    if len(raw) > LARGEST_PAYLOAD:
+        return _refuse_unread(dialect, raw + stdin.read(3 * LARGEST_PAYLOAD))
+    try:
+        payload = json.loads(raw.decode("utf-8-sig", "replace"))
+        understood = dialect.read(payload)
+    except (ValueError, RecursionError, OSError, *hosts.UNKNOWN_SHAPE):
+        return None
+    if understood is None:
+        return None
+    from .dispatch import decide
+
+    reply = decide(*understood)
+    return dialect.write(payload["hook_event_name"], reply) if reply else None
+
+
+def _refuse_unread(dialect: Dialect, raw: bytes) -> dict[str, Any] | None:
+    """Only a tool call is refused for its size. A stop must never be."""
+    if re.search(rb'"hook_event_name"\s*:\s*"%b"' % dialect.BEFORE_TOOL.encode(), raw):
+        return dialect.write(dialect.BEFORE_TOOL, Reply(block=_TOO_LARGE))
+    return None

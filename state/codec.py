@@ -1,0 +1,51 @@
+"""JSON back into dataclasses, checking each value, so that damage never passes for state."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import types
+import typing
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Record = TypeVar("Record")
+
+
+def decode(kind: type[Record], value: Any) -> Record:
+    """Raises TypeError if `value` does not have the shape of `kind`."""
+    return _decoder(kind)(value)
+
+
+@functools.cache
+def _decoder(kind: Any) -> Callable[[Any], Any]:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if dataclasses.is_dataclass(kind):
+        return _dataclass_decoder(kind)
+    if origin is list:
+        item = _decoder(arguments[0])
+        return lambda value: [item(each) for each in _expect(value, list)]
+    if origin is dict:
+        item = _decoder(arguments[1])
+        return lambda value: {key: item(each) for key, each in _expect(value, dict).items()}
+    if origin in (types.UnionType, typing.Union):
+        present = _decoder(arguments[0])  # The only unions in a record are `X | None`.
+        return lambda value: None if value is None else present(value)
+    if origin is typing.Literal:
+        return lambda value: value if value in arguments else _reject(value)
+    return lambda value: _expect(value, (int, float) if kind is float else kind)
+
+
+def _dataclass_decoder(kind: Any) -> Callable[[Any], Any]:
+    fields = {name: _decoder(hint) for name, hint in typing.get_type_hints(kind).items()}
+    return lambda value: kind(
+        **{name: fields.get(name, _reject)(each) for name, each in _expect(value, dict).items()}
+    )
+
+
+def _expect(value: Any, kind: Any) -> Any:
+    return value if isinstance(value, kind) else _reject(value)
+
+
+def _reject(value: Any) -> Any:
+    raise TypeError(f"a value of type {type(value).__name__} is out of place")

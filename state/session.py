@@ -1,0 +1,189 @@
+"""A session's record, and the changes of state that it allows."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .errors import AgentguardError
+from .markers import LONGEST_WAIT
+from .tasks import Task, TaskList
+from .text import one_line
+
+Outcome = Literal["complete", "needs_you", "stalled", "deadline", "budget", "cancelled", "failed"]
+LoopGuard = Literal["once", "progress"]
+
+
+@dataclass
+class Source:
+    """The task file that was copied."""
+
+    path: str  # From the project's root, so that the project can be moved.
+    digest: str
+    tag: str | None = None
+
+
+@dataclass
+class Turn:
+    """What the loop guard remembers of the agent's current turn."""
+
+    closed_at_start: int = 0
+    blocks: int = 0  # Since the last new high. More than none is the `once` guard's mark.
+    waits: int = 0  # Stops during a running check, which are not counted as blocks.
+
+
+@dataclass
+class RunningCheck:
+    task: str
+    command: str
+    started_at: float
+
+
+@dataclass
+class FinalPass:
+    """The checks that have passed so far, and the files that they passed on."""
+
+    fingerprint: str
+    passed: list[str]
+
+
+@dataclass
+class Session:
+    id: str
+    source: Source
+    work: TaskList
+    host: str
+    loop_guard: LoopGuard
+    started_at: float
+    state: Literal["waiting", "running", "paused", "ended"]
+    name: str | None = None
+    deadline: float | None = None
+    start_commit: str | None = None
+    last_number: int = 0  # The highest numeric id given out. Ids are never used twice.
+
+    owner: str | None = None
+    waiting_since: float | None = None
+    reserved: bool = False  # Waiting for the conversation that `run` launches, and no other.
+    cleared_at: float | None = None  # The owner is about to come back under a new id.
+    paused_by: Literal["user", "morning"] | None = None
+
+    active_at: float = 0.0
+    stopped_at: float | None = None
+    outcome: Outcome | None = None
+    outcome_detail: str | None = None
+    progress_would_continue: bool = False
+    ended_at: float | None = None
+
+    turn: Turn = field(default_factory=Turn)
+    most_closed: int = 0
+    checks: list[RunningCheck] = field(default_factory=list)
+    final_pass: FinalPass | None = None
+    costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
+    host_arguments: list[str] = field(default_factory=list)
+    denials: int = 0
+    alerted: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        # Not part of the record: what to write to the journal, and whom to tell, once it is saved.
+        self.new_events: list[tuple[str, dict[str, Any]]] = []
+        self.new_alerts: list[tuple[str, str]] = []
+
+    @property
+    def tasks(self) -> list[Task]:
+        return self.work.tasks
+
+    @property
+    def closed(self) -> int:
+        return sum(task.status != "open" for task in self.tasks)
+
+    @property
+    def all_done(self) -> bool:
+        return all(task.status == "done" for task in self.tasks)
+
+    @property
+    def past_deadline(self) -> bool:
+        return self.deadline is not None and time.time() >= self.deadline
+
+    @property
+    def cost(self) -> float | None:
+        return sum(self.costs.values()) if self.costs else None
+
+    def task(self, task_id: str) -> Task:
+        for task in self.tasks:
+            if task.id == task_id:
+                return task
+        raise AgentguardError(
+            f"There is no task {one_line(task_id, 60)!r}. `agentguard task list` shows the ids."
+        )
+
+    def require_live(self) -> None:
+        if self.state == "ended":
+            raise AgentguardError(
+                f"Session {self.id} has ended ({self.outcome}), so it cannot be changed."
+            )
+
+    def log(self, event: str, **details: Any) -> None:
+        self.new_events.append((event, details))
+
+    def alert(self, kind: str, message: str) -> None:
+        """Tell the user, unless they were told of this kind since the last progress."""
+        if kind not in self.alerted:
+            self.alerted.append(kind)
+            self.new_alerts.append((kind, message))
+
+    def claim(self, conversation: str, host: str) -> None:
+        self.state, self.owner, self.host = "running", conversation, host
+        self.waiting_since = self.cleared_at = self.paused_by = None
+        self.reserved = False
+        self.log("claimed", conversation=conversation)
+        self.back_to_work()
+        self.new_turn()
+
+    def wait(self, reserved: bool = False) -> None:
+        self.state, self.waiting_since, self.reserved = "waiting", time.time(), reserved
+        self.owner = self.cleared_at = self.paused_by = None
+
+    def pause(self, by: Literal["user", "morning"]) -> None:
+        self.state, self.paused_by = "paused", by
+        self.log("paused", by=by)
+
+    def resume(self) -> None:
+        if self.owner:
+            self.state, self.paused_by = "running", None
+        else:
+            self.wait()
+        self.active_at = time.time()
+        self.new_turn()
+        self.log("resumed")
+
+    def new_turn(self) -> None:
+        self.turn = Turn(closed_at_start=self.closed)
+
+    def back_to_work(self) -> None:
+        self.active_at = time.time()
+        self.stopped_at = self.outcome = self.outcome_detail = None
+        self.progress_would_continue = False
+
+    def stop(self, outcome: Outcome, detail: str | None = None) -> None:
+        """The agent has stopped. The session stays live."""
+        self.outcome, self.outcome_detail, self.stopped_at = outcome, detail, time.time()
+        self.new_turn()
+        self.log("stopped", outcome=outcome, detail=detail)
+
+    def end(self, outcome: Outcome, detail: str | None = None) -> None:
+        self.state, self.ended_at = "ended", time.time()
+        self.outcome, self.outcome_detail = outcome, detail
+        self.log("ended", outcome=outcome, detail=detail)
+
+    def end_early(self, why: str) -> None:
+        """End with work left. If the agent had stopped already, its reason stands."""
+        if self.outcome:
+            self.end(self.outcome, self.outcome_detail)
+        else:
+            self.end("cancelled", why)
+
+    def expire(self) -> None:
+        since = self.waiting_since
+        if self.state == "waiting" and since is not None and time.time() - since > LONGEST_WAIT:
+            self.end("cancelled", "No conversation took the session within 12 hours.")
