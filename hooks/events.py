@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -58,12 +60,15 @@ class Stopping(Event):
         self.subagent_running = subagent_running
         self.background_commands = background_commands
         self.context_full = context_full
+        self.received = time.monotonic()
 
 
 class Closed(Event):
-    def __init__(self, cleared: bool, trouble: HostNotice | None = None) -> None:
+    def __init__(
+        self, cleared: bool, trouble: Callable[[], HostNotice | None] = lambda: None
+    ) -> None:
         self.cleared = cleared  # The conversation goes on under a new id.
-        self.trouble = trouble  # The error that ended it.
+        self.trouble = trouble  # Looks up the error that ended it.
 
 
 class BeforeTool(Event):

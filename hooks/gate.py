@@ -9,7 +9,7 @@ from ..state.tasks import working_order
 from ..state.text import count
 from . import brief
 from .events import SIGNATURE, Reply, Stopping
-from .outcomes import outcome_words
+from .outcomes import HOOK_PATIENCE, outcome_words
 
 FRUITLESS_BLOCKS = 3
 # Blocks during a running check are not counted, so they need a bound of their own.
@@ -19,8 +19,9 @@ MOST_WAITS = 6
 def on_stop(
     session: Session, stop: Stopping, checks: list[RunningCheck], commands: brief.Commands
 ) -> Reply | None:
-    if session.state != "running" or stop.subagent_running:
+    if session.state != "running" or stop.subagent_running or _already_decided(session, stop):
         return None
+    session.stop_decided = time.monotonic()
     if not working_order(session.tasks):
         return _release(session, "needs_you")
     if session.past_deadline:
@@ -47,6 +48,15 @@ def on_stop(
         session.log("compacted")
         return Reply(block=brief.full_brief(session, commands), clear_context=True)
     return Reply(block=brief.stop_message(session, commands))
+
+
+def _already_decided(session: Session, stop: Stopping) -> bool:
+    """A hook that is registered twice sees each stop twice, at once.
+
+    If both counted it, one copy could block whenever the other let go, and so for ever. A real
+    next stop arrives only after the last was decided.
+    """
+    return 0 < session.stop_decided - stop.received < HOOK_PATIENCE
 
 
 def _wait_for(

@@ -44,10 +44,7 @@ def _readable(project: Project, markers: list[Marker], origin: Origin) -> list[S
     sessions: list[Session] = []
     for marker in markers:
         try:
-            session = store.load(project, marker.id)
-            if store.needs_repair(project, session):
-                with store.transaction(project, marker.id, HOOK_PATIENCE) as session:
-                    pass
+            session = store.load_and_repair(project, marker.id)
         except AgentguardError:
             if marker.owner == origin.conversation or (len(markers) == 1 and not marker.owner):
                 raise
@@ -92,7 +89,7 @@ def _claim(
             session.owner, session.cleared_at = origin.conversation, None
             return _for_owner(event, session, project)
         session.claim(origin.conversation, origin.host)
-        session.log("briefed")
+        session.briefed()
     if given_up:
         disown(project, given_up.id)
     left = count(sum(task.status == "open" for task in session.tasks), "open task")
@@ -123,8 +120,8 @@ def _for_owner(event: Event, session: Session, project: Project) -> Reply | None
         case Closed(cleared=True):
             session.cleared_at = time.time()
         case Closed() if session.state == "running" and session.stopped_at is None:
-            if event.trouble:
-                _on_notice(event.trouble, session, project)
+            if trouble := event.trouble():
+                _on_notice(trouble, session, project)
             session.stopped_at = time.time()
             session.log("closed")
         case HostNotice() if session.state == "running":
@@ -139,7 +136,7 @@ def _on_start(event: Started, session: Session, project: Project, commands: Comm
         session.new_turn()
     if session.state == "paused":
         return Reply(context=_paused_notice(commands))
-    session.log("briefed")
+    session.briefed()
     # A resume comes before its prompt, so it cannot know yet whether this is the morning chat.
     if event.how != "compacted" and activity.long_silent(project, session):
         opening = f"Work on this task list stopped more than an hour ago. {_ONLY_IF_ASKED}"
@@ -149,6 +146,7 @@ def _on_start(event: Started, session: Session, project: Project, commands: Comm
 
 def _on_prompt(session: Session, project: Project, commands: Commands) -> Reply | None:
     session.new_turn()
+    session.headless = False
     if not activity.long_silent(project, session):
         session.back_to_work()
         return None

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import tempfile
 import time
 
 from ..state import journal
+from ..state.activity import RUN_VARIABLE
 from ..state.errors import AgentguardError
 from ..state.policy import session_policy
 from ..state.project import Project
@@ -47,6 +49,8 @@ def _run(command: str, folder: str, event: str) -> None:
             command,
             shell=True,
             cwd=folder,
+            # Not marked as a part of the run, so that it may outlive the host.
+            env={name: value for name, value in os.environ.items() if name != RUN_VARIABLE},
             stdin=stdin,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -59,6 +60,7 @@ def take_notice(session: Session, notice: HostNotice) -> None:
     if notice.kind == "failed":
         session.stop("failed", notice.text)
     elif notice.kind == "limit":
+        session.stopped_at = time.time()
         session.alert("limit", notice.text)
     elif notice.kind == "permission_prompt":
         session.alert("permission_prompt", f"A permission prompt is waiting: {notice.text}")

@@ -10,6 +10,8 @@ from .project import Project
 from .session import RunningCheck, Session
 
 LONG_SILENCE = 3600
+# Marks each process that `run` starts, so that all can be found after their parents have died.
+RUN_VARIABLE = "AGENTGUARD_RUN"
 
 
 def last_seen(project: Project, session: Session) -> float:
@@ -34,7 +36,10 @@ def is_working(project: Project, session: Session) -> bool:
         return True
     last_beat = journal.last_beat(project, session.id) or 0
     stopped = session.stopped_at is not None and last_beat <= session.stopped_at
-    return session.state == "running" and not stopped and not long_silent(project, session)
+    abandoned = session.headless  # Its supervisor is gone.
+    return session.state == "running" and not (
+        stopped or abandoned or long_silent(project, session)
+    )
 
 
 def check_lock(project: Project, session_id: str, task_id: str) -> str:

@@ -81,11 +81,12 @@ def append_line(path: str, entry: dict[str, Any]) -> None:
         file.write(line)
 
 
-def read_lines(path: str) -> Iterator[dict[str, Any] | None]:
+def read_lines(path: str, offset: int = 0) -> Iterator[dict[str, Any] | None]:
     """The entries of a log, with None for each damaged line. A missing log is empty."""
     if not os.path.isfile(path):
         return
     with open(path, "rb") as file:
+        file.seek(offset)
         for line in file:
             if line.isspace():
                 continue

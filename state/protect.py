@@ -23,8 +23,11 @@ def originals(project: Project, session_id: str) -> dict[str, Original]:
     path = project.session_path(session_id, "protected.json")
     try:
         return {name: Original(**fields) for name, fields in read_record(path)["files"].items()}
-    except (KeyError, TypeError, AttributeError) as error:
-        raise DamagedState(f"{path} is damaged: it does not list the protected files.") from error
+    except (DamagedState, KeyError, TypeError, AttributeError) as error:
+        raise DamagedState(
+            f"{path} is damaged, so the protected files cannot be checked. The user can copy "
+            "them again with `agentguard session reload`."
+        ) from error
 
 
 def snapshot(project: Project, session_id: str, names: list[str]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from .errors import AgentguardError
 from .markers import LONGEST_WAIT
-from .tasks import Task, TaskList
+from .tasks import CheckResult, Task, TaskList
 from .text import one_line
 
 Outcome = Literal["complete", "needs_you", "stalled", "deadline", "budget", "cancelled", "failed"]
@@ -77,10 +77,17 @@ class Session:
 
     turn: Turn = field(default_factory=Turn)
     most_closed: int = 0
+    stop_decided: float = 0.0  # On the monotonic clock.
+    briefs: int = 0
+    tasks_added: int = 0
     checks: list[RunningCheck] = field(default_factory=list)
+    last_check: CheckResult | None = None  # Of the task list's own `verify`.
     final_pass: FinalPass | None = None
-    costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
+
+    headless: bool = False  # `run` launched the owner, and no person has spoken to it since.
     host_arguments: list[str] = field(default_factory=list)
+    max_cost: float | None = None
+    costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
     denials: int = 0
     alerted: list[str] = field(default_factory=list)
 
@@ -123,6 +130,18 @@ class Session:
                 f"Session {self.id} has ended ({self.outcome}), so it cannot be changed."
             )
 
+    def new_id(self) -> str:
+        self.last_number += 1
+        return str(self.last_number)
+
+    def note_ids(self, tasks: list[Task]) -> None:
+        numbers = (int(task.id) for task in tasks if task.id.isdecimal() and len(task.id) < 10)
+        self.last_number = max(self.last_number, *numbers, 0)
+
+    def briefed(self) -> None:
+        self.briefs += 1
+        self.log("briefed")
+
     def log(self, event: str, **details: Any) -> None:
         self.new_events.append((event, details))
 
@@ -135,7 +154,7 @@ class Session:
     def claim(self, conversation: str, host: str) -> None:
         self.state, self.owner, self.host = "running", conversation, host
         self.waiting_since = self.cleared_at = self.paused_by = None
-        self.reserved = False
+        self.headless, self.reserved = self.reserved, False
         self.log("claimed", conversation=conversation)
         self.back_to_work()
         self.new_turn()
@@ -156,6 +175,11 @@ class Session:
         self.active_at = time.time()
         self.new_turn()
         self.log("resumed")
+
+    def made_progress(self) -> None:
+        self.alerted.clear()
+        if self.state == "paused" and self.paused_by == "morning":
+            self.resume()
 
     def new_turn(self) -> None:
         self.turn = Turn(closed_at_start=self.closed)

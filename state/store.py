@@ -4,60 +4,79 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from . import journal, locks
 from .codec import decode
-from .errors import DamagedState
+from .errors import AgentguardError, DamagedState
 from .files import content_of, encode_record, read_record, remove_file, replace_file
+from .markers import read_marker
 from .project import Project
 from .session import Session
 
 PATIENCE = 15.0
 # Each save writes the record twice, so that damage to one file loses nothing.
 _RECORD, _SPARE = "session.json", "session.spare.json"
+_DRAFT = ".draft"
+_KEPT = ".damaged-"
 
 
 def load(project: Project, session_id: str) -> Session:
     """The session as it stands. Takes no lock and writes nothing."""
-    session, _ = _load(project, session_id)
+    try:
+        session = _read(project.session_path(session_id, _RECORD), session_id)
+    except DamagedState as damage:
+        try:
+            session = _read(project.session_path(session_id, _SPARE), session_id)
+        except DamagedState:
+            raise DamagedState(
+                f"{damage} Its spare copy is no better. Both are kept, and the session holds no "
+                f"agent. Run `agentguard session end --session {session_id}`, then start again."
+            ) from None
     session.expire()
+    return session
+
+
+def load_and_repair(project: Project, session_id: str) -> Session:
+    """Like `load`, and brings the files back in step after damage or a kill between two writes."""
+    session = load(project, session_id)
+    spare, record = (content_of(path) for path in _record_paths(project, session_id))
+    if record != spare or content_of(project.marker_path(session_id)) != _marker(session):
+        # Reading must work where writing does not.
+        with suppress(AgentguardError, OSError), transaction(project, session_id, 1) as session:
+            pass
     return session
 
 
 @contextmanager
 def transaction(project: Project, session_id: str, patience: float = PATIENCE) -> Iterator[Session]:
     """What the body changes is saved when it ends. If it raises, nothing is."""
-    if not os.path.isdir(project.session_path(session_id)):
-        raise DamagedState(f"{project.session_path(session_id)} is missing.")
     with locks.holding(project.session_path(session_id, "lock"), patience):
-        session, recovered = _load(project, session_id)
-        if recovered:
-            session.log("recovered", kept=_set_aside(project.session_path(session_id, _RECORD)))
-        session.expire()
+        session = load(project, session_id)
         yield session
-        save(project, session)
+        _keep_damaged_files(project, session)
+        _write_record(project, session, session_id)
+        _publish(project, session)
 
 
-def save(project: Project, session: Session) -> None:
-    """For a new session, or under the lock."""
-    record = {field.name: getattr(session, field.name) for field in dataclasses.fields(session)}
-    content = encode_record(record)
-    # The spare goes first: it is then never behind a change that was acknowledged.
-    for name in (_SPARE, _RECORD):
-        if content_of(path := project.session_path(session.id, name)) != content:
-            replace_file(path, content)
-    _write_marker(project, session)
-    for event, details in session.new_events:
-        journal.record(project, session.id, event, **details)
-    session.new_events.clear()
+@contextmanager
+def creating(project: Project, session: Session) -> Iterator[str]:
+    """Gives the id under which to write a new session's other files. They appear all at once."""
+    shutil.rmtree(project.session_path(_DRAFT), ignore_errors=True)
+    os.makedirs(project.session_path(_DRAFT))
+    _write_record(project, session, _DRAFT)
+    yield _DRAFT
+    os.rename(project.session_path(_DRAFT), project.session_path(session.id))
+    _publish(project, session)
 
 
-def needs_repair(project: Project, session: Session) -> bool:
-    """Whether the marker disagrees with the record, as it can after a kill between the two."""
-    return content_of(project.marker_path(session.id)) != _marker(session)
+def recovered_files(project: Project, session_id: str) -> list[str]:
+    """The damaged files that were replaced, and kept."""
+    names = os.listdir(project.session_path(session_id))
+    return [project.session_path(session_id, name) for name in sorted(names) if _KEPT in name]
 
 
 def abandon(project: Project, session_id: str) -> None:
@@ -67,19 +86,6 @@ def abandon(project: Project, session_id: str) -> None:
 
 def supervisor_lock(project: Project, session_id: str) -> str:
     return project.session_path(session_id, "supervisor.lock")
-
-
-def _load(project: Project, session_id: str) -> tuple[Session, bool]:
-    try:
-        return _read(project.session_path(session_id, _RECORD), session_id), False
-    except DamagedState as damage:
-        try:
-            return _read(project.session_path(session_id, _SPARE), session_id), True
-        except DamagedState:
-            raise DamagedState(
-                f"{damage} So is its spare copy. Both are kept, and the session's gate is off. "
-                f"Run `agentguard session end --session {session_id}`, then start again."
-            ) from None
 
 
 def _read(path: str, session_id: str) -> Session:
@@ -101,23 +107,42 @@ def _marker(session: Session) -> bytes | None:
     return encode_record(fields)
 
 
-def _write_marker(project: Project, session: Session) -> None:
+def _record_paths(project: Project, session_id: str) -> list[str]:
+    return [project.session_path(session_id, name) for name in (_SPARE, _RECORD)]
+
+
+def _write_record(project: Project, session: Session, folder_id: str) -> None:
+    record = {field.name: getattr(session, field.name) for field in dataclasses.fields(session)}
+    content = encode_record(record)
+    # The spare goes first: it is then never behind a change that was acknowledged.
+    for path in _record_paths(project, folder_id):
+        if content_of(path) != content:
+            replace_file(path, content)
+
+
+def _publish(project: Project, session: Session) -> None:
     path, content = project.marker_path(session.id), _marker(session)
     if content is None:
         remove_file(path)
     elif content_of(path) != content:
-        try:
-            read_record(path)
-        except DamagedState:
-            _set_aside(path, project.session_path(session.id, "marker.json"))
         os.makedirs(os.path.dirname(path), exist_ok=True)
         replace_file(path, content)
+    for event, details in session.new_events:
+        journal.record(project, session.id, event, **details)
 
 
-def _set_aside(path: str, named_after: str | None = None) -> str | None:
-    content = content_of(path)
-    if content is None:
-        return None
-    kept = f"{named_after or path}.damaged-{time.time_ns()}"
-    replace_file(kept, content)
-    return os.path.basename(kept)
+def _keep_damaged_files(project: Project, session: Session) -> None:
+    """Copy aside each damaged file that is about to be written over."""
+    paths = _record_paths(project, session.id)
+    damaged = [project.marker_path(session.id)] if read_marker(project, session.id).damaged else []
+    if content_of(paths[0]) != content_of(paths[1]):
+        for path in paths:
+            try:
+                _read(path, session.id)
+            except DamagedState:
+                damaged.append(path)
+    for path in damaged:
+        if (content := content_of(path)) is not None:
+            name = f"{os.path.basename(path)}{_KEPT}{time.time_ns()}"
+            replace_file(project.session_path(session.id, name), content)
+            session.log("recovered", kept=name)

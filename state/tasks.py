@@ -49,6 +49,7 @@ class Task:
     attempts: int = 0
     last_check: CheckResult | None = None
     closed_at: float | None = None
+    id_in_file: str | None = None  # Set when a reload could not give the task its explicit id.
 
 
 @dataclass

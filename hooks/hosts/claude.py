@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...state.files import read_lines, size_of
 from ..actions import Action, AskUser, EditFile, ReadFile, RunShell, Search, UnknownTool, WriteFile
 from ..events import AfterTool, BeforeTool, Closed, Event, HostNotice, Origin, Reply, Stopping
 from .common import answer, optional_text, origin_of, prompted, started, text
@@ -80,10 +81,36 @@ def _event(payload: dict[str, Any]) -> Event | None:
         case "Stop":
             return _stopping(payload)
         case "SessionEnd":
-            return Closed(cleared=payload.get("reason") == "clear")
+            transcript = optional_text(payload, "transcript_path")
+            return Closed(payload.get("reason") == "clear", lambda: _final_error(transcript))
+        case "StopFailure":
+            return _api_error(payload, optional_text(payload, "last_assistant_message"))
+        case "PermissionRequest" if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
+            # With nobody to ask, the host denies the call.
+            return HostNotice("permission_denied", summary_of(payload))
         case "Notification" if payload.get("notification_type") == "permission_prompt":
             return HostNotice("permission_prompt", text(payload, "message"))
     return None
+
+
+def summary_of(call: dict[str, Any]) -> str:
+    fields = call.get("tool_input") or {}
+    subject = optional_text(fields, "command") or optional_text(fields, "file_path")
+    return f"{call['tool_name']}: {subject}" if subject else text(call, "tool_name")
+
+
+def _api_error(fields: dict[str, Any], message: str | None) -> HostNotice:
+    kind = "limit" if fields.get("error") == "rate_limit" else "failed"
+    return HostNotice(kind, message or "The model's API answered with an error.")
+
+
+def _final_error(transcript: str | None) -> HostNotice | None:
+    """A headless host exits without waiting for StopFailure, but it does wait for SessionEnd."""
+    entries = read_lines(transcript, max(0, size_of(transcript) - 200_000)) if transcript else ()
+    turns = [entry for entry in entries if entry and entry.get("type") in ("user", "assistant")]
+    if not turns or not turns[-1].get("isApiErrorMessage"):
+        return None
+    return _api_error(turns[-1], optional_text(turns[-1]["message"]["content"][0], "text"))
 
 
 def _stopping(payload: dict[str, Any]) -> Stopping:

@@ -1,0 +1,113 @@
+"""What the supervisor needs from a host: how to launch it, and what its output means."""
+
+from __future__ import annotations
+
+import uuid
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from ...state.errors import AgentguardError
+
+
+@dataclass
+class Ending:
+    """Why a launch ended. Whether the work is finished is for the task list to say."""
+
+    kind: Literal[
+        "quit",  # In good order.
+        "crash",  # Died or hung.
+        "outage",  # Overload, or the network.
+        "limit",  # A usage limit.
+        "lost",  # This conversation cannot go on, but a new one can.
+        "budget",
+        "fatal",  # Trying again cannot help.
+    ]
+    text: str = ""
+    resets_at: float | None = None
+
+
+@dataclass
+class Observed:
+    """What one launch has shown so far. It stays small however long the launch runs."""
+
+    conversation: str | None = None
+    model_answered: bool = False
+    cost: float | None = None  # Of the whole conversation.
+    ending: Ending | None = None
+    resets_at: float | None = None
+    denials: list[str] = field(default_factory=list)  # Taken away as they are recorded.
+    calls: dict[str, str] = field(default_factory=dict)  # The latest tool calls, by id.
+
+    def expect(self, call_id: str, summary: str) -> None:
+        self.calls[call_id] = summary[:500]
+        if len(self.calls) > 100:
+            del self.calls[next(iter(self.calls))]
+
+
+class Driver(ABC):
+    """Drives one host in one project. `arguments` are the user's, and win over ours."""
+
+    reports_cost = False
+    needs_saved_hooks = True
+    reserved_options: tuple[str, ...] = ()  # The supervisor sets these, or they turn hooks off.
+
+    def __init__(self, root: Path, arguments: list[str]) -> None:
+        self.root, self.arguments = root, arguments
+        for option in self.reserved_options:
+            if self.given(option):
+                raise AgentguardError(
+                    f"`agentguard run` cannot pass {option} to the host: it would switch the "
+                    "hooks off, or take the conversation out of the supervisor's hands."
+                )
+
+    @abstractmethod
+    def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
+        """If the permissions would deny some of `commands`: a warning, and arguments that help."""
+
+    @abstractmethod
+    def command(
+        self, prompt: str, conversation: str | None, resume: bool, budget: float | None
+    ) -> list[str]:
+        """The arguments of one launch."""
+
+    @abstractmethod
+    def read(self, event: dict[str, Any], seen: Observed) -> None:
+        """Take in one line of the host's JSON output."""
+
+    def new_conversation(self) -> str | None:
+        """None if the host chooses its own ids."""
+        return str(uuid.uuid4())
+
+    def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
+        """`errors` is the end of what the host printed that was not JSON."""
+        return seen.ending or Ending("crash", f"It exited with code {exit_code}. {errors}".strip())
+
+    def close(self) -> None:  # noqa: B027
+        """Remove whatever was made for the launches."""
+
+    def given(self, *options: str) -> bool:
+        return any(word.split("=")[0] in options for word in self.arguments)
+
+    def values(self, *options: str) -> list[str]:
+        """The words that follow these options, up to the next option."""
+        found: list[str] = []
+        taking = False
+        for word in self.arguments:
+            name, equals, value = word.partition("=")
+            if word.startswith("-"):
+                taking = name in options and not equals
+                found += [value] if name in options and equals else []
+            elif taking:
+                found.append(word)
+        return found
+
+    def without(self, option: str) -> list[str]:
+        """The user's arguments, less an option that takes one value."""
+        before = ["", *self.arguments]
+        return [
+            word
+            for previous, word in zip(before, self.arguments, strict=False)
+            if option not in (previous, word.split("=")[0])
+        ]

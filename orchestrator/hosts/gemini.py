@@ -1,0 +1,154 @@
+"""Gemini CLI: where its hooks go, what keeps them from loading, and driving it headless."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ...hooks.spelling import own_command
+from .base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
+from .driver import Driver, Ending, Observed
+from .settings import command_of, our_hooks, readable_settings
+
+# An API error exits with its HTTP status modulo 256.
+_BAD_REQUEST, _UNKNOWN_CONVERSATION, _TURN_LIMIT = 144, 42, 53
+_NO_ACCESS = (41, 52, 55, 145, 146, 147, 148)  # Sign-in, config, trust, and statuses 401 to 404.
+
+
+class Gemini(Host):
+    name, title, package = "gemini", "Gemini CLI", "@google/gemini-cli"
+    shell_variables = ("GEMINI_CLI",)
+    project_variable = "GEMINI_PROJECT_DIR"
+    stop_event, before_tool_event, shell_tool = "AfterAgent", "BeforeTool", "run_shell_command"
+    timeout_unit = 1000
+    settings_may_have_comments = True
+    hooks: Mapping[str, Hook] = {
+        "SessionStart": Hook(),
+        "BeforeAgent": Hook(),
+        "BeforeTool": Hook(),
+        "AfterTool": Hook(seconds=FORMATTER_SECONDS),
+        "Notification": Hook(),
+        "AfterAgent": Hook(),
+        "SessionEnd": Hook(),
+    }
+
+    def settings_path(self, root: Path, scope: Scope) -> Path:
+        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+        return (home if scope == "user" else root) / ".gemini" / "settings.json"
+
+    def driver(self, root: Path, arguments: list[str]) -> GeminiDriver:
+        return GeminiDriver(root, arguments)
+
+    def hook_command(self, spelling: str) -> str:
+        # A missing program exits with 127, which Gemini takes as a refusal of everything.
+        return f"{super().hook_command(spelling)} || exit 1"
+
+    def refusal_in(self, answer: Json) -> str | None:
+        return answer.get("reason") if answer.get("decision") in ("deny", "block") else None
+
+    def advice(self) -> Iterable[str]:
+        yield "Start Gemini CLI in the project's root: from a subfolder it loads no project hooks."
+
+    def cautions(self) -> Iterable[str]:
+        yield from self.advice()
+        yield "--skip-trust runs the agent without project hooks. Trust the folder instead."
+
+    def settings_findings(self, root: Path) -> Iterable[Finding]:
+        files = readable_settings(self, root)
+        hooks = [hook for settings in files.values() for _, _, hook in our_hooks(settings)]
+        names = {hook.get("name") or command_of(hook) for hook in hooks}
+        configs = {path: each.get("hooksConfig") for path, each in files.items()}
+        configs = {path: config for path, config in configs.items() if isinstance(config, dict)}
+        deciding = next((path for path in configs if "enabled" in configs[path]), None)
+        for path, config in configs.items():
+            switched_off = path == deciding and config["enabled"] is False
+            if switched_off or any(name in (config.get("disabled") or ()) for name in names):
+                yield Finding("fault", f"hooksConfig in {path} turns our hooks off.", "Remove it.")
+        if any(hook.get("timeout", 1000) < 1000 for hook in hooks):
+            text = "One of our hooks has a timeout under a second: Gemini counts in milliseconds."
+            yield Finding("fault", text, "Run `agentguard install --host gemini`.")
+        if hooks and not self._trusts(root, files.get(self.settings_path(root, "user"), {})):
+            yield Finding(
+                "fault",
+                "Gemini CLI does not trust this folder, so it loads no project hooks and refuses to run headless.",
+                "Start `gemini` here and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true.",
+            )
+
+    def _trusts(self, root: Path, user_settings: Json) -> bool:
+        if os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+            return True
+        if user_settings.get("security", {}).get("folderTrust", {}).get("enabled") is False:
+            return True
+        default = self.settings_path(root, "user").with_name("trustedFolders.json")
+        try:
+            path = Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or default)
+            rules = json.loads(path.read_bytes()).items()
+        except (OSError, ValueError, AttributeError):
+            return False
+        applying = [
+            (len(folder), rule)
+            for folder, rule in rules
+            if root.is_relative_to(Path(folder, ".." if rule == "TRUST_PARENT" else ".").resolve())
+        ]
+        return max(applying, default=(0, "DO_NOT_TRUST"))[1] != "DO_NOT_TRUST"
+
+
+class GeminiDriver(Driver):
+    reserved_options = (
+        *("--skip-trust", "--resume", "-r", "--session-id"),
+        *("--output-format", "-o", "--prompt", "-p"),
+    )
+
+    def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
+        if self.given("--yolo", "-y") or "yolo" in self.values("--approval-mode"):
+            return None
+        allowed = ",".join(self.values("--allowed-tools"))
+        prefixes = tuple(re.findall(r"run_shell_command(?:\((.*?)\))?", allowed))
+        denied = [command for command in commands if not command.startswith(prefixes)]
+        if not denied:
+            return None
+        rules = ",".join(f"run_shell_command({command})" for command in denied)
+        return f"Gemini CLI will deny the agent: {', '.join(denied)}.", ["--allowed-tools", rules]
+
+    def command(
+        self, prompt: str, conversation: str | None, resume: bool, budget: float | None
+    ) -> list[str]:
+        ours = ["--output-format", "stream-json"]
+        ours += ["--resume" if resume else "--session-id", str(conversation)]
+        if not self.given("--approval-mode", "--yolo", "-y"):
+            ours += ["--approval-mode", "auto_edit"]
+        if not (self.given("--yolo", "-y") or "yolo" in self.values("--approval-mode")):
+            for spelling in ("agentguard", own_command()):
+                ours += ["--allowed-tools", f"run_shell_command({spelling} task)"]
+        return [*self.arguments, *ours, "--prompt", prompt]
+
+    def read(self, event: dict[str, Any], seen: Observed) -> None:
+        match event.get("type"):
+            case "message" if event["role"] == "assistant":
+                seen.model_answered = True
+            case "tool_use":
+                seen.model_answered = True
+                fields = event["parameters"]
+                subject = fields.get("command") or fields.get("file_path") or ""
+                seen.expect(event["tool_id"], f"{event['tool_name']}: {subject}")
+            case "tool_result" if event.get("error", {}).get("type") == "policy_violation":
+                if "denied by policy" in event["error"]["message"]:
+                    seen.denials.append(seen.calls[event["tool_id"]])
+            case "result" if event["status"] == "success":
+                seen.ending = Ending("quit")
+            case "result":
+                seen.ending = Ending("outage", event["error"]["message"])
+
+    def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
+        text = seen.ending.text if seen.ending else errors
+        if exit_code in _NO_ACCESS or "API key not valid" in text:
+            return Ending("fatal", text)
+        if exit_code and "daily quota" in text:
+            return Ending("limit", text)
+        if exit_code in (_BAD_REQUEST, _UNKNOWN_CONVERSATION):
+            return Ending("lost", text)
+        return Ending("quit") if exit_code == _TURN_LIMIT else super().ending(exit_code, errors, seen)

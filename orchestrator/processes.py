@@ -1,0 +1,70 @@
+"""Ending a process together with everything that it started."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import psutil
+
+from ..state.activity import RUN_VARIABLE
+
+_SECONDS_TO_EXIT = 3.0
+
+
+def end_tree(pid: int | None, mark: str | None = None) -> None:
+    """Ask, then force. `pid` leads its own process group.
+
+    Hosts start commands in groups of their own, which outlive a killed host. Those are found by
+    `mark`, the value of RUN_VARIABLE that they inherited.
+    """
+    processes: set[psutil.Process] = set()
+    for end in (psutil.Process.terminate, psutil.Process.kill):
+        processes |= _family(pid, mark)
+        for process in processes:
+            with suppress(psutil.Error):
+                end(process)
+        deadline = time.monotonic() + _SECONDS_TO_EXIT
+        while any(map(_alive, processes)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+
+@contextmanager
+def on_termination(handler: Callable[[], None]) -> Iterator[None]:
+    """Call `handler` on Ctrl-C, SIGTERM and a closed terminal, unless `nohup` has ignored one."""
+    numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    before = {
+        number: signal.signal(number, lambda *_: handler())
+        for number in numbers
+        if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield
+    finally:
+        for number, previous in before.items():
+            signal.signal(number, previous)
+
+
+def _family(pid: int | None, mark: str | None) -> set[psutil.Process]:
+    found: set[psutil.Process] = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            in_group = hasattr(os, "getpgid") and os.getpgid(process.pid) == pid
+            if in_group or process.pid == pid or _marked(process, mark):
+                found |= {process, *process.children(recursive=True)}
+    ourselves = psutil.Process()
+    return found - {ourselves, *ourselves.parents()}
+
+
+def _marked(process: psutil.Process, mark: str | None) -> bool:
+    return mark is not None and process.environ().get(RUN_VARIABLE) == mark
+
+
+def _alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False

@@ -1,0 +1,1 @@
+"""What the user and the agent do to a session."""

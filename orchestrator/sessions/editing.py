@@ -1,0 +1,55 @@
+"""The changes that an agent may make to its task list, apart from closing a task."""
+
+from __future__ import annotations
+
+import time
+
+from ...state.errors import AgentguardError
+from ...state.session import Session
+from ...state.tasks import Note, Task
+
+MOST_ADDED_TASKS = 50
+LONGEST_TEXT = 10_000
+
+
+def block(session: Session, task: Task, reason: str) -> None:
+    if task.status == "done":
+        raise AgentguardError(f"Task {task.id} is done. Reopen it first, if it is not.")
+    was_open = task.status == "open"
+    task.status, task.closed_at = "blocked", time.time()
+    task.blocked_reason = _checked(reason, "The reason")
+    session.log("task_blocked", task=task.id, reason=task.blocked_reason)
+    if was_open:
+        session.made_progress()
+
+
+def add_note(session: Session, task: Task, text: str) -> None:
+    task.notes.append(Note(_checked(text, "The note"), time.time()))
+    session.log("task_noted", task=task.id)
+
+
+def add_task(session: Session, title: str) -> Task:
+    if session.tasks_added >= MOST_ADDED_TASKS:
+        raise AgentguardError(
+            f"A session takes at most {MOST_ADDED_TASKS} added tasks. "
+            "Write further ideas in a note on the current task."
+        )
+    task = Task(session.new_id(), _checked(title, "The title"), origin="agent")
+    session.tasks.append(task)
+    session.tasks_added += 1
+    session.log("task_added", task=task.id)
+    return task
+
+
+def reopen(session: Session, task: Task, regression: bool = False) -> None:
+    task.status, task.verified = "open", False
+    task.blocked_reason = task.closed_at = task.done_before = None
+    session.log("task_reopened", task=task.id, regression=regression)
+
+
+def _checked(text: str, what: str) -> str:
+    if not text.strip():
+        raise AgentguardError(f"{what} is empty.")
+    if len(text) > LONGEST_TEXT:
+        raise AgentguardError(f"{what} is longer than the limit of {LONGEST_TEXT:,} characters.")
+    return text.strip()

@@ -1,0 +1,84 @@
+"""Who is calling, and which session they mean."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ...state import store
+from ...state.errors import AgentguardError
+from ...state.markers import live_markers
+from ...state.project import Project, find_project
+from ...state.session import Session
+from ...state.text import one_line
+from ..hosts import HOSTS
+
+
+@dataclass
+class Caller:
+    """An agent's shell, or with no host a person's terminal."""
+
+    host: str | None = None
+    conversation: str | None = None
+
+
+def identify_caller(preferred_host: str | None = None) -> Caller:
+    """One host can run inside another, and then the variables of both are set."""
+    callers = [
+        Caller(host.name, os.environ.get(host.conversation_variable or "") or None)
+        for host in HOSTS.values()
+        if any(os.environ.get(name or "") for name in host.shell_variables)
+    ]
+    return min(callers, key=lambda caller: caller.host != preferred_host, default=Caller())
+
+
+def find_session(wanted: str | None) -> tuple[Project, str]:
+    """The session that a command is about: the live one, else the latest."""
+    project = find_project(os.getcwd())
+    if wanted := wanted or os.environ.get("AGENTGUARD_SESSION"):
+        return project, _named(project, wanted)
+    markers = [marker for marker in live_markers(project) if not marker.expired]
+    conversations = {os.environ.get(host.conversation_variable or "") for host in HOSTS.values()}
+    owned = [marker for marker in markers if marker.owner and marker.owner in conversations]
+    candidates = [marker.id for marker in owned or markers] or project.session_ids()[-1:]
+    if not candidates:
+        raise AgentguardError(
+            f"There is no session in {project.root}. Start one with "
+            "`agentguard session start tasks.yaml`."
+        )
+    if len(candidates) > 1:
+        lines = (f"  {_described(project, session_id)}" for session_id in candidates)
+        raise AgentguardError(
+            "\n".join(("Several sessions are live. Choose one with --session ID:", *lines))
+        )
+    return project, candidates[0]
+
+
+def readable_sessions(project: Project, problems: list[str]) -> Iterator[Session]:
+    """Newest first. What cannot be read is added to `problems`."""
+    for session_id in reversed(project.session_ids()):
+        try:
+            yield store.load(project, session_id)
+        except AgentguardError as error:
+            problems.append(f"Warning: session {session_id} was passed over. {error}")
+
+
+def _named(project: Project, wanted: str) -> str:
+    if wanted in (*project.session_ids(), *project.live_ids()):
+        return wanted
+    for session in readable_sessions(project, []):
+        if session.name == wanted:
+            return session.id
+    raise AgentguardError(
+        f"There is no session {one_line(wanted, 60)!r} in {project.root}. "
+        "`agentguard session list` shows them."
+    )
+
+
+def _described(project: Project, session_id: str) -> str:
+    try:
+        session = store.load(project, session_id)
+    except AgentguardError:
+        return f"{session_id}  cannot be read"
+    return f"{session_id}  {session.state}  {one_line(session.name or session.source.path)}"

@@ -1,0 +1,222 @@
+"""Starting a session from a task file, and copying that file again."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from ...hooks.guards.queries import refusal_of
+from ...hooks.lifecycle import disown
+from ...hooks.outcomes import changing
+from ...state import activity, git, locks, protect, store
+from ...state.errors import AgentguardError
+from ...state.policy import check_config, copy_policy, current_policy
+from ...state.project import Project, is_within
+from ...state.session import LoopGuard, Session, Source
+from ...state.tasks import TaskList
+from ...state.text import count, one_line
+from ..taskfiles import read_task_file
+from . import matching
+from .editing import reopen
+from .finding import Caller, readable_sessions
+
+
+@dataclass
+class Plan:
+    """A task file that has been read and found good. Nothing has been written yet."""
+
+    source: Source
+    work: TaskList
+    protected: list[str]
+    remarks: list[str]
+
+
+@dataclass
+class Options:
+    host: str
+    loop_guard: LoopGuard
+    name: str | None = None
+    deadline: float | None = None
+    restart: bool = False
+    owner: str | None = None
+    supervised: bool = False
+
+
+@dataclass
+class Start:
+    session: Session | None  # None: every task is done already.
+    remarks: list[str] = field(default_factory=list)
+
+
+def read_plan(project: Project, file: Path, tag: str | None, caller: Caller) -> Plan:
+    task_file = read_task_file(file, tag)
+    work, path = task_file.task_list, os.path.realpath(file)
+    done = sum(task.status == "done" for task in work.tasks)
+    found = f"Read {one_line(str(file))} ({task_file.format_name}): {count(len(work.tasks), 'task')}"
+    remarks = [f"{found}, {len(work.tasks) - done} open, {done} done.", *task_file.remarks]
+    remarks += check_config(project)
+    if caller.host:
+        _refuse_guarded_commands(project, work)
+    protected = _protected_files(project, work.protect, remarks)
+    name = os.path.relpath(path, project.root) if is_within(path, project.root) else path
+    return Plan(Source(name, task_file.digest, tag), work, protected, remarks)
+
+
+def start(project: Project, plan: Plan, options: Options) -> Start:
+    project.make_state_folder()
+    with locks.holding(project.state_path("start.lock"), store.PATIENCE):
+        live = [store.load_and_repair(project, session_id) for session_id in project.live_ids()]
+        live = [session for session in live if session.state != "ended"]
+        replaced = [session for session in live if _same_file(session, plan)]
+        others = [session for session in live if session not in replaced]
+        _refuse_conflicts(project, replaced, others, options)
+
+        session = _new_session(project, plan, options)
+        remarks: list[str] = []
+        past = (each for each in readable_sessions(project, remarks) if _same_file(each, plan))
+        if not options.restart and (last := next(past, None)):
+            remarks += matching.carry_over(last, session)
+        if session.all_done:
+            _end_replaced(project, replaced, "Its task file had nothing left to do.")
+            return Start(None, remarks)
+        session.most_closed = session.closed
+        session.log("started", commit=session.start_commit, branch=git.current_branch(project.root))
+        if options.owner:
+            session.claim(options.owner, options.host)
+        else:
+            session.wait(reserved=options.supervised)
+        with store.creating(project, session) as draft:
+            copy_policy(project, draft)
+            protect.snapshot(project, draft, plan.protected)
+            _end_replaced(project, replaced, f"Session {session.id} took its place.")
+        remarks += (f"This replaces session {each.id}." for each in replaced)
+        for other in others:
+            if options.owner and other.owner == options.owner:
+                disown(project, other.id)
+                remarks.append(f"This conversation's earlier session, {other.id}, is paused.")
+    return Start(session, remarks)
+
+
+def reload(project: Project, session_id: str, caller: Caller) -> list[str]:
+    source = store.load(project, session_id).source
+    plan = read_plan(project, Path(project.root, source.path), source.tag, caller)
+    with changing(project, session_id) as session:
+        session.require_live()
+        before = session.work
+        session.work = replace(plan.work, tasks=before.tasks)
+        changes = [
+            f"Changed: the list's {key}"
+            for key in ("goal", "verify", "timeout", "protect")
+            if getattr(before, key) != getattr(plan.work, key)
+        ]
+        changes += matching.merge(session, plan.work.tasks)
+        session.source, session.final_pass = plan.source, None
+        session.log("reloaded", changes=changes)
+        changes += _settle(session)
+        session.most_closed = session.closed
+        copy_policy(project, session_id)
+        protect.snapshot(project, session_id, plan.protected)
+    copied = "The config and the protected files were copied again, as they are now."
+    return [*plan.remarks, *(changes or ["No task has changed."]), copied]
+
+
+def refuse_second_waiter(others: list[Session]) -> None:
+    for other in others:
+        if other.state == "waiting" and not other.reserved:
+            raise AgentguardError(
+                f"Session {other.id} is already waiting for a conversation, and only one can. "
+                f"Start its agent first, or run `agentguard session end --session {other.id}`."
+            )
+
+
+def _settle(session: Session) -> list[str]:
+    """A reload can leave nothing open, but only the final pass makes a session complete."""
+    if not session.all_done:
+        return []
+    if not (session.work.verify or any(task.verify for task in session.tasks)):
+        session.end("complete")
+        return ["Every task is done, so the session is complete."]
+    last = max(session.tasks, key=lambda task: task.closed_at or 0)
+    reopen(session, last)
+    return [f"Only the final pass is left. `agentguard task done {last.id}` runs it."]
+
+
+def _same_file(session: Session, plan: Plan) -> bool:
+    return (session.source.path, session.source.tag) == (plan.source.path, plan.source.tag)
+
+
+def _refuse_conflicts(
+    project: Project, replaced: list[Session], others: list[Session], options: Options
+) -> None:
+    for session in replaced:
+        if activity.is_working(project, session):
+            raise AgentguardError(
+                f"An agent is working on this file in session {session.id}. To give it your "
+                "edits, run `agentguard session reload`. To start over, first run "
+                f"`agentguard session end --session {session.id}`."
+            )
+    if not options.owner and not options.supervised:
+        refuse_second_waiter(others)
+
+
+def _end_replaced(project: Project, replaced: list[Session], why: str) -> None:
+    for each in replaced:
+        with changing(project, each.id) as session:
+            if session.state != "ended":
+                session.end_early(why)
+
+
+def _new_session(project: Project, plan: Plan, options: Options) -> Session:
+    session = Session(
+        _new_id(project),
+        plan.source,
+        plan.work,
+        options.host,
+        options.loop_guard,
+        started_at=time.time(),
+        state="waiting",
+        name=options.name,
+        deadline=options.deadline,
+        start_commit=git.head_commit(project.root),
+    )
+    session.note_ids(session.tasks)
+    return session
+
+
+def _new_id(project: Project) -> str:
+    """The time in UTC, pushed on if need be: ids sort by age even when the clock has gone back."""
+    digits = [each.replace("-", "") for each in project.session_ids()]
+    newest = max((int(each) for each in digits if each.isdecimal()), default=0)
+    number = str(max(int(datetime.now(UTC).strftime("%Y%m%d%H%M%S")), newest + 1))
+    return f"{number[:8]}-{number[8:]}"
+
+
+def _protected_files(project: Project, patterns: list[str], remarks: list[str]) -> list[str]:
+    """Patterns are read as in .gitignore: a name matches at any depth, a folder takes its files."""
+    if not patterns:
+        return []
+    names = git.unignored_files(project.root)
+    lines = [re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns]
+    try:
+        for pattern, line in zip(patterns, lines, strict=True):
+            if not any(GitIgnoreSpec.from_lines([line.removeprefix("!")]).match_files(names)):
+                remarks.append(f"Warning: protect {pattern!r} matches no file that git sees.")
+        return [str(name) for name in GitIgnoreSpec.from_lines(lines).match_files(names)]
+    except (ValueError, re.error) as error:
+        raise AgentguardError(f"A `protect` pattern cannot be used: {error}.") from None
+
+
+def _refuse_guarded_commands(project: Project, work: TaskList) -> None:
+    """agentguard runs these itself, so an agent could use them to get round the guards."""
+    commands = [work.verify, *(task.verify for task in work.tasks), current_policy(project).notify]
+    for command in dict.fromkeys(filter(None, commands)):
+        if refusal := refusal_of(command, project):
+            raise AgentguardError(
+                f"A session that an agent starts cannot run `{one_line(command)}`. {refusal}"
+            )

@@ -1,0 +1,145 @@
+"""The real hosts, as `.ci/install-hosts` installs them, each wired to a scripted model."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from .model import Anthropic, Google, OpenAI, ScriptedModel
+from .network import Loopback, can_isolate
+from .sandbox import AGENTGUARD
+
+PROGRAMS = Path(__file__).parents[2] / ".hosts" / "node_modules" / ".bin"
+IN_CI = bool(os.environ.get("CI"))
+NODE = shutil.which("node")
+
+
+def given_command(request, verb):
+    """The latest `task VERB` command that our messages gave the model, exactly as given."""
+    return re.findall(rf"^  (\S.* task {verb}\b.*)$", request, re.MULTILINE)[-1]
+
+
+class Host:
+    def __init__(self, box):
+        self.program = PROGRAMS / self.name
+        if not (self.program.exists() and NODE):
+            self._unavailable(f"{self.name} is not installed; run .ci/install-hosts")
+        if not can_isolate():
+            self._unavailable("a loopback-only network namespace cannot be made here")
+        self.box = box
+        self.network = Loopback()
+        self.model = ScriptedModel(self.api, self.network.listener)
+        # PATH leads to this one copy of this one host, and to no other.
+        programs = box.base / "bin"
+        programs.mkdir()
+        (programs / self.name).symlink_to(self.program)
+        (programs / "node").symlink_to(NODE)
+        box.env["PATH"] = f"{programs}:{box.env['PATH']}"
+        self.configure()
+
+    def _unavailable(self, reason):
+        (pytest.fail if IN_CI else pytest.skip)(reason)
+
+    def close(self):
+        self.model.close()
+        self.network.close()
+        assert not self.model.errors
+
+    def chat(self, script, *options, prompt="Go.", **more):
+        """One headless conversation, started as a user would start it."""
+        self.model.play(script)
+        command = [*self.network.enter, str(self.program), *self.headless(prompt, *options)]
+        return self.box.call(command, **more)
+
+    def agentguard(self, *arguments, **options):
+        return self.box.call([*self.network.enter, AGENTGUARD, *map(str, arguments)], **options)
+
+    def spawn_agentguard(self, *arguments):
+        return subprocess.Popen(
+            [*self.network.enter, AGENTGUARD, *arguments],
+            cwd=self.box.root,
+            env=self.box.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+
+
+class Claude(Host):
+    name, api, full_context = "claude", Anthropic(), 990_000
+
+    def configure(self):
+        temporary = self.box.env["TMPDIR"]
+        self.box.env |= {
+            "CLAUDE_CONFIG_DIR": str(self.box.home / ".claude"),
+            "CLAUDE_CODE_TMPDIR": temporary,
+            "XDG_RUNTIME_DIR": temporary,
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "dummy-key",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+        }
+
+    def headless(self, prompt, *options):
+        output = ["--output-format", "stream-json", "--verbose"]
+        return ["-p", prompt, *output, "--permission-mode", "acceptEdits", *options]
+
+
+class Codex(Host):
+    name, api, full_context = "codex", OpenAI(), 5_000_000
+
+    def configure(self):
+        self.config = self.box.home / ".codex" / "config.toml"
+        self.config.parent.mkdir()
+        self.box.env |= {"CODEX_HOME": str(self.config.parent), "MOCK_API_KEY": "dummy"}
+        self.config.write_text(f"""
+model = "gpt-5.5"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = {{plugins = false, apps = false, daemon_auto_start = false}}
+[projects.{json.dumps(str(self.box.root))}]
+trust_level = "trusted"
+[model_providers.mock]
+name = "mock"
+base_url = "{self.model.url}/v1"
+env_key = "MOCK_API_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+""")
+
+    def headless(self, prompt, *options):
+        return ["exec", "--json", "--sandbox", "workspace-write", *options, prompt]
+
+
+class Gemini(Host):
+    name, api, full_context = "gemini", Google(), 700_000
+
+    def configure(self):
+        self.box.env |= {
+            "GEMINI_API_KEY": "dummy",
+            "GEMINI_MODEL": "gemini-2.5-pro",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+        }
+        (self.box.home / ".gemini").mkdir()
+        (self.box.home / ".gemini" / "settings.json").write_text(json.dumps(settings))
+
+    def headless(self, prompt, *options):
+        return ["--approval-mode", "yolo", "-o", "stream-json", *options, "--prompt", prompt]

@@ -1,0 +1,53 @@
+"""A network namespace with only loopback, so that a host under test can reach nothing else."""
+
+import os
+import socket
+import subprocess
+import sys
+
+# Runs inside the namespace: opens a port there, hands the socket out, and keeps the namespace open.
+_KEEPER = """
+import socket, subprocess, sys
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+channel = socket.socket(fileno=int(sys.argv[1]))
+listener = socket.create_server(("127.0.0.1", 0))
+socket.send_fds(channel, [b"."], [listener.fileno()])
+channel.recv(1)
+"""
+_SYSTEM_PATH = {"PATH": "/usr/sbin:/sbin:/usr/bin:/bin"}
+
+
+def _as_root():
+    return os.geteuid() == 0
+
+
+def _unshare():
+    return ["unshare", "--net"] if _as_root() else ["unshare", "--map-root-user", "--net"]
+
+
+def can_isolate():
+    try:
+        probe = [*_unshare(), "ip", "link", "set", "lo", "up"]
+        return subprocess.run(probe, env=_SYSTEM_PATH, capture_output=True).returncode == 0
+    except (OSError, AttributeError):
+        return False
+
+
+class Loopback:
+    """`listener` is a socket in the namespace. A command that starts with `enter` runs in it."""
+
+    def __init__(self):
+        self._channel, theirs = socket.socketpair()
+        with theirs:
+            self._keeper = subprocess.Popen(
+                [*_unshare(), sys.executable, "-c", _KEEPER, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                env=_SYSTEM_PATH,
+            )
+        self.listener = socket.socket(fileno=socket.recv_fds(self._channel, 1, 1)[1][0])
+        user = [] if _as_root() else ["--user", "--preserve-credentials"]
+        self.enter = ["nsenter", "--target", str(self._keeper.pid), *user, "--net"]
+
+    def close(self):
+        self._channel.close()
+        self._keeper.wait()
