@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from .keys import uses_native_keys
 from .model import Draft, Reading
-from .records import items_of
+from .records import draft_of
 from .tree import Node
+
+_LIKELY_KEYS = {"steps", "acceptanceCriteria", "acceptance_criteria"}
 
 
 def recognises(root: Node) -> bool:
     if "features" in root.fields and "tasks" not in root.fields:
         return isinstance(root.get("features").value, list)
-    return "passes" in _features(root).keys_of_items() and not uses_native_keys(root)
+    keys = _features(root).keys_of_items()
+    return "passes" in keys or bool(keys & _LIKELY_KEYS and not uses_native_keys(root))
 
 
 def read(root: Node, reading: Reading) -> Draft:
-    goal = root.get("goal", "description", "project").text or None
-    return Draft(items_of(_features(root).items, reading), goal)
+    return draft_of(root, _features(root).items, reading)
 
 
 def _features(root: Node) -> Node:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from . import beads, feature_list, native, ralph, ralphy, task_master
 from .checkboxes import has_checkboxes
 from .json_tree import parse_json
+from .keys import task_nodes
 from .model import BadSyntax, Draft, Reading, Refusal
 from .tree import Node
 
@@ -24,10 +25,10 @@ TASK_MASTER = "Task Master tasks.json"
 # The first that recognises a tree reads it.
 TREE_FORMATS = (
     Format("Ralph prd.json", ralph.recognises, ralph.read),
-    Format("feature_list.json", feature_list.recognises, feature_list.read),
-    Format(TASK_MASTER, task_master.recognises, task_master.read),
-    Format("ralphy YAML", ralphy.recognises, ralphy.read),
     Format("beads JSONL", beads.recognises, beads.read),
+    Format(TASK_MASTER, task_master.recognises, task_master.read),
+    Format("feature_list.json", feature_list.recognises, feature_list.read),
+    Format("ralphy YAML", ralphy.recognises, ralphy.read),
     Format("agentguard YAML", native.recognises, native.read),
 )
 _KNOWN = (
@@ -57,23 +58,17 @@ def _holds_records(text: str) -> bool:
         root = _parse(text, Reading())
     except BadSyntax:
         return False
-    return "title" in (root if root.items else root.get("tasks")).keys_of_items()
+    return "title" in task_nodes(root).keys_of_items()
 
 
 def _parse(text: str, reading: Reading) -> Node:
-    json_fault = None
-    if text.lstrip().startswith(("{", "[")):
-        try:
-            return parse_json(text)
-        except BadSyntax as fault:
-            json_fault = fault  # It may still be YAML in flow style.
+    if re.match(r'\s*+[\[{][\s\[{]*+"', text):
+        return parse_json(text)
     from .yaml_tree import parse_yaml
 
     try:
         return parse_yaml(text, reading)
     except BadSyntax as fault:
-        if json_fault and re.match(r'[\s\[{]*"', text):
-            raise json_fault from None
         if re.search(r"^(tasks:|- title:)", text, re.MULTILINE):
             raise
         raise BadSyntax(f"{fault.cause} {_KNOWN}", fault.line) from None

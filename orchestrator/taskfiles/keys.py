@@ -29,7 +29,7 @@ def nearest_key(key: str, known: tuple[str, ...], synonyms: bool = True) -> str 
     typed = key[:60].lower().replace("-", "_")
     if synonyms and _SYNONYMS.get(typed) in known:
         return _SYNONYMS[typed]
-    return next(iter(get_close_matches(typed, known, n=1, cutoff=0.65)), None)
+    return next(iter(get_close_matches(typed, known, n=1, cutoff=0.7)), None)
 
 
 def warn_of_unknown_keys(node: Node, known: tuple[str, ...], reading: Reading) -> None:
@@ -41,9 +41,19 @@ def warn_of_unknown_keys(node: Node, known: tuple[str, ...], reading: Reading) -
             reading.warn(value.line, f"unknown key {one_line(key, 60)!r}. {advice}")
 
 
+def means_a_check(key: str) -> bool:
+    """`verify`, a slip for it or another word for it, but not the `verified` of a finished task."""
+    if key in ("check", "command", "cmd", "run"):
+        return True
+    is_near = nearest_key(key, ("verify",), synonyms=False) is not None
+    return is_near and key[:1] in "vV" and len(key) <= len("verify") + 1
+
+
 def uses_native_keys(root: Node) -> bool:
-    """Whether a `tasks` list has keys that only the native format gives a meaning."""
-    return bool(
-        root.fields.keys() & {"verify", "protect", "timeout"}
-        or root.get("tasks").keys_of_items() & {"verify", "needs", "timeout", "done"}
-    )
+    """Whether the file asks for something that only the native format gives."""
+    keys = root.fields.keys() | task_nodes(root).keys_of_items()
+    return any(key in ("protect", "timeout", "needs") or means_a_check(key) for key in keys)
+
+
+def task_nodes(root: Node) -> Node:
+    return root if root.items else root.get("tasks")

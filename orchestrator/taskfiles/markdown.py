@@ -7,11 +7,15 @@ from collections.abc import Iterator
 from textwrap import dedent
 
 from ...state.text import one_line
-from .checkboxes import CHECKBOX, MARKS
+from .checkboxes import CHECKBOX, CHECKLIST_LINE, DONE_MARKS, UNCLEAR_MARKS
 from .markdown_checks import VERIFY_LABEL, check_of
 from .markdown_ids import lift_ids
 from .markdown_tree import Block, parse_markdown
-from .model import Draft, Item, Reading, Refusal, paragraphs
+from .model import Draft, Item, Progress, Reading, Refusal, paragraphs
+
+# A wrapped title goes on. A new sentence, a tag or a label such as `files:`, starts the details.
+_NEW_THOUGHT = re.compile(r"\s*+[*_]{0,2}(?:[A-Z][a-z]|</?[a-z]+>|[\w ]{1,30}[*_]{0,2}:)")
+_STRUCK_OUT = re.compile(r"(?:\S{1,15}[0-9]:? )?~~[^~]+~~(?:\s*[-(\u2013\u2014].*)?$")
 
 
 def read(text: str, reading: Reading) -> Draft:
@@ -37,35 +41,53 @@ def _items(block: Block, context: list[str], lines: list[str], reading: Reading)
         else:
             reading.warn(block.start + 1, "this checkbox has no text, so it is not a task.")
         return
-    if block.kind == "paragraph" and VERIFY_LABEL.match(block.text):
-        reading.warn(block.start + 1, "this check is not run. Indent it under its task.")
-    if block.kind == "code_block" and re.match(r"\s*[-*+] \[ \]", block.text):
-        reading.warn(block.start + 1, "this is indented as code, so it is not a task.")
+    if cause := _overlooked(block):
+        reading.warn(block.start + 1, cause)
     if block.lead:
         context = [*context, one_line(block.lead)]
     for child in block.children:
         yield from _items(child, context, lines, reading)
 
 
+def _overlooked(block: Block) -> str | None:
+    """What Markdown does not read as its writer probably meant it."""
+    if block.kind == "paragraph" and VERIFY_LABEL.match(block.text):
+        return "this check is not run. Indent it under its task."
+    lines = block.text.splitlines()
+    if not any(map(CHECKLIST_LINE.match, lines)):
+        return None
+    if block.kind in ("paragraph", "code_block"):
+        return "the checkboxes here are not a list. Check the indent, and put a blank line above."
+    never_closed = {
+        "fence": len(lines) == block.end - block.start - 1,
+        "html_block": block.text.lstrip().startswith("<!--") and "-->" not in block.text,
+    }
+    if never_closed.get(block.kind):
+        return "this fence or comment is never closed, so the checkboxes below it are not tasks."
+    return None
+
+
 def _item(
     block: Block, box: re.Match[str], context: list[str], lines: list[str], reading: Reading
 ) -> Item:
     first, *more = block.lead[box.end() :].strip().split("\n")
-    # A wrapped title goes on; a line such as `Files: ...` starts the details.
-    labelled = (i for i, line in enumerate(more) if re.match(r"\s*[*_]*[\w ]{1,30}[*_]*:", line))
-    wrapped = next(labelled, len(more))
+    wrapped = next((i for i, line in enumerate(more) if _NEW_THOUGHT.match(line)), len(more))
     title = re.sub(r"<!--[^<>]*-->", "", " ".join([first, *more[:wrapped]])).strip() or first
     body = dedent("\n".join(lines[block.start + 1 + wrapped : block.end])).strip("\n").rstrip()
-    progress = MARKS[box[1]]
-    if box[1] == "-":
-        cause = "[-] is read as cancelled. If it means in progress, write [~] or [ ]."
-        reading.warn(block.start + 1, cause)
-    if progress == "open" and re.match(r"~~[^~]+~~(\s*[-(\u2013\u2014].*)?$", title):
-        progress = "left out"
     return Item(
         title,
         block.start + 1,
         details=paragraphs(f"Section: {' > '.join(context)}" if context else "", body),
         verify=check_of(block, reading),
-        progress=progress,
+        progress=_progress(box[1], title, block.start + 1, reading),
     )
+
+
+def _progress(mark: str, title: str, line: int, reading: Reading) -> Progress:
+    if mark in DONE_MARKS:
+        return "done"
+    if _STRUCK_OUT.match(title):
+        return "left out"
+    if mark in UNCLEAR_MARKS:
+        reading.warn(line, f"[{mark}] is read as open. To leave a task out, ~~strike its title~~.")
+    return "open"

@@ -14,7 +14,8 @@ VERIFY_LABEL = re.compile(r"(\*\*|__|\*|_)?verify(?:\1)? ?:(?:\1)?\s*", re.IGNOR
 _CODE = re.compile(r"(`++)(.+?)(?<!`)\1(?!`)")
 _JOINER = re.compile(r"[\s,]*+(?:and\s|then\s|&&)?\s*+(?=`)")
 _SENTENCE = re.compile(
-    r"[A-Z][a-z]*,? |(?:the|that|an?|all|it|no|each|every|check|ensure|confirm|manually|run) "
+    r"[A-Z][a-z]*,? |[^\x00-\x7f]|https?://"
+    r"|(?:the|that|an?|all|it|no|each|every|tests|check|ensure|confirm|manually|run) "
 )
 
 

@@ -6,16 +6,15 @@ import re
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, html_block
 
 from ...state.tasks import MOST_TASKS
-from .checkboxes import CHECKBOX, MARKS
+from .checkboxes import CHECKBOX
 from .model import DEEPEST_NESTING, check_shape
 from .validation import too_many_tasks
 
 _FRONT_MATTER = re.compile(r"---\n(?=[\w-]+:).*?\n---\n", re.DOTALL)
-# CommonMark hides a list that follows `<summary>` or `<br>` without a blank line.
-_LAYOUT_TAG = re.compile(r"^ {0,3}</?(?:details|summary|div|br|hr|p|a|img|h[1-6])\b.*", re.M)
+_CRAMPED_BOX = re.compile(r"^([ \t]*+[-*+])\xa0?(?=\[[ xX]\] )", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -41,8 +40,9 @@ def parse_markdown(text: str) -> Block:
     parser = MarkdownIt("commonmark", {"maxNesting": 4 * DEEPEST_NESTING})
     parser.disable(["inline", "text_join", "reference"])
     parser.block.ruler.before("code", "limits", _Limits())
+    parser.block.ruler.at("html_block", _comment, {"alt": ["paragraph", "blockquote"]})
     path = [Block("document", 0, 0)]
-    for token in parser.parse(_LAYOUT_TAG.sub("", text)):
+    for token in parser.parse(_CRAMPED_BOX.sub(r"\1 ", text)):
         if token.nesting < 0:
             path.pop()
         elif token.type == "inline":
@@ -56,6 +56,12 @@ def parse_markdown(text: str) -> Block:
     return path[0]
 
 
+def _comment(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """CommonMark would also hide a list that follows `<summary>` with no blank line between."""
+    hides = state.src.startswith(("<!--", "<pre"), state.bMarks[line] + state.tShift[line])
+    return hides and html_block(state, line, end, silent)
+
+
 class _Limits:
     """A parser rule that matches nothing. It runs before each block, so can stop a parse early."""
 
@@ -66,7 +72,7 @@ class _Limits:
         check_shape(state.level // 2, len(state.tokens), line + 1)
         if state.level == 2 and state.tokens[-1].type == "list_item_open":
             box = CHECKBOX.match(state.src, state.bMarks[line] + state.tShift[line])
-            self._tasks += bool(box and MARKS[box[1]] != "left out")
+            self._tasks += bool(box)
             if self._tasks > MOST_TASKS:
                 raise too_many_tasks(line + 1)
         return False

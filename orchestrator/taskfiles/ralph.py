@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .model import Draft, Reading
-from .records import items_of
+from .records import draft_of
 from .tree import Node
 
 _STORY_KEYS = ("userStories", "user_stories", "stories")
@@ -14,5 +14,4 @@ def recognises(root: Node) -> bool:
 
 
 def read(root: Node, reading: Reading) -> Draft:
-    goal = root.get("description", "project").text or None
-    return Draft(items_of(root.get(*_STORY_KEYS).items, reading), goal)
+    return draft_of(root, root.get(*_STORY_KEYS).items, reading)

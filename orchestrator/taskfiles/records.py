@@ -6,18 +6,18 @@ Agents write most of these files, and vary the keys, so each field is sought und
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from math import inf
 
 from ...state.text import one_line
-from .keys import nearest_key
-from .model import Item, Progress, Reading, Refusal, paragraphs
+from .keys import means_a_check
+from .model import Draft, Item, Progress, Reading, paragraphs
 from .tree import Node
 
-_DONE = {"done", "closed", "complete", "completed", "passed", "passing", "pass", "finished"}
+_DONE = {"done", "closed", "complete", "completed", "finished", "passed", "passing", "verified"}
 _LEFT_OUT = {"cancelled", "canceled", "deferred", "tombstone", "skipped", "wontfix"}
 _PRIORITIES = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "normal": 2, "low": 3}
 _TITLE_KEYS = ("title", "name", "feature", "story", "description")
-_NEEDS_KEYS = ("dependencies", "dependsOn", "depends_on", "blockedBy", "blocked_by")
+_NEEDS_KEYS = ("dependencies", "dependsOn", "depends_on", "deps", "blockedBy", "blocked_by")
 _SECTIONS = {
     "description": "",
     "details": "",
@@ -34,44 +34,45 @@ _SECTIONS = {
 }
 
 
-def items_of(records: Iterable[Node], reading: Reading) -> list[Item]:
-    return [item_of(record, reading) for record in records]
+def draft_of(root: Node, records: list[Node], reading: Reading, usual_rank: float = inf) -> Draft:
+    """`usual_rank` is for the records that give no priority."""
+    for node in (root, *records):
+        for key, value in node.fields.items():
+            if means_a_check(key) and not value.is_null:
+                cause = f"{one_line(key)!r} is not run: a check needs agentguard's own format."
+                reading.warn(value.line, cause)
+    goal = root.get("goal", "description").text or None
+    return Draft([_item(record, usual_rank) for record in records], goal)
 
 
-def item_of(record: Node, reading: Reading, usual_rank: float = float("inf")) -> Item:
-    if isinstance(record.value, list):
-        raise Refusal("a task cannot be a list.", record.line)
-    for key, value in record.fields.items():
-        if nearest_key(key, ("verify",), synonyms=False) and key.lower().endswith("y"):
-            cause = f"{one_line(key, 60)!r} is not run: checks need agentguard's own format."
-            reading.warn(value.line, cause)
+def _item(record: Node, usual_rank: float) -> Item:
     needs = record.get(*_NEEDS_KEYS).one_or_many()
     return Item(
-        title_of(record),
+        _title(record),
         record.line,
         id=record.get("id").text or None,
-        details=details_of(record),
+        details=_details(record),
         needs={need.text or need.get("id").text: need.line for need in needs},
-        progress=progress_of(record),
+        progress=_progress(record),
         rank=_rank(record.get("priority").text.lower(), usual_rank),
     )
 
 
-def title_of(record: Node) -> str:
+def _title(record: Node) -> str:
     return record.text or next(filter(None, (record.get(key).text for key in _TITLE_KEYS)), "")
 
 
-def progress_of(record: Node) -> Progress:
+def _progress(record: Node) -> Progress:
     status = record.get("status").text.lower()
     if status in _LEFT_OUT:
         return "left out"
-    flag = record.get("passes", "completed", "passing", "done")
+    flag = record.get("passes", "completed", "complete", "passing", "done")
     finished = status in _DONE if flag.is_null else flag.text.lower() in ("true", "yes", "1")
     return "done" if finished else "open"
 
 
-def details_of(record: Node) -> str:
-    title = title_of(record)
+def _details(record: Node) -> str:
+    title = _title(record)
     sections: list[str] = []
     for key, label in _SECTIONS.items():
         body = _outline(record.get(key))
@@ -83,11 +84,11 @@ def details_of(record: Node) -> str:
 
 
 def _subtask(record: Node) -> str:
-    progress = progress_of(record)
+    progress = _progress(record)
     box = {"open": "[ ]", "done": "[x]", "left out": "(cancelled or deferred)"}[progress]
     # The brief is short, so only the work that is left gets its details.
-    details = details_of(record) if progress == "open" else ""
-    return _bullet(f"{box} {title_of(record)}\n{details}".strip())
+    details = _details(record) if progress == "open" else ""
+    return _bullet(f"{box} {_title(record)}\n{details}".strip())
 
 
 def _outline(node: Node) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...state.text import listed, one_line
 from .keys import uses_native_keys
 from .model import Draft, Reading, Refusal
-from .records import item_of
+from .records import draft_of
 from .tree import Node
 
 _MEDIUM_PRIORITY = 2
@@ -17,21 +17,23 @@ def recognises(root: Node) -> bool:
     keys = root.get("tasks").keys_of_items()
     if "testStrategy" in keys:
         return True
-    return "id" in keys and "status" in keys and not uses_native_keys(root)
+    if "passes" in keys:
+        return False
+    return "id" in keys and bool(keys & {"status", "subtasks"}) and not uses_native_keys(root)
 
 
 def read(root: Node, reading: Reading) -> Draft:
     records = _chosen(root, reading).get("tasks").items
-    items = [item_of(record, reading, _MEDIUM_PRIORITY) for record in records]
-    ids = {item.id for item in items}
-    for item in items:
+    draft = draft_of(root, records, reading, _MEDIUM_PRIORITY)
+    ids = {item.id for item in draft.items}
+    for item in draft.items:
         # `3.2` is a subtask of task 3, and subtasks are their parent's details.
         needs = {
             need if need in ids else need.partition(".")[0]: line
             for need, line in item.needs.items()
         }
         item.needs = {need: line for need, line in needs.items() if need != item.id}
-    return Draft(items)
+    return draft
 
 
 def _tagged(root: Node) -> dict[str, Node]:

@@ -28,7 +28,8 @@ def task_list_of(draft: Draft, reading: Reading) -> TaskList:
     ranked = sorted(by_id, key=lambda task_id: by_id[task_id].rank)
     tasks = [_task(task_id, by_id[task_id], needs[task_id]) for task_id in ranked]
     goal = plain(draft.goal) if draft.goal else None
-    return TaskList(tasks, goal, _runnable(draft.verify, None), draft.timeout, draft.protect)
+    protect = [plain(pattern) for pattern in draft.protect]
+    return TaskList(tasks, goal, _runnable(draft.verify, None), draft.timeout, protect)
 
 
 def too_many_tasks(line: int) -> Refusal:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from yaml.reader import ReaderError
 
 from ...state.text import one_line
-from .model import BadSyntax, Reading, Refusal
+from .keys import LIST_KEYS, TASK_KEYS
+from .model import BadSyntax, Reading, Refusal, too_deep
 from .tree import Node, TreeBuilder
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -38,7 +40,7 @@ def _build(text: str, lines: list[str], reading: Reading) -> list[Node]:
     builder = TreeBuilder(merge_keys=True)
     anchors: dict[str, Node] = {}
     open_anchors: list[str | None] = []
-    for event in yaml.parse(text, Loader=_LOADER):
+    for event in cast(Iterable[Any], yaml.parse(text, Loader=_LOADER)):
         line = event.start_mark.line + 1
         tag = getattr(event, "tag", None)
         if tag and not tag.startswith("tag:yaml.org,2002:"):
@@ -74,21 +76,28 @@ def _with_issue_number(event: Any, lines: list[str], reading: Reading) -> str:
     comment = _GLUED_COMMENT.match(source, end.column)
     if not comment:
         return event.value
-    key = re.match(r"[ -]*([a-z_]+):\s", source)
-    is_prose = key is None or key[1] not in ("id", "verify", "timeout", "needs", "done", "protect")
-    if event.value and comment[1].isdigit() and is_prose:
+    if event.value and comment[1].isdigit() and _is_prose(source):
         return event.value + re.split(r"\s#\s", source[end.column :])[0].rstrip()
     dropped = one_line(source[end.column :], 40)
     reading.warn(end.line + 1, f"YAML reads {dropped!r} as a comment. To keep it, use quotes.")
     return event.value
 
 
-def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> BadSyntax:
+def _is_prose(line: str) -> bool:
+    key = re.match(r" *(- +)?([a-z_]+):\s", line)
+    if key is None or key[2] in ("title", "details", "description", "goal"):
+        return True
+    return bool(key[1]) and key[2] not in (*LIST_KEYS, *TASK_KEYS)
+
+
+def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
     problem = error.problem or "it cannot be parsed"
     # An unclosed quote or bracket is noticed far below the line that needs mending.
     opened = re.search("quoted|flow|simple key", error.context or "")
     mark = error.context_mark if opened else error.problem_mark
     index = min(mark.line if mark else 0, len(lines) - 1)
+    if "nesting depth" in problem:  # libyaml reads ahead, and can reach its own limit first.
+        return too_deep(index + 1)
     if re.match(r"[ -]*\t", lines[index]):
         advice = "Indent with spaces, not tabs."
     elif "mapping values" in problem:
