@@ -1,0 +1,30 @@
+"""The morning report: one model, gathered once, and a renderer for each format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from ...state.errors import AgentguardError
+from ...state.project import Project
+from .as_html import render_html
+from .as_json import render_json
+from .as_markdown import render_markdown
+from .as_text import render_text
+from .gather import gather
+from .model import Report
+
+FORMATS: Mapping[str, Callable[[Report], str]] = {
+    "text": render_text,
+    "md": render_markdown,
+    "html": render_html,
+    "json": render_json,
+}
+
+
+def render_report(project: Project, session_id: str, format_name: str) -> str:
+    """The whole report, ending in a newline."""
+    if format_name not in FORMATS:
+        raise AgentguardError(
+            f"There is no report format {format_name!r}. Choose from {', '.join(FORMATS)}."
+        )
+    return FORMATS[format_name](gather(project, session_id))

@@ -1,0 +1,117 @@
+"""The words that the text, Markdown and HTML pages share."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import datetime, timedelta
+
+from ...state.text import clip, count, one_line
+from ...state.times import format_duration
+from .model import Check, Commit, GitWork, Report, Standing, TaskReport
+
+_SITUATIONS = {
+    "needs_you": "Needs you",
+    "deadline": "Out of time",
+    "budget": "Out of budget",
+    "limit": "Usage limit",
+    "working": "Still working",
+}
+_ALWAYS_COUNTED: tuple[Standing, ...] = ("verified", "claimed", "blocked", "untouched")
+_SOMETIMES_COUNTED: tuple[Standing, ...] = ("started", "held", "done_before")
+
+
+def title(report: Report) -> str:
+    return one_line(report.name or report.goal or report.task_file.path, 120)
+
+
+def verdict(report: Report) -> str:
+    return _SITUATIONS.get(report.situation, report.situation.capitalize())
+
+
+def tally(report: Report) -> dict[Standing, int]:
+    """Each task is in one of these."""
+    standings = Counter(task.standing for task in report.tasks)
+    shown = (*_ALWAYS_COUNTED, *(each for each in _SOMETIMES_COUNTED if standings[each]))
+    return {standing: standings[standing] for standing in shown}
+
+
+def tally_line(report: Report) -> str:
+    parts = (f"{number:,} {label(standing)}" for standing, number in tally(report).items())
+    return f"{count(len(report.tasks), 'task')}: {', '.join(parts)}"
+
+
+def caveat(report: Report) -> str:
+    if any(task.standing == "verified" and not task.rechecked for task in report.tasks):
+        return "Verified tasks were not rechecked: later work may have broken them."
+    return ""
+
+
+def label(standing: str) -> str:
+    return standing.replace("_", " ")
+
+
+def standing(task: TaskReport) -> str:
+    if task.standing == "verified" and not task.rechecked:
+        return "verified, not rechecked"
+    return label(task.standing)
+
+
+def overview(report: Report) -> list[str]:
+    start, end = report.started_at, report.worked_until
+    until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%a %d %b %H:%M}"
+    period = f"{start:%a %d %b %H:%M}" + (f" to {until}" if report.seconds >= 60 else "")
+    facts = [period, length(report.seconds), one_line(report.host, 40)]
+    if report.git and report.git.commit_count:
+        facts.append(f"{count(report.git.commit_count, 'commit')} ({lines(report.git)})")
+    if report.cost_usd is not None:
+        facts.append(f"${report.cost_usd:,.2f}")
+    return facts
+
+
+def task_facts(task: TaskReport) -> list[str]:
+    facts = [length(task.seconds)] if task.started_at else []
+    if task.attempts:
+        facts.append(count(task.attempts, "attempt"))
+    if task.commits:
+        facts.append(f"{count(len(task.commits), 'commit')} ({lines(task)})")
+    if task.done_before:
+        facts.append("ticked in the file" if task.done_before == "file" else "last session")
+    if task.added_by_agent:
+        facts.append("added by the agent")
+    return facts
+
+
+def check_result(check: Check | None) -> str:
+    if check is None:
+        return "not run"
+    if check.exit_code is None:
+        return f"timed out after {length(check.seconds)}"
+    how = "passed" if check.passed else f"failed with exit code {check.exit_code}"
+    return f"{how} in {length(check.seconds)}"
+
+
+def commit_line(commit: Commit) -> str:
+    gone = "" if commit.on_a_branch else ", no longer on a branch"
+    return f"{one_line(commit.subject, 120)} ({lines(commit)}{gone})"
+
+
+def lines(work: Commit | TaskReport | GitWork) -> str:
+    return f"+{work.lines_added:,} -{work.lines_removed:,}"
+
+
+def length(seconds: float) -> str:
+    return f"{seconds:.1f}s" if seconds < 9.95 else format_duration(seconds)
+
+
+def clock(at: datetime, report: Report) -> str:
+    """As exact as it takes to tell the session's moments apart."""
+    if abs(at - report.started_at) >= timedelta(days=1):
+        return f"{at:%d %b %H:%M}"
+    return f"{at:%H:%M:%S}" if report.seconds < 600 else f"{at:%H:%M}"
+
+
+def output_tail(output: str, most: int) -> list[str]:
+    every = output.expandtabs().rstrip().splitlines()
+    shown = [clip(line.rstrip(), 200) for line in every[-most:]]
+    left_out = len(every) - len(shown)
+    return [f"[{count(left_out, 'earlier line')} left out]", *shown] if left_out else shown
