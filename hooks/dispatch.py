@@ -29,15 +29,17 @@ def decide(origin: Origin, event: Event) -> Reply | None:
 def _on_tool(
     event: BeforeTool | AfterTool, origin: Origin, project: Project, markers: list[Marker]
 ) -> Reply | None:
-    from . import tools
-
     owned = owned_by(markers, origin.conversation)
     running = owned if owned and owned.state == "running" else None
     if running:
         journal.beat(project, running.id)
     if isinstance(event, BeforeTool):
-        return tools.before_tool(event, origin, project, markers)
-    reply = tools.after_tool(event, origin, project, markers)
+        from .tools import before_tool
+
+        return before_tool(event, origin, project, markers)
+    from .aftercare import after_tool
+
+    reply = after_tool(event, origin, project, markers)
     place = project.session_path(running.id, "transcript.json") if running else None
     if place and event.was_compacted and event.was_compacted(place):
         return _joined(reply, _on_conversation(Started("compacted"), origin, project, markers))

@@ -1,1 +1,43 @@
-"""Effects to verdicts."""
+"""Effects to a verdict. A guard is a module with `judge(effect, context)`, listed in GUARDS."""
+
+from __future__ import annotations
+
+from .. import effects
+from .context import Context, Finding
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_CHANGES = (effects.Write, effects.Delete)
+# Each guard's name in the config, its module, and the effects that it judges. A guard is imported
+# only when a call has one of those.
+GUARDS: dict[str, tuple[str, tuple[type[effects.Effect], ...]]] = {
+    "self": ("own_files", (*_CHANGES, effects.Run, effects.ChangeMode, effects.Restore, effects.Discard)),
+    "secrets": ("secrets", (*_CHANGES, effects.Read, effects.ReadFolder, effects.SearchFolder, effects.Discard)),
+    "git": ("git", (effects.Commit, effects.Push, effects.SkipHooks)),
+    "packages": ("packages", (effects.Install, effects.InstallList, effects.Write)),
+    "destructive": ("destructive", (*_CHANGES, effects.Discard, effects.DropStash)),
+    "rules": ("rules", (effects.Run,)),
+    "questions": ("questions", (effects.Question,)),
+}
+MOST_FINDINGS = 20
+
+
+def findings_of(found: list[effects.Effect], context: Context) -> list[Finding]:
+    """The first of each rule, strictest first."""
+    by_rule: dict[tuple[str, str], Finding] = {}
+    for guard, (module_name, kinds) in GUARDS.items():
+        judged = [effect for effect in found if isinstance(effect, kinds)]
+        if judged and (guard == "rules" or context.mode(guard) != "off"):
+            for finding in _judged(module_name, judged, context):
+                finding.guard, finding.mode = guard, context.mode(guard, finding.mode)
+                if finding.mode != "off":
+                    by_rule.setdefault((guard, finding.rule), finding)
+    return sorted(by_rule.values(), key=lambda each: ("block", "ask", "log").index(each.mode))
+
+
+def _judged(module_name: str, judged: list[effects.Effect], context: Context) -> Iterator[Finding]:
+    judge = __import__(module_name, globals(), None, ["judge"], 1).judge
+    findings = (finding for effect in judged for finding in judge(effect, context))
+    return (finding for _, finding in zip(range(MOST_FINDINGS), findings, strict=False))

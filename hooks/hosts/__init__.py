@@ -22,7 +22,14 @@ if TYPE_CHECKING:
         def write(self, event_name: str, reply: Reply) -> dict[str, Any]: ...
 
 
-HOSTS = ("claude", "codex", "gemini")
+# Each host, and the files in a project or a home folder that decide whether its hooks run.
+HOSTS = {
+    "claude": (".claude/settings.json", ".claude/settings.local.json"),
+    "codex": (".codex/hooks.json", ".codex/config.toml"),
+    "gemini": (".gemini/settings.json", ".gemini/trustedFolders.json"),
+}
+# Variables that move a host's folder, with the folder that each takes the place of.
+MOVED_FOLDERS = {"CLAUDE_CONFIG_DIR": ".claude/", "CODEX_HOME": ".codex/", "GEMINI_CLI_HOME": ""}
 UNKNOWN_SHAPE = (KeyError, TypeError, AttributeError)
 
 

@@ -1,0 +1,45 @@
+"""After a tool call: format what it edited, and look at the manifests again. Neither blocks."""
+
+from __future__ import annotations
+
+import os
+
+from .actions import EditFile, MoveFile, RunShell, UnknownTool, WriteFile
+from .events import SIGNATURE, AfterTool, Origin, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..state.markers import Marker
+    from ..state.project import Project
+
+
+def after_tool(event: AfterTool, origin: Origin, project: Project, markers: list[Marker]) -> Reply | None:
+    may_change = (EditFile, MoveFile, RunShell, UnknownTool, WriteFile)
+    if not any(isinstance(action, may_change) for action in event.actions):
+        return None
+    from .guards.context import Context
+    from .manifest_watch import banned_additions
+
+    context = Context(project, markers, origin.conversation)
+    edited = [
+        action.destination if isinstance(action, MoveFile) else action.path
+        for action in event.actions
+        if isinstance(action, EditFile | WriteFile | MoveFile) and not event.failed
+    ]
+    if edited and context.mode("format") != "off":
+        from .formatter import format_files
+
+        format_files([os.path.realpath(os.path.join(origin.cwd, path)) for path in edited], context)
+    commits = any(isinstance(each, RunShell) and "commit" in each.command for each in event.actions)
+    if not (findings := banned_additions(context, commits)):
+        return None
+    from .guard_log import record
+
+    for finding in findings:
+        finding.guard, finding.rule, finding.mode = "packages", "added", context.mode("packages")
+    try:
+        record(findings, event.tool, event.actions, context)
+    except OSError:
+        pass
+    told = [f"{each.what}. {each.why} Undo that now. {each.instead}" for each in findings[:5]]
+    return Reply(context=f"{SIGNATURE} " + "\n".join(told)) if findings[0].mode != "log" else None

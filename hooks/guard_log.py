@@ -1,0 +1,79 @@
+"""The log of refusals and would-be refusals. Credentials never reach it."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from ..state import journal
+from ..state.files import append_line, read_lines, rotate
+from ..state.text import one_line
+from .actions import Action, AskUser, RunShell
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..state.project import Project
+    from .guards.context import Context, Finding
+
+LARGEST_LOG = 2 * 1024 * 1024
+_FILE = "guards.jsonl"
+_VALUE = r"""(?:"[^"]*"?|'[^']*'?|[^\s"';&|]+)"""
+_SENSITIVE = r"[\w-]{0,40}(?:key|token|secret|passw(?:or)?d|pass|pwd|credentials?|auth\w*|cookie)[\w-]{0,40}"
+# In each, the first group stays and the rest of the match is masked.
+_CREDENTIALS = (
+    r"(://)[^/\s@]+(?=@)",
+    r"(?i)(\b(?:bearer|basic|token) +)[^\s\"']{6,}",
+    rf"(?i)(\b{_SENSITIVE}[\"']? *[=:] *){_VALUE}",
+    rf"(?i)(--{_SENSITIVE} +|\s(?:-u|--user) +(?=\S+:)|\b(?:mysql\w*|sshpass|login)\b[^|;&]*? -p ?){_VALUE}",
+    rf"(\b[A-Z][A-Z0-9_]*=){_VALUE}",
+    r"()\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox\w|npm|pypi|hf)[-_][\w-]{8,}|\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{10,}",
+    r"()(?<![\w+=-])(?=[a-zA-Z+_-]*\d)(?=[\d+_-]*[a-zA-Z])[\w+=]{24,}",
+)
+
+
+def masked(text: str) -> str:
+    text = one_line(text[:2000], 1000)
+    for pattern in _CREDENTIALS:
+        text = re.sub(pattern, lambda found: f"{found[1] or ''}***", text)
+    return one_line(text, 300)
+
+
+def subject_of(findings: list[Finding], actions: list[Action]) -> str:
+    """The command, without heredoc bodies. One that writes a secret file is not quoted at all."""
+    command = next((each.command for each in actions if isinstance(each, RunShell)), None)
+    if command is None or any(each.rule in ("overwrite", "crash") for each in findings):
+        return masked(findings[0].what)
+    return masked(re.sub(r"(?s)(<<.*?)\n.*", r"\1 …", command[:2000]))
+
+
+def record(findings: list[Finding], tool: str, actions: list[Action], context: Context) -> None:
+    project, subject = context.project, subject_of(findings, actions)
+    entries = [
+        {"guard": each.guard, "rule": each.rule, "mode": each.mode, "tool": one_line(tool), "subject": subject}
+        for each in findings
+    ]
+    if owned := context.owned:
+        for entry in entries:
+            journal.record(project, owned.id, "refusal", **entry)
+        for action in actions:
+            if isinstance(action, AskUser):
+                journal.record(project, owned.id, "question", text=one_line(action.question, 2000))
+    project.make_state_folder()
+    rotate(project.state_path(_FILE), LARGEST_LOG)
+    for entry in entries:
+        session = {"session": context.owned and context.owned.id}
+        append_line(project.state_path(_FILE), {"at": round(time.time(), 3), **entry, **session})
+
+
+def read(project: Project) -> list[dict[str, Any]]:
+    """Oldest first. Damaged lines are passed over."""
+    path = project.state_path(_FILE)
+    return [
+        entry
+        for entry in (*read_lines(f"{path}.1"), *read_lines(path))
+        if entry
+        and isinstance(entry.get("at"), int | float)
+        and all(isinstance(entry.get(key), str) for key in ("guard", "rule", "mode", "subject"))
+    ]

@@ -1,0 +1,105 @@
+"""What a guard may know of the caller's situation, and the form of its objection."""
+
+from __future__ import annotations
+
+import os
+
+from ...state.markers import Marker, owned_by
+from ...state.policy import current_policy, session_policy
+from ...state.project import Project, checkout_root, common_git_folder, is_within
+from ..paths import matches, temp_folders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Literal
+
+    from ...state.protect import Original
+    from ..shell.repository import Repository
+
+
+class Finding:
+    """What was refused, why, and what to do instead. None of them may quote a file's content."""
+
+    def __init__(self, rule: str, what: str, why: str, instead: str, mode: str = "") -> None:
+        self.rule, self.what, self.why, self.instead = rule, what, why, instead
+        self.guard = ""
+        self.mode = mode
+
+    def __str__(self) -> str:
+        from ...state.text import one_line
+
+        parts = (f"Refused: {self.what}.", f"Why: {self.why}", f"Instead: {self.instead}")
+        return "\n".join(one_line(part, 900).replace("\ue000", "…") for part in parts)
+
+
+class Context:
+    def __init__(
+        self, project: Project, markers: list[Marker], conversation: str | None, can_ask: bool = False
+    ) -> None:
+        self.project = project
+        active = [marker for marker in markers if marker.active]
+        self.in_session = bool(active)
+        self.owned = owned_by(active, conversation)
+        # The session whose copy of the policy binds this conversation.
+        self.session = self.owned or (active[-1] if active else None)
+        self.policy = session_policy(project, self.session.id) if self.session else current_policy(project)
+        self.can_ask = can_ask and not self.owned
+        self._remembered: dict[object, Any] = {}
+
+    def mode(self, guard: str, own: str = "") -> str:
+        mode = own or self.policy.mode(guard)
+        return "block" if mode == "ask" and not self.can_ask else mode
+
+    def once(self, key: object, work: Callable[[], Any]) -> Any:
+        if key not in self._remembered:
+            self._remembered[key] = work()
+        return self._remembered[key]
+
+    def root_of(self, path: str) -> str:
+        return self.project.checkout if is_within(path, self.project.checkout) else self.project.root
+
+    def shown(self, path: str) -> str:
+        if is_within(path, root := self.root_of(path)):
+            return os.path.relpath(path, root) if path != root else root
+        home = self._home()
+        return f"~{path[len(home) :]}" if is_within(path, home) and home != os.sep else path
+
+    def allows(self, guard: str, path: str) -> bool:
+        patterns = self.policy.items(guard, "allow")
+        return bool(patterns) and matches(path, self.root_of(path), patterns)
+
+    def place_of(self, path: str) -> Literal["project", "temp", "outside"]:
+        """The temp folder is disposable, but not a project or a home folder that lies inside it."""
+        kept = (self.project.root, self.project.checkout)
+        if any(is_within(path, folder) for folder in kept) or self._is_in_worktree(path):
+            return "project"
+        holders = [each for each in self.once("temp", temp_folders) if is_within(path, each)]
+        nearest, home = max(holders, key=len, default=None), self._home()
+        if nearest in (None, path) or any(is_within(folder, path) for folder in (*kept, home)):
+            return "outside"
+        return "outside" if is_within(path, home) and len(home) > len(nearest or "") else "temp"
+
+    def is_scratch(self, repository: Repository) -> bool:
+        return all(self.place_of(each) == "temp" for each in (repository.checkout, repository.common))
+
+    def protected_files(self) -> dict[str, Original]:
+        """By absolute path. They bind only the session's owner."""
+
+        def load() -> dict[str, Original]:
+            from ...state.protect import originals
+
+            files = originals(self.project, self.owned.id) if self.owned else {}
+            roots = {self.project.root, self.project.checkout}
+            return {os.path.join(root, name): each for name, each in files.items() for root in roots}
+
+        return self.once("protected", load) if self.owned else {}
+
+    def _home(self) -> str:
+        return self.once("home", lambda: os.path.realpath(os.path.expanduser("~")))
+
+    def _is_in_worktree(self, path: str) -> bool:
+        folder = path if os.path.isdir(path) else os.path.dirname(path)
+        checkout = self.once(("checkout", folder), lambda: checkout_root(folder))
+        ours = self.once("common", lambda: common_git_folder(self.project.root))
+        return bool(checkout) and common_git_folder(checkout) == ours

@@ -1,0 +1,92 @@
+"""A banned package is not installed, run or added to a manifest. One that is there may stay."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ...state.bans import Ban, all_bans, may_have_bans
+from ...state.files import content_of
+from ...state.project import ancestors, is_within
+from ..effects import Effect, Install, InstallList, Write
+from ..manifests import declared, ecosystem_of
+from .context import Context, Finding
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+_MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt", "Cargo.toml", "go.mod")
+
+
+def judge(effect: Effect, context: Context) -> Iterator[Finding]:
+    if not context.once("has bans", lambda: may_have_bans(context.project, context.policy)):
+        return
+    match effect:
+        case Install():
+            for name, ban in banned_among([effect.name], effect.ecosystem, context):
+                if not _is_declared(effect, context):
+                    yield finding(f"installing or running {name}", ban)
+        case InstallList():
+            now = text_of(effect.path) if effect.text is None else effect.text
+            for name, ban in added("requirements.txt", committed_text(effect.path), now, context):
+                yield finding(f"installing {name} from {context.shown(effect.path)}", ban)
+        case Write() if ecosystem_of(effect.path):
+            before = text_of(effect.path)
+            for name, ban in added(effect.path, before, _text_after(effect, before), context):
+                yield finding(f"adding {name} to {context.shown(effect.path)}", ban)
+
+
+def finding(what: str, ban: Ban) -> Finding:
+    why = f"It is on the team's ban list, in {ban.source}" + (f": {ban.reason}" if ban.reason else ".")
+    instead = "Use the replacement named there, another package, or the standard library."
+    return Finding("banned", what, why, instead)
+
+
+def added(path: str, before: str, after: str, context: Context) -> list[tuple[str, Ban]]:
+    ecosystem = ecosystem_of(path) or ""
+    had = {name.lower() for name, _ in banned_among(declared(path, before), ecosystem, context)}
+    found = banned_among(declared(path, after), ecosystem, context)
+    return [(name, ban) for name, ban in found if not any(Ban(each).covers(ecosystem, name) for each in had)]
+
+
+def banned_among(names: Iterable[str], ecosystem: str, context: Context) -> Iterator[tuple[str, Ban]]:
+    bans: list[Ban] = context.once("bans", lambda: all_bans(context.project, context.policy))
+    allowed = [Ban(entry) for entry in context.policy.items("packages", "allow")]
+    for name in sorted(names):
+        ban = next((ban for ban in bans if ban.covers(ecosystem, name)), None)
+        if ban and not any(each.covers(ecosystem, name) for each in allowed):
+            yield name, ban
+
+
+def text_of(path: str) -> str:
+    return (content_of(path) or b"").decode("utf-8-sig", "replace")
+
+
+def committed_text(path: str) -> str:
+    from ...state.git import git
+
+    folder, name = os.path.split(path)
+    return git(folder, "show", f"HEAD:./{name}", timeout=4) or ""
+
+
+def _text_after(write: Write, before: str) -> str:
+    """Where the whole cannot be known, the words that are added, each dressed as an entry."""
+    after = write.result(before)
+    if after is not None:
+        return after
+    new = " ".join((write.fragment, *(text for _, text in write.changes or ())))
+    words = re.findall(r"[@\w][\w./-]*", re.sub(r"(?m)(^|\s)#.*", "", new))
+    entry = "require {}\n" if write.path.endswith("go.mod") else "{}\n" if write.path.endswith((".txt", ".in")) else '"{}" \n'
+    return "".join(map(entry.format, words)) + "?"
+
+
+def _is_declared(install: Install, context: Context) -> bool:
+    folders = [each for each in ancestors(install.folder) if is_within(each, context.project.checkout)]
+    paths = [os.path.join(folder, name) for folder in folders for name in _MANIFESTS]
+    return any(
+        Ban(install.name).covers(install.ecosystem, name)
+        for path in paths
+        if ecosystem_of(path) == install.ecosystem
+        for name in context.once(path, lambda path=path: declared(path, text_of(path)))
+    )

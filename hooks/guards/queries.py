@@ -1,0 +1,27 @@
+"""The guards' answers, for commands that a person runs. Nothing is logged."""
+
+from __future__ import annotations
+
+from ...state.markers import live_markers
+from ...state.project import Project
+from ..actions import RunShell
+from ..shell.repository import Repository
+from ..tools import judge
+from .context import Context
+from .git import is_protected
+
+
+def context_of(project: Project, conversation: str | None = None) -> Context:
+    return Context(project, live_markers(project), conversation, can_ask=True)
+
+
+def refusal_of(command: str, project: Project) -> str | None:
+    """As if a session were on, since the command is to run in one."""
+    context = context_of(project)
+    context.in_session = True
+    findings = judge([RunShell(command)], project.checkout, context)
+    return next((str(finding) for finding in findings if finding.mode != "log"), None)
+
+
+def is_protected_branch(project: Project, branch: str) -> bool:
+    return is_protected(branch, Repository(project.checkout), context_of(project).policy)

@@ -1,0 +1,32 @@
+"""The package that a requirement or a specifier names. A local path names none."""
+
+from __future__ import annotations
+
+import re
+
+
+def python_name(requirement: str) -> str | None:
+    """Managers take more than the standard allows: `channel::name=1`, `name@latest`, bare URLs."""
+    requirement = requirement.strip().rpartition("::")[2]
+    if egg := re.search(r"[#&]egg=([\w.-]+)", requirement):
+        return egg[1]
+    if archive := re.search(r"(?:^|/)([\w.-]+?)-\d[^/]*\.(?:whl|tar\.gz|zip)$", requirement):
+        return archive[1]
+    if re.match(r"[\w+]+://", requirement):
+        return _repository_name(requirement)
+    found = re.match(r"([A-Za-z0-9][\w.-]*)\s*(?:$|[\[<>=!~;@(^, #\\])", requirement)
+    return found[1] if found else None
+
+
+def javascript_name(specifier: str) -> str | None:
+    specifier = specifier.rpartition("npm:")[2]  # An alias installs what follows.
+    if archive := re.search(r"(?:^|/)([\w.-]+?)-\d[^/]*\.tgz$", specifier):
+        return archive[1]
+    if re.match(r"(?:github:|git[+:@]|https?:)|\w[\w-]*/[\w.-]+(?:#|$)", specifier):
+        return _repository_name(specifier)
+    found = re.match(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:$|@)", specifier)
+    return found[1] if found else None
+
+
+def _repository_name(url: str) -> str:
+    return re.split("[#@]", url.partition("#")[0].rstrip("/").rpartition("/")[2])[0].removesuffix(".git")

@@ -1,0 +1,77 @@
+"""One program with its arguments, and the means to say what it does with them."""
+
+from __future__ import annotations
+
+import os
+
+from ..effects import UNKNOWN, Delete, Effect, Read, ReadFolder, Write
+from ..paths import absolute, real_place
+from .scope import UNSET, Matched, Scope, printed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .scope import Output
+    from .walker import Walker
+
+
+class Call:
+    def __init__(self, words: list[str], scope: Scope, stdin: Output, walker: Walker) -> None:
+        self.word = words[0]
+        self.program = os.path.basename(words[0]).removesuffix(".exe")
+        self.arguments = words[1:]
+        self.scope, self.world = scope, scope.world
+        self.stdin = stdin
+        self.walker = walker
+
+    @property
+    def input(self) -> str | None:
+        self.stdin = printed(self.stdin)
+        return self.stdin
+
+    def path(self, word: str) -> str:
+        return self.scope.path(word)
+
+    def emit(self, effect: Effect) -> None:
+        self.world.effects.append(effect)
+
+    def enter(self, folder: str | None) -> None:
+        """Work in another folder, as with `-C`. The calling shell stays where it is."""
+        if folder:
+            self.scope = self.scope.copy()
+            self.scope.move_to(self.path(folder))
+
+    def read(self, word: str, verb: str = "read", certain: bool = True) -> None:
+        self.emit(Read(self.path(word), verb, certain))
+
+    def read_tree(self, word: str, verb: str, excluded: list[str] | None = None) -> None:
+        path = self.path(word)
+        self.emit(ReadFolder(path, verb, excluded) if os.path.isdir(path) else Read(path, verb))
+
+    def write(
+        self, word: str, text: str | None = None, append: bool = False, fragment: str = ""
+    ) -> None:
+        self.world.write(Write(self.path(word), text, append=append, fragment=fragment))
+
+    def delete(self, word: str, recursive: bool = False, moved: bool = False) -> None:
+        # `rm -rf "$UNSET/"` starts from the root.
+        if recursive and word.startswith(f"{UNSET}/"):
+            word = word.replace(UNSET, "")
+        if not word:
+            return
+        path = absolute(word.replace(UNSET, UNKNOWN), self.scope.folder)
+        path = os.path.realpath(path) if word.endswith(("/", "/.")) else real_place(path)
+        effect = Delete(path, recursive=recursive, by_name=not isinstance(word, Matched), moved=moved)
+        for checkout, repository in self.world.repositories.items():
+            if path.startswith(checkout + os.sep):
+                effect.saved = tuple(repository.saved)
+        self.world.has_removed = True
+        self.emit(effect)
+
+    def run(self, words: list[str]) -> Output:
+        with self.world:
+            return self.walker.run(words, self.scope, self.stdin)
+
+    def run_shell(self, text: str, arguments: list[str] | None = None) -> Output:
+        scope = self.scope.copy()
+        scope.arguments = arguments or [self.program]
+        return self.walker.script(text, scope, self.stdin)

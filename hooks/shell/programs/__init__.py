@@ -1,0 +1,97 @@
+"""What programs do with their arguments. Nothing here knows what is allowed.
+
+A handler takes a `Call`, emits its effects, and returns what it would print if that is known.
+A module is imported only when one of its programs is met.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from ...effects import Run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..call import Call
+    from ..scope import Output
+
+_HANDLERS = {
+    "builtins.change_folder": "cd pushd popd",
+    "builtins.echo": "echo",
+    "builtins.printf": "printf",
+    "builtins.source": "source .",
+    "builtins.evaluate": "eval trap",
+    "builtins.test": "test [ [[",
+    "builtins.set_variables": "read unset set shift shopt mapfile export declare local readonly",
+    "builtins.name_paths": "pwd mktemp dirname basename realpath readlink ls which",
+    "builtins.opens_nothing": (
+        ": true false exit return sleep date stat file du df wc mkdir rmdir tree type kill pkill "
+        "killall ps lsof seq expr cmp md5 md5sum sha1sum sha256sum sha512sum shasum cksum "
+        "ssh-add getfacl lsattr namei printenv alias direnv"
+    ),
+    "reading.show": (
+        "cat tac nl head tail less more most bat batcat od xxd hexdump strings base64 base32 rev "
+        "cut sort uniq paste join comm column fold fmt pr expand diff sdiff colordiff iconv tr "
+        "zcat view vi vim nvim nano emacs code open look shuf split envsubst"
+    ),
+    "reading.filter_by_script": "sed gsed awk gawk mawk jq yq",
+    "reading.openssl": "openssl",
+    "reading.transfer": "curl wget http https xh",
+    "search.grep": "grep egrep fgrep ggrep zgrep ugrep",
+    "search.ripgrep": "rg ag ack",
+    "find.find": "find",
+    "find.fd": "fd fdfind",
+    "files.remove": "rm unlink shred rimraf trash trash-put",
+    "files.copy": "cp mv install ln rsync scp ditto",
+    "files.overwrite": "tee sponge truncate touch ssh-keygen",
+    "files.change_mode": "chmod chown chgrp chattr",
+    "files.archive": "tar zip 7z gzip bzip2 xz zstd",
+    "files.dd": "dd",
+    "files.format_device": "mkfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk sgdisk parted diskutil",
+    "files.patch": "patch apply_patch applypatch",
+    "wrappers.wrapper": (
+        "sudo doas env command builtin exec time timeout gtimeout nice ionice nohup setsid stdbuf "
+        "caffeinate chronic unbuffer watch flock strace busybox cross-env dotenv corepack xvfb-run"
+    ),
+    "wrappers.shell": "bash sh zsh dash ksh ash fish su script",
+    "wrappers.xargs": "xargs parallel",
+    "wrappers.remote": "ssh",
+    "git.git": "git",
+    "python.python": "python pypy py",
+    "scripts.script": "node nodejs tsx ts-node ruby perl php",
+    "python_packages.manager": (
+        "pip uv uvx pipx poetry pdm pipenv rye hatch pixi conda mamba micromamba easy_install"
+    ),
+    "other_packages.javascript": "npm npx pnpm pnpx yarn yarnpkg bun bunx deno cnpm ni",
+    "other_packages.compiled": "cargo go",
+    "builtins.agentguard": "agentguard",
+}
+_BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
+# Options after which any program is likely to show or send the file.
+_FILE_OPTIONS = ("--file", "--body-file", "--from-file", "--from-env-file", "--input")
+
+
+def follow(call: Call) -> Output:
+    name = call.program
+    if name not in _BY_NAME:  # python3.12, pip3, mkfs.ext4
+        plain = "mkfs" if name.startswith(("mkfs.", "newfs")) else name.rstrip("0123456789.")
+        call.program = plain if plain in _BY_NAME else name
+    call.emit(Run(call.program, call.arguments))
+    if "/" in call.word and (script := call.world.written.get(call.path(call.word))):
+        is_shell = not script.startswith("#!") or script.split("\n", 1)[0].endswith("sh")
+        return call.run_shell(script, [call.word, *call.arguments]) if is_shell else None
+    if call.program not in _BY_NAME:
+        return unknown(call)
+    module, function = _BY_NAME[call.program].split(".")
+    __import__(f"{__name__}.{module}")
+    return getattr(sys.modules[f"{__name__}.{module}"], function)(call)
+
+
+def unknown(call: Call) -> None:
+    """A program that we do not know may show any file that it is plainly given."""
+    for before, word in zip(["", *call.arguments], call.arguments, strict=False):
+        option, equals, value = word.partition("=")
+        if equals and option in _FILE_OPTIONS:
+            call.read(value.rpartition("=")[2], certain=False)
+        elif not word.startswith("-") and (not before.startswith("-") or before in _FILE_OPTIONS):
+            call.read(word, certain=False)

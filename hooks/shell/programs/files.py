@@ -1,0 +1,182 @@
+"""Programs that copy, move, overwrite or delete files."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ..options import Options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..call import Call
+    from ..scope import Output
+
+_VALUED = {
+    **dict.fromkeys(("cp", "mv", "ln"), "-t --target-directory -S --suffix"),
+    "install": "-t --target-directory -m -o -g --mode",
+    "rsync": "-e --rsh --exclude --include --filter -f --exclude-from --files-from",
+    "scp": "-i -P -o -F -l -c -J",
+    "shred": "-n -s",
+    "truncate": "-s --size -r",
+    "touch": "-d -t -r",
+    "ssh-keygen": "-f -t -b -C -N -P -R -F -E",
+    "tar": "-f --file -C --directory --exclude -T -X",
+}
+_RECURSIVE = "-r -R --recursive -a --archive"
+
+
+def remove(call: Call) -> None:
+    options = Options(call.arguments, _VALUED.get(call.program, ""))
+    recursive = options.has("-r -R --recursive") or call.program == "rimraf"
+    for word in options.operands:
+        if call.program == "shred":
+            call.write(word)
+        call.delete(word, recursive or call.program.startswith("trash"), call.program.startswith("trash"))
+
+
+def copy(call: Call) -> None:
+    options = Options(call.arguments, _VALUED.get(call.program, ""))
+    sources, folder = options.operands, options.value("-t --target-directory")
+    if call.program == "rsync" and options.has("-n --dry-run"):
+        return
+    if not folder and len(sources) < 2:
+        return
+    target, sources = (folder, sources) if folder else (sources[-1], sources[:-1])
+    is_sent = call.program in ("scp", "rsync") and _is_remote(target)
+    into_folder = bool(folder) or target.endswith("/") or os.path.isdir(call.path(target))
+    for source in sources:
+        placed = os.path.join(target, os.path.basename(source.rstrip("/"))) if into_folder else target
+        if call.program == "ln" and options.has("-s --symbolic"):
+            _link(call, source, placed, options)
+            continue
+        if call.program not in ("scp", "rsync") or not _is_remote(source):
+            _take(call, source, "send" if is_sent else "copy", options)
+        keeps_old = options.has("-n --no-clobber --ignore-existing") or "none" in options.values("--update")
+        if not is_sent and not (keeps_old and os.path.lexists(call.path(placed))):
+            _place(call, source, placed, options)
+    if any(name.startswith("--del") for name, _ in options.given) and not is_sent:
+        _delete_extra(call, sources, target, options.values("--exclude"))
+
+
+def _take(call: Call, source: str, verb: str, options: Options) -> None:
+    if call.program == "mv":
+        call.read(source, "move")
+        call.delete(source, recursive=True, moved=True)
+    elif options.has(_RECURSIVE) or call.program == "ditto":
+        call.read_tree(source, verb, options.values("--exclude"))
+    else:
+        call.read(source, verb)
+
+
+def _place(call: Call, source: str, placed: str, options: Options) -> None:
+    from ...paths import own_files
+
+    path = call.path(source)
+    if not os.path.isdir(path):
+        call.write(placed, call.world.written.get(path))
+        return
+    if (call.program == "rsync" and source.endswith("/")) or options.has("-T"):
+        placed = os.path.dirname(placed)
+    for file in own_files(path) if os.path.isdir(call.path(placed)) else ():
+        call.write(os.path.join(placed, os.path.relpath(file, path)))
+
+
+def _link(call: Call, source: str, placed: str, options: Options) -> None:
+    if options.has("-f --force"):
+        call.write(placed)
+    call.world.links[call.path(placed)] = call.path(os.path.join(os.path.dirname(placed), source))
+
+
+def _delete_extra(call: Call, sources: list[str], target: str, excluded: list[str]) -> None:
+    from ...paths import entries_in, matches
+    from ..scope import Matched
+
+    for source in sources:
+        mirror = call.path(os.path.join(target, os.path.basename(source)))
+        for entry in entries_in(mirror):
+            is_extra = not os.path.lexists(os.path.join(call.path(source), entry.name))
+            if is_extra and not matches(entry.path, mirror, excluded):
+                call.delete(Matched(entry.path), recursive=True)
+
+
+def _is_remote(word: str) -> bool:
+    return ":" in word.split("/")[0]
+
+
+def overwrite(call: Call) -> Output:
+    options = Options(call.arguments, _VALUED.get(call.program, ""))
+    if call.program == "ssh-keygen":
+        for word in options.values("-f") if not options.has("-l -y -F -R -e") else ():
+            call.write(word)
+        return None
+    for word in options.operands:
+        if call.program != "touch":
+            text = "" if call.program == "truncate" else call.input
+            call.write(word, text, options.has("-a --append"))
+        elif not os.path.lexists(call.path(word)):
+            call.write(word, "")
+    return call.stdin if call.program == "tee" else None
+
+
+def change_mode(call: Call) -> None:
+    from ...effects import ChangeMode
+
+    options = Options(call.arguments)
+    for word in options.operands:
+        call.emit(ChangeMode(call.path(word), options.has("-R --recursive")))
+
+
+def archive(call: Call) -> None:
+    arguments = call.arguments
+    if call.program == "tar":
+        dashed = [f"-{word}" if word[:1] != "-" else word for word in arguments[:1]]
+        options = Options([*dashed, *arguments[1:]], _VALUED["tar"])
+        if not options.has("-c --create -r --append -u --update"):
+            return
+        for word in options.values("-f --file"):
+            call.write(word)
+        call.enter(options.value("-C --directory"))
+        sources, excluded = options.operands, options.values("--exclude")
+    else:
+        end = arguments.index("-x") if "-x" in arguments else len(arguments)
+        options, excluded = Options(arguments[:end]), arguments[end + 1 :]
+        sources = options.operands[{"zip": 1, "7z": 2}.get(call.program, 0) :]
+    for word in sources:
+        if call.program in ("tar", "7z") or options.has("-r"):
+            call.read_tree(word, "copy", excluded)
+        else:
+            call.read(word, "copy")
+
+
+def dd(call: Call) -> None:
+    for name, _, word in (argument.partition("=") for argument in call.arguments):
+        if name == "if":
+            call.read(word)
+        elif name == "of":
+            call.write(word)
+
+
+def format_device(call: Call) -> None:
+    words = call.arguments
+    only_looks = {"-l", "--list", "print", "-p", "--print", "list", "info", "-n", "--no-act"} & set(words)
+    if call.program == "wipefs" and not Options(words).has("-a --all -o --offset"):
+        return
+    for word in words if not only_looks or call.program == "mkfs" else ():
+        if word.startswith("/dev/") or re.fullmatch(r"disk\d\w*", word):
+            call.write(os.path.join("/dev", word))
+
+
+def patch(call: Call) -> None:
+    from ...patches import patch_actions
+    from ...tool_effects import apply
+
+    text = call.input or "\n".join(call.arguments)
+    if "*** Begin Patch" in text:
+        for action in patch_actions(text):
+            apply(action, call.scope)
+        return
+    for word in call.arguments:
+        text += call.world.written.get(call.path(word)) or ""
+    for name, hunks in re.findall(r"(?ms)^\+\+\+ (?:b/)?([^\t\n]+)(.*?)(?=^\+\+\+ |\Z)", text):
+        call.write(name, fragment=" ".join(re.findall(r"(?m)^\+([^#\n]*)", hunks)))

@@ -1,0 +1,149 @@
+"""The git subcommands that make commits, move branches or publish them."""
+
+from __future__ import annotations
+
+import os
+
+from ...effects import Commit, Push, SkipHooks
+from ...paths import wildcard
+from ..options import Options
+from ..repository import Repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..scope import Output
+    from .git import Git
+
+_COMMIT = (
+    "-m --message -F --file -C -c --reuse-message --reedit-message --author --date --fixup "
+    "--squash -t --template --trailer --cleanup"
+)
+_COMBINE = "-m --message -F --file -s --strategy -X --strategy-option --onto -x --exec --mainline"
+_MAKES_NONE = "--abort --quit --show-current-patch --edit-todo --no-commit --dry-run"
+
+
+def commit(git: Git) -> None:
+    # `-uno` and `-Skey` carry a value, in which `n` is no flag.
+    options = Options([w for w in git.call.arguments if w[:2] not in ("-u", "-S")], _COMMIT)
+    if options.has("--dry-run --short --porcelain"):
+        return
+    for word in options.values("-F --file"):
+        git.call.read(word, "stage")
+    _note_skipped_hooks(git, options, options.has("-n"))
+    _commit_on(git, git.repository.branch)
+    if options.has("-a --all") or git.repository.staged_all:
+        git.repository.saved |= {"tracked", "untracked"} if git.repository.staged_all else {"tracked"}
+
+
+def combine(git: Git) -> None:
+    name, repository = git.subcommand, git.repository
+    options = Options(git.call.arguments, _COMBINE.replace(" -x", "" if name != "rebase" else " -x"))
+    uncommitted = options.has("-n") and name in ("cherry-pick", "revert")
+    if options.has(_MAKES_NONE) or uncommitted or (name == "merge" and options.has("--squash")):
+        return
+    _note_skipped_hooks(git, options)
+    if name == "rebase":
+        if len(options.operands) == 2:
+            repository.switch(git.branch_named(options.operands[1]))
+        for command in options.values("-x --exec"):
+            git.call.run_shell(command)
+    catches_up = all(
+        each in ("@{u}", "@{upstream}", "FETCH_HEAD") or each.endswith(f"/{repository.branch}")
+        for each in options.operands
+    )
+    if not (name == "merge" and options.has("--ff-only") and catches_up):
+        _commit_on(git, repository.branch)
+
+
+def pull(git: Git) -> None:
+    """It makes commits when it takes in another branch, or when this one has commits of its own."""
+    options, repository = Options(git.call.arguments, "-s -X --depth"), git.repository
+    _note_skipped_hooks(git, options)
+    if options.has("--ff-only --dry-run --no-commit --squash") or not (branch := repository.branch):
+        return
+    other = any(each != branch for each in options.operands[1:])
+    ahead = repository.ask("rev-list", "-1", f"refs/heads/{branch}", "--not", "--remotes")
+    if (other or ahead or options.has("--no-ff")) and git.config("pull.ff") != "only":
+        _commit_on(git, branch)
+
+
+def push(git: Git) -> None:
+    options = Options(git.call.arguments, "-o --push-option --repo --receive-pack --exec")
+    if options.has("-n --dry-run"):
+        return
+    _note_skipped_hooks(git, options)
+    remote, *refspecs = options.operands or [options.value("--repo") or "origin"]
+    # git takes any unambiguous start of a long option.
+    forced = options.has("-f --mirror") or any(
+        name == "--force" or name.startswith("--force-w") for name, _ in options.given
+    )
+    if options.has("--all --branches --mirror"):
+        refspecs = ["refs/heads/*"]
+    elif not refspecs and not options.has("--tags"):
+        refspecs = _default_refspecs(git, remote)
+    for refspec in refspecs or ["refs/tags/*"]:
+        source, _, target = refspec.removeprefix("+").partition(":")
+        target = (target or source or "*").removeprefix("refs/").removeprefix("heads/")
+        known = [*git.repository.branches(), *git.repository.made_branches] if "*" in target else []
+        for name in [each for each in known if wildcard(each, target)] or [target]:
+            force = forced or refspec.startswith("+")
+            git.call.emit(Push(git.repository, remote, git.branch_named(name), force))
+
+
+def _default_refspecs(git: Git, remote: str) -> list[str]:
+    if configured := git.config(f"remote.{remote}.push"):
+        return [configured]
+    default = git.config("push.default")
+    if default in ("upstream", "tracking"):
+        return [f"HEAD:{git.config(f'branch.{git.repository.branch}.merge') or 'HEAD'}"]
+    return [":" if default == "matching" else "HEAD"]
+
+
+def create(git: Git) -> None:
+    valued = "-b --branch --initial-branch --depth -o --origin -c --template --filter --reference"
+    options = Options(git.call.arguments, valued)
+    words = options.operands
+    if git.subcommand == "clone" and len(words) == 1:
+        words = [*words, os.path.basename(words[0].rstrip("/")).removesuffix(".git")]
+    folder = os.path.realpath(git.call.path(words[-1] if words else "."))
+    if os.path.exists(os.path.join(folder, ".git")):
+        return
+    made = git.call.world.repositories[folder] = Repository(folder)
+    made.started_here = True
+    made.branch = options.value("-b --branch --initial-branch") or "main"
+    if git.subcommand == "clone" and words:
+        made.remotes["origin"] = words[0]
+        made.saved.add("tracked")
+
+
+def branch(git: Git) -> Output:
+    options, repository = Options(git.call.arguments, "-u --contains --format --sort"), git.repository
+    if options.has("--show-current"):
+        return repository.branch
+    if options.has("-m -M --move") and options.operands[:-1] in ([], [repository.branch]):
+        repository.branch = git.branch_named("".join(options.operands[-1:]))
+    elif not options.has("-d -D --delete -l --list -a -r"):
+        repository.made_branches.update(options.operands[:1])
+    return None
+
+
+def remote(git: Git) -> None:
+    words = Options(git.call.arguments).operands
+    if len(words) == 3 and words[0] in ("add", "set-url"):
+        git.repository.remotes[words[1]] = words[2]
+
+
+def _commit_on(git: Git, name: str | None) -> None:
+    if name:
+        git.call.emit(Commit(git.repository, name, git.subcommand))
+
+
+def _note_skipped_hooks(git: Git, options: Options, skipped: bool = False) -> None:
+    variables = git.call.scope.variables
+    if (
+        skipped
+        or any(len(name) > 8 and "--no-verify".startswith(name) for name, _ in options.given)
+        or "core.hookspath" in git.settings
+        or ["0"] in (variables.get("HUSKY"), variables.get("LEFTHOOK"))
+    ):
+        git.call.emit(SkipHooks(git.repository))

@@ -1,0 +1,76 @@
+"""The package managers of JavaScript, Rust and Go."""
+
+from __future__ import annotations
+
+import re
+
+from ...effects import Install
+from ...package_names import javascript_name
+from ..options import Options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..call import Call
+    from ..scope import Output
+
+_VALUED = "--prefix -C --dir --cwd --filter -F --workspace --registry --tag --cache --loglevel --package --omit"
+_INSTALLS = "install i in ins inst isntall add a it install-test update up upgrade link"
+_RUNS = ("exec", "x", "dlx")
+_IMPLIED = {"npx": ["exec"], "pnpx": ["dlx"], "bunx": ["x"], "ni": ["add"]}
+_CARGO = (
+    "-p --package -F --features --rename --path --git --branch --tag --rev --registry --target "
+    "--manifest-path --version --vers --root --bin -Z --config -C"
+)
+
+
+def javascript(call: Call) -> Output:
+    # To pnpm, `-w` means the workspace's root, and takes no value.
+    valued = f"{_VALUED} -w" if call.program in ("npm", "npx") else _VALUED
+    before = Options([*_IMPLIED.get(call.program, []), *call.arguments], valued, in_order=True)
+    call.enter(before.value("--prefix -C --dir --cwd"))
+    words = before.operands
+    while words[:1] in (["workspace"], ["global"], ["recursive"]):
+        words = words[2 if words[0] == "workspace" else 1 :]
+    verb, words = "".join(words[:1]), words[1:]
+    if call.program in ("bun", "deno") and (verb == "eval" or before.has("-e --eval -p --print")):
+        from .scripts import follow_code
+
+        follow_code(call, " ".join(words) if verb == "eval" else verb)
+    elif verb in _RUNS:
+        return _run(call, Options(words, f"{valued} -p -c --call", in_order=True))
+    elif verb in _INSTALLS.split() and not (options := Options(words, valued)).has("--dry-run"):
+        _install(call, options.operands)
+    elif verb == "pkg" and words[:1] == ["set"]:
+        fields = (re.match(r"\w*[dD]ependencies[.\[]([^=\]]+)\]?=(.*)", word) for word in words)
+        _install(call, [f"{field[1]}@{field[2]}" for field in fields if field])
+    elif call.program == "deno":
+        _install(call, [word for word in words if word.startswith("npm:")])
+    elif verb == "rimraf":  # yarn, pnpm and bun run a project's programs by name.
+        call.run([verb, *words])
+    return None
+
+
+def _run(call: Call, options: Options) -> Output:
+    words = options.operands
+    _install(call, options.values("-p --package") or words[:1])
+    if script := options.value("-c --call"):
+        return call.run_shell(script)
+    return call.run([javascript_name(words[0]) or words[0], *words[1:]]) if words else None
+
+
+def _install(call: Call, specifiers: list[str]) -> None:
+    for name in filter(None, map(javascript_name, specifiers)):
+        call.emit(Install("npm", name, call.scope.folder))
+
+
+def compiled(call: Call) -> None:
+    arguments = [word for word in call.arguments if not word.startswith("+")]
+    options = Options(arguments, _CARGO if call.program == "cargo" else "-C")
+    verb, *names = options.operands or [""]
+    if (verb, names[:1]) == ("mod", ["edit"]):
+        verb, names = "get", re.findall(r"-require[= ](\S+)", " ".join(arguments))
+    installs = ("add", "install", "binstall") if call.program == "cargo" else ("get", "install", "run")
+    if verb in installs and not options.has("--dry-run"):
+        for name in names[:1] if verb == "run" else names:
+            if not name.endswith("@none"):  # That removes it.
+                call.emit(Install(call.program, name.partition("@")[0], call.scope.folder))

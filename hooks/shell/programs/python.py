@@ -1,0 +1,36 @@
+"""The Python interpreter: modules that it runs, and the obvious calls in inline code."""
+
+from __future__ import annotations
+
+import os
+
+from ..options import Options
+from . import unknown
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..call import Call
+    from ..scope import Output
+
+_WORTH_PARSING = ("open", "path", "Path", "os", "shutil", "subprocess", "dotenv")
+
+
+def python(call: Call) -> Output:
+    words = call.arguments
+    end = next((n for n, word in enumerate(words) if word[:1] == "-" != word[1:2] and word[-1] in "cm"), -1)
+    options = Options(words[: end + 2] if end >= 0 else words, "-c -m -W -X", in_order=True)
+    if module := options.value("-m"):
+        return call.run([module.removesuffix(".__main__"), *(words[end + 2 :] if end >= 0 else options.operands)])
+    code, script = options.value("-c"), "".join(options.operands[:1])
+    if code is None:
+        code = call.input if script in ("", "-") else call.world.written.get(call.path(script))
+    if code and any(word in code for word in _WORTH_PARSING):
+        from .python_code import follow_code
+
+        call.scope = call.scope.copy()
+        follow_code(call, code)
+    elif os.path.basename(script) == "agentguard":
+        return call.run(options.operands)
+    elif code is None:
+        unknown(call)
+    return None

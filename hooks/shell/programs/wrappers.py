@@ -1,0 +1,104 @@
+"""Programs that run another command, which is handed back to the same walk."""
+
+from __future__ import annotations
+
+from ...effects import UNKNOWN
+from ..options import Options
+from ..scope import Matched
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..call import Call
+    from ..scope import Output
+
+MOST_ROUNDS = 200
+# The options that take a value, and how many operands come before the command.
+_WRAPPERS = {
+    "sudo": ("-u -g -p -h -C -D -R -T -U --user --group --chdir", 0),
+    "doas": ("-u -C", 0),
+    "env": ("-u -C -S --unset --chdir --split-string", 0),
+    "exec": ("-a", 0),
+    "time": ("-f -o --format --output", 0),
+    "timeout": ("-s -k --signal --kill-after", 1),
+    "gtimeout": ("-s -k --signal --kill-after", 1),
+    "nice": ("-n --adjustment", 0),
+    "ionice": ("-c -n", 0),
+    "stdbuf": ("-i -o -e", 0),
+    "caffeinate": ("-t -w", 0),
+    "watch": ("-n --interval", 0),
+    "flock": ("-w -E --timeout", 1),
+    "strace": ("-e -o -p -s", 0),
+    "dotenv": ("-e -f -c -v", 0),
+    "xvfb-run": ("-s -n --server-args", 0),
+}
+_XARGS = "-I -J -n -P -L -d -s -a -E -j --max-args --max-procs --delimiter --arg-file --jobs"
+
+
+def wrapper(call: Call) -> Output:
+    valued, skipped = _WRAPPERS.get(call.program, ("", 0))
+    options = Options(call.arguments, valued, in_order=True)
+    words = options.operands[skipped:]
+    if call.program == "command" and options.has("-v -V"):
+        return "\n".join(words)
+    if call.program == "dotenv" and words[:1] in (["list"], ["get"]):
+        call.read(options.value("-f") or ".env")
+    if words[:1] in (["-c"], ["--"], ["-"], ["run"]):
+        return call.run_shell(" ".join(words[1:])) if words[0] == "-c" else call.run(words[1:])
+    if call.program == "watch" or (call.program == "env" and options.has("-S --split-string")):
+        return call.run_shell(" ".join([*options.values("-S --split-string"), *words]))
+    if call.program not in ("command", "builtin", "time"):
+        call.scope = call.scope.copy()
+    call.enter(options.value("-C --chdir" if call.program == "env" else "-D --chdir"))
+    while words and (name := words[0].partition("=")[0]).isidentifier() and name != words[0]:
+        call.scope.assign(name, words.pop(0)[len(name) + 1 :])
+    return call.run(words)
+
+
+def shell(call: Call) -> Output:
+    if call.program in ("su", "script"):
+        command = Options(call.arguments, "-c --command").value("-c --command")
+        return call.run_shell(command) if command else None
+    # `-euo pipefail` takes a value, and `+e` is an option too.
+    arguments = [f"-{word[1:]}" if word[:1] == "+" else word for word in call.arguments]
+    options = Options(arguments, "-o -O --rcfile --init-file", in_order=True)
+    if options.has("-n"):
+        return None
+    if options.has("-c"):
+        return call.run_shell("".join(options.operands[:1]), options.operands[1:])
+    if options.operands and not options.has("-s") and options.operands[0] != "-":
+        call.read(options.operands[0], "source")
+        script = call.world.written.get(call.path(options.operands[0]))
+    else:
+        script, call.stdin = call.input, None
+    return call.run_shell(script, options.operands) if script else None
+
+
+def xargs(call: Call) -> Output:
+    options = Options(call.arguments, _XARGS, in_order=True)
+    command, text = options.operands or ["echo"], call.input
+    for word in options.values("-a --arg-file"):
+        call.read(word)
+    if ":::" in command:
+        command, text = command[: command.index(":::")], "\n".join(command[command.index(":::") + 1 :])
+    mark = options.value("-I -J --replace") or ("{}" if "{}" in command else None)
+    items = [UNKNOWN] if text is None else text.splitlines() if mark or options.has("-0") else text.split()
+    call.stdin = None
+    return run_for_each(call, command if mark else [*command, "{}"], items, mark or "{}")
+
+
+def run_for_each(call: Call, command: list[str], items: list[str], mark: str) -> Output:
+    """Run a command in which `mark` stands for each of the items."""
+    call.world.spend(len(items) // 20)
+    if not any(mark in word and word != mark for word in command) and "-c" not in command:
+        picked = [Matched(item) for item in items]
+        words = [each for word in command for each in (picked if word == mark else [word])]
+        return call.run(words) if items else ""
+    for item in sorted(items, key=lambda item: "/." not in f"/{item}")[:MOST_ROUNDS]:
+        call.run([Matched(item) if word == mark else word.replace(mark, item) for word in command])
+        if call.world.is_busy:
+            break
+    return None
+
+
+def remote(call: Call) -> None:
+    """What `ssh` runs happens on another machine. Its key is used, not shown."""

@@ -1,0 +1,221 @@
+"""Walks a command's syntax in the order in which a shell would run it. Nothing is executed."""
+
+from __future__ import annotations
+
+import re
+
+from ..effects import UNKNOWN, Read
+from . import programs
+from .call import Call
+from .expansion import words_of
+from .grammar import parse, text_of
+from .redirects import Streams, redirect
+from .scope import Matched, Scope, printed
+from .words import Words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from .scope import Output
+
+MOST_ROUNDS = 300
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+_SIMPLE = ("command", "declaration_command", "unset_command", "test_command")
+_WORDS = ("word", "string", "concatenation", "expansion", "simple_expansion", "array")
+
+
+class Walker:
+    def __init__(self) -> None:
+        self.words = Words(lambda node, scope: self.statement(node, scope, None, []))
+        # Whether the last command surely succeeded or failed. Only a test for a file can tell.
+        self.status: bool | None = None
+        self.checks_status = False  # `&&` or `||` follows the command being walked.
+        self._running_functions: set[str] = set()
+
+    def script(self, text: str, scope: Scope, stdin: Output = None) -> Output:
+        scope.world.spend(len(text) // 2000)
+        return self.statement(parse(text), scope, stdin, [])
+
+    def run(self, words: list[str], scope: Scope, stdin: Output) -> Output:
+        scope.world.spend()
+        self.status = None
+        if not words:
+            return ""
+        if words[0] in scope.functions and words[0] not in self._running_functions:
+            return self._function(words, scope, stdin)
+        return programs.follow(Call(words, scope, stdin, self))
+
+    def statement(self, node: Node, scope: Scope, stdin: Output, redirects: list[Node]) -> Output:
+        """`redirects` are those written after the node, which the grammar hangs above it."""
+        kind = node.type
+        if kind in ("list", "pipeline", "redirected_statement"):
+            return self._chain(_steps(node), scope, stdin)
+        streams = Streams(stdin)
+        if kind in _SIMPLE:
+            return self._simple(node, scope, streams, redirects)
+        for each in (*redirects, *(child for child in node.children if child.type in _REDIRECTS)):
+            redirect(each, streams, scope, self.words)
+        with scope.world:
+            inner = scope.copy() if kind in _SUBSHELLS else scope
+            return streams.deliver(self._compound(node, inner, streams.stdin), scope)
+
+    def _compound(self, node: Node, scope: Scope, stdin: Output) -> Output:
+        match node.type:
+            case "variable_assignment":
+                self._assign(node, scope)
+            case "function_definition" if body := node.child_by_field_name("body"):
+                scope.functions[text_of(node.named_children[0])] = body
+            case "for_statement" if name := node.child_by_field_name("variable"):
+                items = self.words.expand(node.children_by_field_name("value"), scope)
+                self._loop(node, text_of(name), items or scope.arguments[1:], scope)
+            case "while_statement" if name := _line_variable(node):
+                lines = (printed(stdin) or "").splitlines()
+                self._loop(node, name, [Matched(line) for line in lines], scope)
+            case "if_statement":
+                self._conditional(node, scope, stdin)
+            case "negated_command":
+                self._each(node.named_children, scope, stdin)
+                self.status = None if self.status is None else not self.status
+            case "ERROR":
+                self._unparsed(node, scope)
+            case kind if kind in _WORDS:
+                self.words.value(node, scope)
+            case _:
+                return self._each(node.named_children, scope, stdin)
+        return None
+
+    def _each(self, nodes: list[Node], scope: Scope, stdin: Output) -> Output:
+        passed_over = ("comment", *_REDIRECTS)
+        outputs = [self.statement(n, scope, stdin, []) for n in nodes if n.type not in passed_over]
+        if len(outputs) == 1:
+            return outputs[0]
+        return lambda: "".join(UNKNOWN if (t := printed(each)) is None else t for each in outputs)
+
+    def _chain(self, steps: list[tuple[str, Node, list[Node]]], scope: Scope, stdin: Output) -> Output:
+        output, skipping = None, False
+        for index, (operator, node, redirects) in enumerate(steps):
+            following = steps[index + 1][0] if index + 1 < len(steps) else ""
+            if operator != "|":
+                skipping = self.status is not None and operator == ("||" if self.status else "&&")
+            if not skipping:
+                self.checks_status = following in ("&&", "||")
+                own = scope.copy() if "|" in (operator, following) else scope
+                given = (printed(output) if index % 20 == 0 else output) if operator == "|" else stdin
+                output = self.statement(node, own, given, redirects)
+        self.checks_status = False
+        return output
+
+    def _simple(self, node: Node, scope: Scope, streams: Streams, redirects: list[Node]) -> Output:
+        parts = [child for child in node.children if child.type != "comment"]
+        assignments = [child for child in parts if child.type == "variable_assignment"]
+        redirects = [*(child for child in parts if child.type in _REDIRECTS), *redirects]
+        rest = [child for child in parts if child.type not in ("variable_assignment", *_REDIRECTS)]
+        words = self.words.expand(_flattened(rest), scope)
+        for each in redirects:
+            words += redirect(each, streams, scope, self.words)
+        if assignments and node.type == "command":
+            scope = scope.copy()
+        for assignment in assignments:
+            self._assign(assignment, scope)
+        output = streams.deliver(self.run(words, scope, streams.stdin), scope)
+        return output
+
+    def _assign(self, node: Node, scope: Scope) -> None:
+        name, value = text_of(node.children[0]), node.child_by_field_name("value")
+        adds = node.child_count > 1 and node.children[1].type == "+="
+        if value and value.type == "array":
+            before = scope.variables.get(name, []) if adds else []
+            scope.assign(name, *before, *self.words.expand(value.named_children, scope))
+        else:
+            scope.assign(name, (scope.value(name) if adds else "") + self.words.value(value, scope))
+
+    def _loop(self, node: Node, name: str, items: list[str], scope: Scope) -> None:
+        # Most of what is guarded is hidden, so a loop that is cut short takes hidden files first.
+        ranked = sorted(dict.fromkeys(items), key=lambda item: "/." not in f"/{item}")
+        for item in (ranked[:MOST_ROUNDS] if len(items) > MOST_ROUNDS else items) or [UNKNOWN]:
+            scope.assign(name, item)
+            self._each(node.children_by_field_name("body"), scope, None)
+            if scope.world.is_busy:
+                break
+
+    def _conditional(self, node: Node, scope: Scope, stdin: Output) -> None:
+        status, in_then = None, False
+        for child in node.children:
+            if child.type == "then":
+                status, in_then = self.status, True
+            elif child.is_named and status is not child.type.endswith("_clause"):
+                self.checks_status = not in_then
+                self.statement(child, scope, stdin, [])
+        self.status = None
+
+    def _function(self, words: list[str], scope: Scope, stdin: Output) -> Output:
+        outer, scope.arguments = scope.arguments, words
+        self._running_functions.add(words[0])
+        output = self.statement(scope.functions[words[0]], scope, stdin, [])
+        self._running_functions.discard(words[0])
+        scope.arguments = outer
+        return output
+
+    def _unparsed(self, node: Node, scope: Scope) -> None:
+        """What parsed is walked. The rest is taken for plain commands, and its words for files."""
+        loose: list[str] = []
+        for child in node.children:
+            if child.type in (*_SIMPLE, "list", "pipeline", "redirected_statement"):
+                self.statement(child, scope, None, [])
+            loose.append(text_of(child) if child.type not in ("comment", "heredoc_body") else "")
+        text = re.sub(r"[\"'\\]|\b(?:if|then|else|elif|do|while|until)\b", " ", " ".join(loose))
+        for piece in re.split(r"[;&|\n(){}`]+", text[:100_000]):
+            words = words_of(piece.replace("<", " ").replace(">", " "), scope)
+            scope.world.effects += (Read(scope.path(word), certain=False) for word in words)
+            self.run(words, scope, None)
+
+
+def _steps(node: Node) -> list[tuple[str, Node, list[Node]]]:
+    """A chain as each command, with the operator before it and the redirects after it.
+
+    Without recursion, as the tree of `a && b && c` is as deep as the chain is long. A redirect
+    hangs on the whole chain before it, and what follows `<<E` on its line hangs on the heredoc.
+    """
+    steps: list[tuple[str, Node, list[Node]]] = []
+    pending, operator = [node], ""
+    while pending:
+        each = pending.pop()
+        if each.type in ("list", "pipeline", "redirected_statement"):
+            pending += reversed(each.children)
+        elif each.type in _REDIRECTS:
+            if not steps or operator:
+                steps.append((operator, each.children[0], []))  # As in `> file`, with no command.
+                operator = ""
+            steps[-1][2].append(each)
+            if each.type == "heredoc_redirect":
+                right = each.children_by_field_name("right")
+                joined = ("&&", "||", "pipeline")
+                pending += [c for c in reversed(each.children) if c.type in joined or c in right]
+        elif not each.is_named:
+            operator = each.type.replace("|&", "|")
+        elif each.type != "comment":
+            steps.append((operator, each, []))
+            operator = ""
+    return steps
+
+
+def _flattened(nodes: list[Node]) -> list[Node]:
+    """The words of a test, which the grammar reads as an expression."""
+    flat: list[Node] = []
+    pending = nodes[::-1]
+    while pending:
+        node = pending.pop()
+        if node.type in ("unary_expression", "binary_expression", "parenthesized_expression"):
+            pending += reversed(node.children)
+        else:
+            flat.append(node)
+    return flat
+
+
+def _line_variable(loop: Node) -> str | None:
+    """The `f` of `while read f`."""
+    condition = loop.child_by_field_name("condition")
+    words = text_of(condition).split("||")[0].split() if condition else []
+    return words[-1] if "read" in words[:2] and words[-1].isidentifier() else None
