@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from ..state.project import Project
 
 
-def after_tool(event: AfterTool, origin: Origin, project: Project, markers: list[Marker]) -> Reply | None:
+def after_tool(
+    event: AfterTool, origin: Origin, project: Project, markers: list[Marker]
+) -> Reply | None:
     may_change = (EditFile, MoveFile, RunShell, UnknownTool, WriteFile)
     if not any(isinstance(action, may_change) for action in event.actions):
         return None

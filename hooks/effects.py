@@ -140,7 +140,9 @@ class Commit(GitEffect):
 
 
 class Push(GitEffect):
-    def __init__(self, repository: Repository, remote: str, branch: str | None, force: bool) -> None:
+    def __init__(
+        self, repository: Repository, remote: str, branch: str | None, force: bool
+    ) -> None:
         super().__init__(repository)
         self.remote = remote
         self.branch = branch  # On the remote. None: a tag, or not known.

@@ -16,17 +16,32 @@ if TYPE_CHECKING:
 _SECONDS_IN_ALL = 45  # The host allows this hook 60.
 _SCRIPTS = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .json .jsonc .css"
 _PRETTIER_FILES = [
-    *(f".prettierrc{ending}" for ending in ("", ".json", ".yaml", ".yml", ".toml", ".js", ".cjs", ".mjs")),
+    *(
+        f".prettierrc{ending}"
+        for ending in ("", ".json", ".yaml", ".yml", ".toml", ".js", ".cjs", ".mjs")
+    ),
     *(f"prettier.config.{ending}" for ending in ("js", "cjs", "mjs", "ts")),
 ]
 # In order of preference: the endings, the signs that a project uses it, and the command. A sign
 # is a file, or a file and some text in it.
 _FORMATTERS = (
-    (".py .pyi", ["pyproject.toml:[tool.ruff.format", ".pre-commit-config.yaml:ruff-format"], "ruff format --force-exclude -q"),
+    (
+        ".py .pyi",
+        ["pyproject.toml:[tool.ruff.format", ".pre-commit-config.yaml:ruff-format"],
+        "ruff format --force-exclude -q",
+    ),
     (".py .pyi", ["pyproject.toml:[tool.black", ".pre-commit-config.yaml:id: black"], "black -q"),
-    (".py .pyi", ["ruff.toml", ".ruff.toml", "pyproject.toml:[tool.ruff"], "ruff format --force-exclude -q"),
+    (
+        ".py .pyi",
+        ["ruff.toml", ".ruff.toml", "pyproject.toml:[tool.ruff"],
+        "ruff format --force-exclude -q",
+    ),
     (_SCRIPTS, ["biome.json", "biome.jsonc"], "biome format --write"),
-    (f"{_SCRIPTS} .scss .less .html .vue .md .yaml .yml", [*_PRETTIER_FILES, 'package.json:"prettier"'], "prettier --write"),
+    (
+        f"{_SCRIPTS} .scss .less .html .vue .md .yaml .yml",
+        [*_PRETTIER_FILES, 'package.json:"prettier"'],
+        "prettier --write",
+    ),
     (".go", ["go.mod"], "gofmt -w"),
     (".rs", ["Cargo.toml"], "rustfmt"),
 )
@@ -37,7 +52,9 @@ def format_files(paths: list[str], context: Context) -> None:
     deadline, root = time.monotonic() + _SECONDS_IN_ALL, context.project.checkout
     for path in dict.fromkeys(paths):
         if is_within(path, root) and os.path.isfile(path) and path not in context.protected_files():
-            folders = [folder for folder in ancestors(os.path.dirname(path)) if is_within(folder, root)]
+            folders = [
+                folder for folder in ancestors(os.path.dirname(path)) if is_within(folder, root)
+            ]
             if chosen := _configured(path, root, context) or _detected(path, folders):
                 _run(*chosen, folders, deadline - time.monotonic())
 
@@ -86,6 +103,13 @@ def _run(words: list[str], cwd: str, folders: list[str], seconds: float) -> None
     quiet = subprocess.DEVNULL
     try:
         if program and seconds > 0:
-            subprocess.run([program, *words[1:]], cwd=cwd, stdin=quiet, stdout=quiet, stderr=quiet, timeout=seconds)
+            subprocess.run(
+                [program, *words[1:]],
+                cwd=cwd,
+                stdin=quiet,
+                stdout=quiet,
+                stderr=quiet,
+                timeout=seconds,
+            )
     except (OSError, subprocess.TimeoutExpired):
         pass

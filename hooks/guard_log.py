@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 LARGEST_LOG = 2 * 1024 * 1024
 _FILE = "guards.jsonl"
 _VALUE = r"""(?:"[^"]*"?|'[^']*'?|[^\s"';&|]+)"""
-_SENSITIVE = r"[\w-]{0,40}(?:key|token|secret|passw(?:or)?d|pass|pwd|credentials?|auth\w*|cookie)[\w-]{0,40}"
+_SENSITIVE = (
+    r"[\w-]{0,40}(?:key|token|secret|passw(?:or)?d|pass|pwd|credentials?|auth\w*|cookie)[\w-]{0,40}"
+)
 # In each, the first group stays and the rest of the match is masked.
 _CREDENTIALS = (
     r"(://)[^/\s@]+(?=@)",
@@ -51,7 +53,13 @@ def subject_of(findings: list[Finding], actions: list[Action]) -> str:
 def record(findings: list[Finding], tool: str, actions: list[Action], context: Context) -> None:
     project, subject = context.project, subject_of(findings, actions)
     entries = [
-        {"guard": each.guard, "rule": each.rule, "mode": each.mode, "tool": one_line(tool), "subject": subject}
+        {
+            "guard": each.guard,
+            "rule": each.rule,
+            "mode": each.mode,
+            "tool": one_line(tool),
+            "subject": subject,
+        }
         for each in findings
     ]
     if owned := context.owned:

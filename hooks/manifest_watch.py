@@ -35,7 +35,11 @@ def banned_additions(context: Context, made_commits: bool) -> list[Finding]:
         known = dict(read_record(context.project.state_path(_FILE))["manifests"])
     except (AgentguardError, KeyError, TypeError, ValueError):
         known = {}
-    changed = {path: stamp for path, stamp in _stamps(context).items() if known.get(path, [None])[0] != stamp}
+    changed = {
+        path: stamp
+        for path, stamp in _stamps(context).items()
+        if known.get(path, [None])[0] != stamp
+    }
     if not changed:
         return []
     from .guards.packages import banned_among, committed_text, finding
@@ -43,7 +47,9 @@ def banned_additions(context: Context, made_commits: bool) -> list[Finding]:
     findings: list[Finding] = []
     for path, stamp in changed.items():
         before, known[path] = set(known.get(path, [None, []])[1]), _entry(path, stamp)
-        for name, ban in banned_among(set(known[path][1]) - before, ecosystem_of(path) or "", context):
+        for name, ban in banned_among(
+            set(known[path][1]) - before, ecosystem_of(path) or "", context
+        ):
             # One that is committed came with a branch, unless this very call committed it.
             if made_commits or name not in declared(path, committed_text(path)):
                 findings.append(finding(f"{name} was added to {context.shown(path)}", ban))

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-_ECOSYSTEMS = {"package.json": "npm", "pyproject.toml": "pypi", "Pipfile": "pypi", "Cargo.toml": "cargo", "go.mod": "go"}
+_ECOSYSTEMS = {
+    "package.json": "npm",
+    "pyproject.toml": "pypi",
+    "Pipfile": "pypi",
+    "Cargo.toml": "cargo",
+    "go.mod": "go",
+}
 # The keys under which a JSON or TOML manifest lists packages, and those that hold groups of lists.
 _LISTS = ("requires", "packages", "dev-packages", "extra-dependencies")
 _GROUPS = ("optional-dependencies", "dependency-groups")
@@ -21,7 +27,9 @@ _GROUPS = ("optional-dependencies", "dependency-groups")
 
 def ecosystem_of(path: str) -> str | None:
     folder, name = os.path.split(path)
-    is_list = name.endswith((".txt", ".in")) and ("requirements" in name or folder.endswith("requirements"))
+    is_list = name.endswith((".txt", ".in")) and (
+        "requirements" in name or folder.endswith("requirements")
+    )
     return "pypi" if is_list else _ECOSYSTEMS.get(name)
 
 
@@ -40,14 +48,20 @@ def declared(path: str, text: str) -> set[str]:
         return set(filter(None, _names(tree, _ECOSYSTEMS[name], "")))
     except (ValueError, RecursionError):
         uncommented = re.sub(r"(?m)(^|\s)#.*", "", text)
-        entries = re.findall(r"""(?m)["']([@\w][\w./-]*)["'<>=~!\[ ;]|^\s*([\w-]+)\s*=""", uncommented)
+        entries = re.findall(
+            r"""(?m)["']([@\w][\w./-]*)["'<>=~!\[ ;]|^\s*([\w-]+)\s*=""", uncommented
+        )
         return {quoted or bare for quoted, bare in entries}
 
 
 def _names(tree: Any, ecosystem: str, parent: str) -> Iterator[str | None]:
     for key, value in tree.items() if isinstance(tree, dict) else ():
-        is_list = key.lower().endswith("dependencies") or (key in _LISTS and parent in ("", "build-system"))
-        holds_groups = isinstance(value, dict) and (key in _GROUPS or (parent, key) == ("pdm", "dev-dependencies"))
+        is_list = key.lower().endswith("dependencies") or (
+            key in _LISTS and parent in ("", "build-system")
+        )
+        holds_groups = isinstance(value, dict) and (
+            key in _GROUPS or (parent, key) == ("pdm", "dev-dependencies")
+        )
         if holds_groups:
             for group in value.values():
                 yield from _entries(group, ecosystem)
@@ -71,4 +85,8 @@ def _go_modules(text: str) -> set[str]:
     """What another module needs is not the project's choice."""
     blocks = re.findall(r"(?ms)^require *\((.*?)(?:^\)|\Z)|^require +([^\n]*)", text)
     lines = (line for block in blocks for line in "".join(block).splitlines())
-    return {found[1] for line in lines if "// indirect" not in line and (found := re.match(r'\s*"?(\w[^\s"]*)', line))}
+    return {
+        found[1]
+        for line in lines
+        if "// indirect" not in line and (found := re.match(r'\s*"?(\w[^\s"]*)', line))
+    }

@@ -56,6 +56,9 @@ def changing(
 
 
 def take_notice(session: Session, notice: HostNotice) -> None:
+    from .guard_log import masked
+
+    notice.text = masked(notice.text)
     session.log(notice.kind, text=notice.text)
     if notice.kind == "failed":
         session.stop("failed", notice.text)

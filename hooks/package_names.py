@@ -29,4 +29,6 @@ def javascript_name(specifier: str) -> str | None:
 
 
 def _repository_name(url: str) -> str:
-    return re.split("[#@]", url.partition("#")[0].rstrip("/").rpartition("/")[2])[0].removesuffix(".git")
+    return re.split("[#@]", url.partition("#")[0].rstrip("/").rpartition("/")[2])[0].removesuffix(
+        ".git"
+    )

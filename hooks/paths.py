@@ -14,7 +14,15 @@ if TYPE_CHECKING:
 MOST_ENTRIES = 200_000
 _SECONDS_TO_WALK = 1.5
 # Other people's code, which is vast and holds nothing of the user's.
-DEPENDENCY_FOLDERS = {"node_modules", ".venv", "venv", "site-packages", "__pycache__", ".git", ".tox"}
+DEPENDENCY_FOLDERS = {
+    "node_modules",
+    ".venv",
+    "venv",
+    "site-packages",
+    "__pycache__",
+    ".git",
+    ".tox",
+}
 
 
 def absolute(word: str, folder: str) -> str:

@@ -11,7 +11,17 @@ from .shell.scope import PastLimit, Scope, World
 
 LONGEST_COMMAND = 1024 * 1024
 _PATH_FIELDS = ("path", "paths", "file", "files", "filename", "source", "destination", "uri")
-_WRITING_TOOLS = ("write", "edit", "create", "replace", "insert", "update", "append", "save", "patch")
+_WRITING_TOOLS = (
+    "write",
+    "edit",
+    "create",
+    "replace",
+    "insert",
+    "update",
+    "append",
+    "save",
+    "patch",
+)
 _NAMING_TOOLS = ("list", "stat", "info", "exists", "tree", "glob")
 
 
@@ -45,7 +55,11 @@ def apply(action: actions.Action, scope: Scope) -> None:
             world.effects.append(Write(path, changes=action.changes, everywhere=action.everywhere))
         case actions.MoveFile():
             path, destination = path_of(action.path), path_of(action.destination)
-            world.effects += (Read(path, "move"), Delete(real_place(path), moved=True), Write(destination))
+            world.effects += (
+                Read(path, "move"),
+                Delete(real_place(path), moved=True),
+                Write(destination),
+            )
         case actions.DeleteFile():
             world.effects.append(Delete(real_place(path_of(action.path))))
         case actions.Search() if action.shows_lines:
@@ -94,7 +108,9 @@ def _guessed_actions(tool: actions.UnknownTool) -> list[actions.Action]:
             path = value.removeprefix("file://")
             if "destination" in key or any(word in name for word in _WRITING_TOOLS):
                 content = tool.fields.get("content")
-                guessed.append(actions.WriteFile(path, content if isinstance(content, str) else None))
+                guessed.append(
+                    actions.WriteFile(path, content if isinstance(content, str) else None)
+                )
             elif any(word in name for word in ("delete", "move", "rename")):
                 guessed.append(actions.DeleteFile(path))
             elif not any(word in name for word in _NAMING_TOOLS):

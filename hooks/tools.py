@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 MOST_CRASHES = 3
 
 
-def before_tool(event: BeforeTool, origin: Origin, project: Project, markers: list[Marker]) -> Reply | None:
+def before_tool(
+    event: BeforeTool, origin: Origin, project: Project, markers: list[Marker]
+) -> Reply | None:
     if not event.actions:
         return None
     context = Context(project, markers, origin.conversation, event.can_ask)
@@ -33,8 +35,14 @@ def before_tool(event: BeforeTool, origin: Origin, project: Project, markers: li
     mode = findings[0].mode if findings else "log"
     if mode == "log":
         return Reply(warning=warning) if warning else None
-    reason = f"{SIGNATURE} " + "\n\n".join([str(each) for each in findings if each.mode == mode][:2])
-    return Reply(block=reason, warning=warning) if mode == "block" else Reply(ask=reason, warning=warning)
+    reason = f"{SIGNATURE} " + "\n\n".join(
+        [str(each) for each in findings if each.mode == mode][:2]
+    )
+    return (
+        Reply(block=reason, warning=warning)
+        if mode == "block"
+        else Reply(ask=reason, warning=warning)
+    )
 
 
 def judge(actions: list[Action], cwd: str, context: Context) -> list[Finding]:
@@ -42,7 +50,9 @@ def judge(actions: list[Action], cwd: str, context: Context) -> list[Finding]:
     try:
         return findings_of(effects_of(actions, os.path.realpath(cwd)), context)
     except PastLimit as limit:
-        finding = Finding("limit", "this command", f"It cannot be checked: {limit}.", "Split it up.")
+        finding = Finding(
+            "limit", "this command", f"It cannot be checked: {limit}.", "Split it up."
+        )
         finding.guard, finding.mode = "limits", context.mode("limits")
         return [finding] if finding.mode != "off" else []
 
@@ -56,7 +66,9 @@ def _keep_records(findings: list[Finding], event: BeforeTool, context: Context) 
             record(findings, event.tool, event.actions, context)
         if context.owned:
             remove_file(context.project.session_path(context.owned.id, "crashes"))
-        if not isinstance(event.actions[0], AskUser) and not os.path.exists(context.project.state_path("manifests.json")):
+        if not isinstance(event.actions[0], AskUser) and not os.path.exists(
+            context.project.state_path("manifests.json")
+        ):
             from .manifest_watch import first_look
 
             first_look(context)
@@ -69,13 +81,25 @@ def _crashed(error: Exception, event: BeforeTool, context: Context) -> Reply | N
     import re
 
     plain_task = r"""(?:'[^']*/|[\w./-]*/|\S+ -P -m )?agentguard'? task (?:[\w .,:=/-]|'[^']*'|"[^"$`\\]*")*"""
-    if all(isinstance(each, RunShell) and re.fullmatch(plain_task, each.command.strip()) for each in event.actions):
+    if all(
+        isinstance(each, RunShell) and re.fullmatch(plain_task, each.command.strip())
+        for each in event.actions
+    ):
         return None
     from ..state.errors import AgentguardError
 
     # Another error's text could quote the call, or a file.
-    cause = str(error) if isinstance(error, AgentguardError) else f"A guard crashed ({type(error).__name__})."
-    finding = Finding("crash", "this call", f"{cause} So it was not checked.", "Try a simpler call, and tell the user.")
+    cause = (
+        str(error)
+        if isinstance(error, AgentguardError)
+        else f"A guard crashed ({type(error).__name__})."
+    )
+    finding = Finding(
+        "crash",
+        "this call",
+        f"{cause} So it was not checked.",
+        "Try a simpler call, and tell the user.",
+    )
     finding.guard, finding.mode = "limits", context.mode("limits")
     try:
         from .guard_log import record
@@ -86,7 +110,9 @@ def _crashed(error: Exception, event: BeforeTool, context: Context) -> Reply | N
     except (OSError, AgentguardError):
         pass
     refuses = finding.mode in ("block", "ask")
-    return Reply(block=f"{SIGNATURE} {finding}" if refuses else None, warning=f"{SIGNATURE} {cause}")
+    return Reply(
+        block=f"{SIGNATURE} {finding}" if refuses else None, warning=f"{SIGNATURE} {cause}"
+    )
 
 
 def _count_crash(context: Context, session_id: str, cause: str) -> None:
@@ -96,4 +122,6 @@ def _count_crash(context: Context, session_id: str, cause: str) -> None:
         file.write(b".")
         crashes = file.tell()
     if crashes >= MOST_CRASHES:
-        fail_session(context.project, session_id, f"Three calls in a row could not be checked. {cause}")
+        fail_session(
+            context.project, session_id, f"Three calls in a row could not be checked. {cause}"
+        )

@@ -60,15 +60,24 @@ def uninstall(host: Host, root: Path, scope: Scope) -> list[str]:
     if any(our_hooks(after[path])):
         set_our_hooks(after[path], {})
     files = readable_settings(host, root) | after
-    holding = [each for each in SCOPES if any(our_hooks(files.get(host.settings_path(root, each), {})))]
+    holding = [
+        each for each in SCOPES if any(our_hooks(files.get(host.settings_path(root, each), {})))
+    ]
     if rules_path not in (_permissions_path(host, root, each) for each in holding):
         set_our_permissions(after[rules_path], [])
     changed = _save(before, after)
     for each in changed:
-        if not after[each] and scope != "user" and not each.is_symlink() and not _tracked(root, each):
+        if (
+            not after[each]
+            and scope != "user"
+            and not each.is_symlink()
+            and not _tracked(root, each)
+        ):
             each.unlink()
             _set_excluded(root, each, False)
-    said = [f"Removed agentguard from {each}." for each in changed] or [f"{path} has nothing of ours."]
+    said = [f"Removed agentguard from {each}." for each in changed] or [
+        f"{path} has nothing of ours."
+    ]
     return said + [f"Hooks remain in the {each} scope: add `--scope {each}`." for each in holding]
 
 
@@ -80,7 +89,9 @@ def is_installed(host: Host, root: Path) -> bool:
     commands = registered_commands(host, root)
     personal = readable_settings(host, root)
     personal.pop(host.settings_path(root, "project"), None)
-    allowed = [rule for each in personal.values() for rule in each.get("permissions", {}).get("allow", [])]
+    allowed = [
+        rule for each in personal.values() for rule in each.get("permissions", {}).get("allow", [])
+    ]
     return all(rule in allowed for rule in host.permission_rules()) and all(
         any(map(can_start, commands.get(event, []))) for event in host.hooks
     )

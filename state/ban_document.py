@@ -14,7 +14,9 @@ from .text import one_line
 _NAME = r"(?:(?:pypi|npm|cargo|go):)?@?\w[\w./*-]*(?<![.-])"
 _NAMES = re.compile(rf"{_NAME}(?:(?:, +(?:and |or )?| and | or | / ){_NAME})*")
 # What may follow bare names. Anything else makes them the first words of a sentence.
-_AFTER_NAMES = re.compile(r"$|\.$|[.;,] |\s*[:(=<>@\[\u2013\u2014\u2192]|\s+-|\s+(?:because|is|are)\b")
+_AFTER_NAMES = re.compile(
+    r"$|\.$|[.;,] |\s*[:(=<>@\[\u2013\u2014\u2192]|\s+-|\s+(?:because|is|are)\b"
+)
 _NAME_COLUMN = re.compile(r"(?i)package|name|library|banned|module|crate|dependenc|avoid|don.t")
 _REPLACEMENT_COLUMN = re.compile(r"(?i)instead|replace|alternative|prefer|^use$")
 
@@ -35,7 +37,13 @@ def entries_under(heading: str, text: str) -> Iterator[tuple[str, str]]:
 def _bullets(bullets: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
     for item in (item for item in bullets.children if item.children):
         line, nested = _plain(item.children[0]), item.children[1:]
-        is_label = line.endswith(":") or line.lower() in ("python", "javascript", "npm", "rust", "go")
+        is_label = line.endswith(":") or line.lower() in (
+            "python",
+            "javascript",
+            "npm",
+            "rust",
+            "go",
+        )
         if is_label and nested and nested[0].type.endswith("_list") and not _code(item.children[0]):
             yield from _bullets(nested[0])
             continue
@@ -48,7 +56,9 @@ def _table(table: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
     head, *rows = (row.children for part in table.children for row in part.children)
     titles = [_plain(cell) for cell in head]
     replacements = [bool(_REPLACEMENT_COLUMN.search(title)) for title in titles]
-    named = (n for n, title in enumerate(titles) if _NAME_COLUMN.search(title) and not replacements[n])
+    named = (
+        n for n, title in enumerate(titles) if _NAME_COLUMN.search(title) and not replacements[n]
+    )
     column = next(named, 0)
     for cells in rows:
         said = [
@@ -82,7 +92,11 @@ def _marked_if_any(names: list[str], code: list[str]) -> list[str]:
 
 def _tokens(node: SyntaxTreeNode) -> list[Token]:
     inlines = (each.token for each in node.walk() if each.type == "inline" and each.token)
-    return [token for inline in inlines for token in (*(inline.children or ()), Token("softbreak", "", 0))]
+    return [
+        token
+        for inline in inlines
+        for token in (*(inline.children or ()), Token("softbreak", "", 0))
+    ]
 
 
 def _plain(node: SyntaxTreeNode) -> str:

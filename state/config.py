@@ -38,7 +38,9 @@ def read_config(path: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, and put text that starts with punctuation in quotes."
-        raise AgentguardError(f"{path}, line {line}: not YAML ({error.problem}). {advice}") from None
+        raise AgentguardError(
+            f"{path}, line {line}: not YAML ({error.problem}). {advice}"
+        ) from None
     except yaml.YAMLError as error:
         raise AgentguardError(f"{path} is not UTF-8 text: {one_line(str(error))}") from None
     except (OSError, RecursionError) as error:
@@ -122,7 +124,9 @@ def _formatters(node: yaml.Node) -> dict[str, list[str]]:
     return {_text(pattern): _words(command) for pattern, command in _pairs(node)}
 
 
-_RULE = _section("command", command=_words, why=_text, instead=_text, mode=_mode, allow=_list(_words))
+_RULE = _section(
+    "command", command=_words, why=_text, instead=_text, mode=_mode, allow=_list(_words)
+)
 _SCHEMA = _section(
     mode=_mode,
     secrets=_section(mode=_mode, files=_list(_text), allow=_list(_text)),

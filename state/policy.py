@@ -88,7 +88,9 @@ def copy_policy(project: Project, session_id: str) -> None:
 
     policy = current_policy(project)
     copied = [vars(ban) for ban in documented_bans(project, policy)]
-    settings = policy.settings | {"packages": policy.settings.get("packages", {}) | {"copied": copied}}
+    settings = policy.settings | {
+        "packages": policy.settings.get("packages", {}) | {"copied": copied}
+    }
     write_record(project.session_path(session_id, _FILE), {"settings": settings})
 
 

@@ -13,8 +13,14 @@ _CHANGES = (effects.Write, effects.Delete)
 # Each guard's name in the config, its module, and the effects that it judges. A guard is imported
 # only when a call has one of those.
 GUARDS: dict[str, tuple[str, tuple[type[effects.Effect], ...]]] = {
-    "self": ("own_files", (*_CHANGES, effects.Run, effects.ChangeMode, effects.Restore, effects.Discard)),
-    "secrets": ("secrets", (*_CHANGES, effects.Read, effects.ReadFolder, effects.SearchFolder, effects.Discard)),
+    "self": (
+        "own_files",
+        (*_CHANGES, effects.Run, effects.ChangeMode, effects.Restore, effects.Discard),
+    ),
+    "secrets": (
+        "secrets",
+        (*_CHANGES, effects.Read, effects.ReadFolder, effects.SearchFolder, effects.Discard),
+    ),
     "git": ("git", (effects.Commit, effects.Push, effects.SkipHooks)),
     "packages": ("packages", (effects.Install, effects.InstallList, effects.Write)),
     "destructive": ("destructive", (*_CHANGES, effects.Discard, effects.DropStash)),

@@ -35,7 +35,11 @@ class Finding:
 
 class Context:
     def __init__(
-        self, project: Project, markers: list[Marker], conversation: str | None, can_ask: bool = False
+        self,
+        project: Project,
+        markers: list[Marker],
+        conversation: str | None,
+        can_ask: bool = False,
     ) -> None:
         self.project = project
         active = [marker for marker in markers if marker.active]
@@ -43,7 +47,9 @@ class Context:
         self.owned = owned_by(active, conversation)
         # The session whose copy of the policy binds this conversation.
         self.session = self.owned or (active[-1] if active else None)
-        self.policy = session_policy(project, self.session.id) if self.session else current_policy(project)
+        self.policy = (
+            session_policy(project, self.session.id) if self.session else current_policy(project)
+        )
         self.can_ask = can_ask and not self.owned
         self._remembered: dict[object, Any] = {}
 
@@ -57,7 +63,9 @@ class Context:
         return self._remembered[key]
 
     def root_of(self, path: str) -> str:
-        return self.project.checkout if is_within(path, self.project.checkout) else self.project.root
+        return (
+            self.project.checkout if is_within(path, self.project.checkout) else self.project.root
+        )
 
     def shown(self, path: str) -> str:
         if is_within(path, root := self.root_of(path)):
@@ -81,7 +89,9 @@ class Context:
         return "outside" if is_within(path, home) and len(home) > len(nearest or "") else "temp"
 
     def is_scratch(self, repository: Repository) -> bool:
-        return all(self.place_of(each) == "temp" for each in (repository.checkout, repository.common))
+        return all(
+            self.place_of(each) == "temp" for each in (repository.checkout, repository.common)
+        )
 
     def protected_files(self) -> dict[str, Original]:
         """By absolute path. They bind only the session's owner."""
@@ -91,7 +101,9 @@ class Context:
 
             files = originals(self.project, self.owned.id) if self.owned else {}
             roots = {self.project.root, self.project.checkout}
-            return {os.path.join(root, name): each for name, each in files.items() for root in roots}
+            return {
+                os.path.join(root, name): each for name, each in files.items() for root in roots
+            }
 
         return self.once("protected", load) if self.owned else {}
 

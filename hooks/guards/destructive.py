@@ -17,7 +17,22 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop", "mem", "root")
+_DISKS = (
+    "sd",
+    "hd",
+    "vd",
+    "xvd",
+    "nvme",
+    "mmcblk",
+    "disk",
+    "rdisk",
+    "md",
+    "dm-",
+    "mapper/",
+    "loop",
+    "mem",
+    "root",
+)
 _FOR_GOOD = "Git cannot bring it back."
 _KEEP_FIRST = (
     "Keep the work first, with `git stash push -u` or a commit on a work branch. A file that you "
@@ -42,14 +57,20 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
 
 def _deletion(effect: Delete, context: Context) -> Iterator[Finding]:
     path, place = effect.path, context.place_of(effect.path)
-    is_one_file = effect.by_name and (os.path.islink(path) or os.path.isfile(path) or not effect.recursive)
+    is_one_file = effect.by_name and (
+        os.path.islink(path) or os.path.isfile(path) or not effect.recursive
+    )
     what = f"{'moving' if effect.moved else 'deleting'} {context.shown(path)}"
     if place == "temp" or (os.path.isdir(path) and not effect.recursive):
         return
     if ".git" in path.split(os.sep) and _is_history(path, is_one_file):
-        yield Finding("history", what, "It holds the repository's history.", "Use git's own commands.")
+        yield Finding(
+            "history", what, "It holds the repository's history.", "Use git's own commands."
+        )
     elif any(is_within(root, path) for root in (context.project.root, context.project.checkout)):
-        yield Finding("project", what, "That is the whole project.", "Name the build output to delete.")
+        yield Finding(
+            "project", what, "That is the whole project.", "Name the build output to delete."
+        )
     elif is_one_file or effect.moved:
         return
     elif place == "outside":
@@ -58,8 +79,14 @@ def _deletion(effect: Delete, context: Context) -> Iterator[Finding]:
         world = context.once("world", World)
         repository = repository_at(path if os.path.isdir(path) else os.path.dirname(path), world)
         unsaved = context.once((repository, effect.saved), lambda: repository.unsaved(effect.saved))
-        lost = [each for each in unsaved if is_within(each, path)] if os.path.isdir(path) else [path] * (path in unsaved)
-        yield from _lost_work(lost if os.path.isdir(repository.common) else [path], repository, context)
+        lost = (
+            [each for each in unsaved if is_within(each, path)]
+            if os.path.isdir(path)
+            else [path] * (path in unsaved)
+        )
+        yield from _lost_work(
+            lost if os.path.isdir(repository.common) else [path], repository, context
+        )
 
 
 def _lost_work(paths: list[str], repository: Repository, context: Context) -> Iterator[Finding]:
@@ -67,17 +94,29 @@ def _lost_work(paths: list[str], repository: Repository, context: Context) -> It
     lost = [
         context.shown(path)
         for path in paths
-        if not (is_disposable(path, context) and context.once(repository, repository.changes).get(path, "??") == "??")
+        if not (
+            is_disposable(path, context)
+            and context.once(repository, repository.changes).get(path, "??") == "??"
+        )
         and not context.allows("destructive", path)
         # Putting a protected file back as it was is always allowed.
         and not (path in protected and protected[path].blob == protected[path].committed)
     ]
     if lost:
-        yield Finding("uncommitted", f"discarding uncommitted work in {listed(lost, 5)}", _FOR_GOOD, _KEEP_FIRST)
+        yield Finding(
+            "uncommitted",
+            f"discarding uncommitted work in {listed(lost, 5)}",
+            _FOR_GOOD,
+            _KEEP_FIRST,
+        )
 
 
 def _is_history(path: str, is_one_file: bool) -> bool:
     inside = path.partition(f"{os.sep}.git{os.sep}")[2]
     if path.endswith(".lock") or inside.startswith(("rebase-", "hooks")) or "node_modules" in path:
         return False
-    return not is_one_file or inside in ("", "HEAD", "index", "packed-refs") or inside.startswith(("objects", "refs", "logs"))
+    return (
+        not is_one_file
+        or inside in ("", "HEAD", "index", "packed-refs")
+        or inside.startswith(("objects", "refs", "logs"))
+    )

@@ -13,7 +13,16 @@ if TYPE_CHECKING:
 _FOLDERS = (DEPENDENCY_FOLDERS - {".git"}) | {
     *("build", "_build", "dist", "out", "target", "coverage", "htmlcov", "tmp", "temp", ".tmp"),
     *(".cache", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nox", ".eggs"),
-    *(".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".vite", ".gradle", ".nyc_output"),
+    *(
+        ".next",
+        ".nuxt",
+        ".turbo",
+        ".parcel-cache",
+        ".svelte-kit",
+        ".vite",
+        ".gradle",
+        ".nyc_output",
+    ),
     *("test-results", "playwright-report", ".ipynb_checkpoints", ".DS_Store", ".coverage"),
 }
 _ENDINGS = (

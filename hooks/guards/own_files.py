@@ -13,7 +13,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_ALLOWED = ("task", "guard", "doctor", "demo", "session status", "session list", "session report", "session resume")
+_ALLOWED = (
+    "task",
+    "guard",
+    "doctor",
+    "demo",
+    "session status",
+    "session list",
+    "session report",
+    "session resume",
+)
 _USERS_OWN = "A session is on, and only the user may change what governs it."
 _GO_ON = "Go on with the tasks. If one cannot be done under the rules, use `agentguard task block`."
 
@@ -45,7 +54,9 @@ def _forbidden(run: Run) -> str | None:
         allowed = only_asks or words[0] in _ALLOWED or " ".join(words[:2]) in _ALLOWED
         return None if allowed else " ".join(["agentguard", *words[: 1 + (words[0] == "session")]])
     removes = run.program in ("pip", "pipx", "uv") and "uninstall" in words
-    if (removes or run.program in ("pkill", "killall")) and any(w.startswith("agentguard") for w in words):
+    if (removes or run.program in ("pkill", "killall")) and any(
+        w.startswith("agentguard") for w in words
+    ):
         return f"{run.program} … agentguard"
     return None
 
@@ -54,7 +65,11 @@ def _touched(effect: Effect, guarded: list[str]) -> Iterator[str]:
     if isinstance(effect, Discard):
         yield from (path for path in effect.paths if path in guarded)
     elif isinstance(effect, Write | Delete | ChangeMode | Restore):
-        names = {effect.path} if isinstance(effect, Delete) else {effect.path, os.path.realpath(effect.path)}
+        names = (
+            {effect.path}
+            if isinstance(effect, Delete)
+            else {effect.path, os.path.realpath(effect.path)}
+        )
         takes_folder = isinstance(effect, Delete | ChangeMode) and effect.recursive
         for path in guarded:
             if any(is_within(name, path) for name in names):
@@ -66,7 +81,9 @@ def _touched(effect: Effect, guarded: list[str]) -> Iterator[str]:
 def _puts_back(effect: Effect, path: str, context: Context) -> bool:
     from ...state.protect import blob_id
 
-    original = context.protected_files().get(path) or context.protected_files().get(os.path.realpath(path))
+    original = context.protected_files().get(path) or context.protected_files().get(
+        os.path.realpath(path)
+    )
     if original is None or isinstance(effect, ChangeMode):
         return True
     if isinstance(effect, Write):
@@ -76,7 +93,9 @@ def _puts_back(effect: Effect, path: str, context: Context) -> bool:
         return after is not None and blob_id(after.encode(errors="replace")) == original.blob
     if isinstance(effect, Restore):
         name = os.path.relpath(path, effect.repository.checkout)
-        return effect.repository.ask("rev-parse", f"{effect.source}:{name}").strip() == original.blob
+        return (
+            effect.repository.ask("rev-parse", f"{effect.source}:{name}").strip() == original.blob
+        )
     return isinstance(effect, Discard) and original.committed == original.blob
 
 
@@ -88,5 +107,9 @@ def _own_paths(context: Context) -> list[str]:
         paths += (os.path.join(root, name) for name in (CONFIG_FILE, *names))
     for variable, replaced in MOVED_FOLDERS.items():
         if folder := os.environ.get(variable):
-            paths += (os.path.join(folder, n.removeprefix(replaced)) for n in names if n.startswith(replaced))
+            paths += (
+                os.path.join(folder, n.removeprefix(replaced))
+                for n in names
+                if n.startswith(replaced)
+            )
     return list({*paths, *map(os.path.realpath, paths)})

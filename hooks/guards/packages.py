@@ -38,7 +38,9 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
 
 
 def finding(what: str, ban: Ban) -> Finding:
-    why = f"It is on the team's ban list, in {ban.source}" + (f": {ban.reason}" if ban.reason else ".")
+    why = f"It is on the team's ban list, in {ban.source}" + (
+        f": {ban.reason}" if ban.reason else "."
+    )
     instead = "Use the replacement named there, another package, or the standard library."
     return Finding("banned", what, why, instead)
 
@@ -47,10 +49,16 @@ def added(path: str, before: str, after: str, context: Context) -> list[tuple[st
     ecosystem = ecosystem_of(path) or ""
     had = {name.lower() for name, _ in banned_among(declared(path, before), ecosystem, context)}
     found = banned_among(declared(path, after), ecosystem, context)
-    return [(name, ban) for name, ban in found if not any(Ban(each).covers(ecosystem, name) for each in had)]
+    return [
+        (name, ban)
+        for name, ban in found
+        if not any(Ban(each).covers(ecosystem, name) for each in had)
+    ]
 
 
-def banned_among(names: Iterable[str], ecosystem: str, context: Context) -> Iterator[tuple[str, Ban]]:
+def banned_among(
+    names: Iterable[str], ecosystem: str, context: Context
+) -> Iterator[tuple[str, Ban]]:
     bans: list[Ban] = context.once("bans", lambda: all_bans(context.project, context.policy))
     allowed = [Ban(entry) for entry in context.policy.items("packages", "allow")]
     for name in sorted(names):
@@ -77,12 +85,20 @@ def _text_after(write: Write, before: str) -> str:
         return after
     new = " ".join((write.fragment, *(text for _, text in write.changes or ())))
     words = re.findall(r"[@\w][\w./-]*", re.sub(r"(?m)(^|\s)#.*", "", new))
-    entry = "require {}\n" if write.path.endswith("go.mod") else "{}\n" if write.path.endswith((".txt", ".in")) else '"{}" \n'
+    entry = (
+        "require {}\n"
+        if write.path.endswith("go.mod")
+        else "{}\n"
+        if write.path.endswith((".txt", ".in"))
+        else '"{}" \n'
+    )
     return "".join(map(entry.format, words)) + "?"
 
 
 def _is_declared(install: Install, context: Context) -> bool:
-    folders = [each for each in ancestors(install.folder) if is_within(each, context.project.checkout)]
+    folders = [
+        each for each in ancestors(install.folder) if is_within(each, context.project.checkout)
+    ]
     paths = [os.path.join(folder, name) for folder in folders for name in _MANIFESTS]
     return any(
         Ban(install.name).covers(install.ecosystem, name)

@@ -17,7 +17,9 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
     if not isinstance(effect, Run):
         return
     for rule in context.policy.items("rules", "list"):
-        if _matches(rule["command"], effect) and not any(_matches(each, effect) for each in rule.get("allow", [])):
+        if _matches(rule["command"], effect) and not any(
+            _matches(each, effect) for each in rule.get("allow", [])
+        ):
             command = " ".join(rule["command"])
             why = rule.get("why", "A rule in .agentguard.yaml forbids it.")
             instead = rule.get("instead", "Do the task without it, or leave this step to the user.")

@@ -17,15 +17,32 @@ _KEY_NAMES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 _KEY_ENDINGS = (".p12", ".pfx", ".jks", ".keystore", ".ppk", ".p8")
 _PUBLIC_IN_SSH = ("config", "known_hosts", "authorized_keys", "allowed_signers")
 _CREDENTIALS = (
-    *("/.netrc", "/_netrc", "/.pgpass", "/.git-credentials", "/.pypirc", "/.vault-token", "/.s3cfg"),
+    *(
+        "/.netrc",
+        "/_netrc",
+        "/.pgpass",
+        "/.git-credentials",
+        "/.pypirc",
+        "/.vault-token",
+        "/.s3cfg",
+    ),
     *("/.aws/credentials", "/.kube/config", "/.docker/config.json", "/.config/gh/hosts.yml"),
-    *("/.cargo/credentials.toml", "/.terraform.d/credentials.tfrc.json", "/.claude/.credentials.json"),
+    *(
+        "/.cargo/credentials.toml",
+        "/.terraform.d/credentials.tfrc.json",
+        "/.claude/.credentials.json",
+    ),
     *("/.codex/auth.json", "/.gemini/oauth_creds.json", "/application_default_credentials.json"),
     *("/gcloud/credentials.db", "/gcloud/access_tokens.db", "/.azure/accesstokens.json"),
     *("/.azure/msal_token_cache.json", "/service-account.json", "/service_account.json"),
     *("/serviceaccountkey.json", "/service-account-key.json"),
 )
-_CREDENTIAL_FOLDERS = ("/.aws/sso/cache/", "/.aws/cli/cache/", "/.gnupg/private-keys", "/gcloud/legacy_credentials/")
+_CREDENTIAL_FOLDERS = (
+    "/.aws/sso/cache/",
+    "/.aws/cli/cache/",
+    "/.gnupg/private-keys",
+    "/gcloud/legacy_credentials/",
+)
 _LONGEST_READ = 256 * 1024
 
 
@@ -33,7 +50,11 @@ def is_secret(path: str, context: Context) -> bool:
     """By its own name, or by that of the file that it links to."""
     for each in dict.fromkeys((path, os.path.realpath(path) if os.path.islink(path) else path)):
         added = context.policy.items("secrets", "files")
-        named = _is_built_in(each) or _holds_a_key(each) or (added and matches(each, context.root_of(each), added))
+        named = (
+            _is_built_in(each)
+            or _holds_a_key(each)
+            or (added and matches(each, context.root_of(each), added))
+        )
         if named and not context.allows("secrets", each) and not os.path.isdir(each):
             return True
     return False
@@ -52,7 +73,11 @@ def secrets_in(folder: str, context: Context) -> list[str]:
 def shown_by(search: SearchFolder, context: Context) -> str | None:
     """A secret file of which the search would print a line."""
     is_folder = os.path.isdir(search.path)
-    found = secrets_in(search.path, context) if is_folder else [search.path] * is_secret(search.path, context)
+    found = (
+        secrets_in(search.path, context)
+        if is_folder
+        else [search.path] * is_secret(search.path, context)
+    )
     top = os.path.realpath(search.path) if is_folder else os.path.dirname(search.path)
     for path in found:
         if search.included and not matches(path, top, search.included):
@@ -60,7 +85,9 @@ def shown_by(search: SearchFolder, context: Context) -> str | None:
         if matches(path, top, search.excluded):
             continue
         lines = _start_of(path).decode(errors="replace").splitlines()
-        if search.matcher.selected(lines) and not (is_folder and _is_passed_over(path, top, search, context)):
+        if search.matcher.selected(lines) and not (
+            is_folder and _is_passed_over(path, top, search, context)
+        ):
             return path
     return None
 
@@ -84,7 +111,9 @@ def _is_built_in(path: str) -> bool:
     folder, _, name = path.rpartition("/")
     if name == ".env" or name.startswith(".env.") or name.endswith(".env"):
         marks = name.replace("-", ".").replace("_", ".").split(".")
-        return not _SAMPLE_MARKS.intersection(marks) and not name.endswith((".d.ts", "process.env", "meta.env"))
+        return not _SAMPLE_MARKS.intersection(marks) and not name.endswith(
+            (".d.ts", "process.env", "meta.env")
+        )
     if name.endswith(".pub"):
         return False
     if folder.endswith("/.ssh"):

@@ -81,7 +81,9 @@ def _actions(payload: dict[str, Any]) -> list[Action]:
             return [WriteFile(text(fields, "file_path"), text(fields, "content"))]
         case "replace":
             change = (text(fields, "old_string"), text(fields, "new_string"))
-            return [EditFile(text(fields, "file_path"), [change], bool(fields.get("allow_multiple")))]
+            return [
+                EditFile(text(fields, "file_path"), [change], bool(fields.get("allow_multiple")))
+            ]
         case "grep_search":
             search = Search(
                 text(fields, "pattern"),

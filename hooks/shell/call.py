@@ -60,7 +60,9 @@ class Call:
             return
         path = absolute(word.replace(UNSET, UNKNOWN), self.scope.folder)
         path = os.path.realpath(path) if word.endswith(("/", "/.")) else real_place(path)
-        effect = Delete(path, recursive=recursive, by_name=not isinstance(word, Matched), moved=moved)
+        effect = Delete(
+            path, recursive=recursive, by_name=not isinstance(word, Matched), moved=moved
+        )
         for checkout, repository in self.world.repositories.items():
             if path.startswith(checkout + os.sep):
                 effect.saved = tuple(repository.saved)

@@ -31,7 +31,10 @@ _tree_sitter = _compiled_part("tree_sitter")
 _PARSER = _tree_sitter.Parser(_tree_sitter.Language(_compiled_part("tree_sitter_bash").language()))
 _REPAIRS = (
     # `cat <<E; cmd`. With `&&` it parses, and the same commands run.
-    (rb"(?m)((?<!<)<<-? *['\"\\]?\w+['\"]?[^;\n]*);(?= *[^\s;])(.*)$", lambda found: found[1] + b" &&" + found[2].replace(b";", b" &&")),
+    (
+        rb"(?m)((?<!<)<<-? *['\"\\]?\w+['\"]?[^;\n]*);(?= *[^\s;])(.*)$",
+        lambda found: found[1] + b" &&" + found[2].replace(b";", b" &&"),
+    ),
     # `cmd > file <<< text`, with the two changed round.
     (rb"(\d?>>? *[^\s<>;&|]+) +(<<< *(?:\"[^\"]*\"|'[^']*'|[^\s;&|]+))", rb"\2 \1"),
     (rb"<>", rb">>"),

@@ -55,7 +55,9 @@ class Repository:
         return exists and not self.branches()
 
     def branches(self, prefix: str = "refs/heads/") -> list[str]:
-        names = self.ask("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes").split()
+        names = self.ask(
+            "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"
+        ).split()
         return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
     def knows_branch(self, name: str) -> bool:
@@ -91,13 +93,17 @@ class Repository:
         }
 
     def listed(self, *options: str) -> list[str]:
-        return [self.path(name) for name in self.ask("ls-files", "-z", *options).split("\0") if name]
+        return [
+            self.path(name) for name in self.ask("ls-files", "-z", *options).split("\0") if name
+        ]
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.checkout, name))
 
     def _head(self) -> str | None:
-        head = os.fsdecode(content_of(os.path.join(git_folder(self.checkout), "HEAD")) or b"").strip()
+        head = os.fsdecode(
+            content_of(os.path.join(git_folder(self.checkout), "HEAD")) or b""
+        ).strip()
         if head.endswith("/.invalid"):  # The reftable format keeps it elsewhere.
             return self.ask("symbolic-ref", "--short", "-q", "HEAD").strip() or None
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None

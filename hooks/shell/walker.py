@@ -93,7 +93,9 @@ class Walker:
             return outputs[0]
         return lambda: "".join(UNKNOWN if (t := printed(each)) is None else t for each in outputs)
 
-    def _chain(self, steps: list[tuple[str, Node, list[Node]]], scope: Scope, stdin: Output) -> Output:
+    def _chain(
+        self, steps: list[tuple[str, Node, list[Node]]], scope: Scope, stdin: Output
+    ) -> Output:
         output, skipping = None, False
         for index, (operator, node, redirects) in enumerate(steps):
             following = steps[index + 1][0] if index + 1 < len(steps) else ""
@@ -102,7 +104,9 @@ class Walker:
             if not skipping:
                 self.checks_status = following in ("&&", "||")
                 own = scope.copy() if "|" in (operator, following) else scope
-                given = (printed(output) if index % 20 == 0 else output) if operator == "|" else stdin
+                given = (
+                    (printed(output) if index % 20 == 0 else output) if operator == "|" else stdin
+                )
                 output = self.statement(node, own, given, redirects)
         self.checks_status = False
         return output

@@ -85,7 +85,9 @@ class Host(ABC):
         for event, hook in self.hooks.items():
             timeout = hook.seconds * self.timeout_unit
             handlers = [{"type": "command", "command": command, "timeout": timeout}]
-            groups[event] = ({"matcher": hook.matcher} if hook.matcher else {}) | {"hooks": handlers}
+            groups[event] = ({"matcher": hook.matcher} if hook.matcher else {}) | {
+                "hooks": handlers
+            }
         return groups
 
     def refusal_in(self, answer: Json) -> str | None:

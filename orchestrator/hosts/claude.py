@@ -42,7 +42,9 @@ class Claude(Host):
 
     def settings_path(self, root: Path, scope: Scope) -> Path:
         if scope == "user":
-            return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+            return Path(
+                os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json"
+            )
         return root / ".claude" / ("settings.local.json" if scope == "local" else "settings.json")
 
     def driver(self, root: Path, arguments: list[str]) -> ClaudeDriver:
@@ -74,7 +76,11 @@ class Claude(Host):
         offline = {**os.environ, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
         report = self.ask_program(root, "doctor", env=offline)
         section = report.partition("Invalid settings\n")[2].partition("\n\n")[0]
-        ours = [str(path) for path, each in readable_settings(self, root).items() if any(our_hooks(each))]
+        ours = [
+            str(path)
+            for path, each in readable_settings(self, root).items()
+            if any(our_hooks(each))
+        ]
         for problem in re.findall(r"^- (.*)", section, re.MULTILINE):
             level = "fault" if any(path in problem for path in ours) else "warning"
             yield Finding(level, f"Claude Code finds a setting invalid: {problem}.", _DISCARDED)
@@ -92,7 +98,9 @@ class Claude(Host):
                 "starts in a subfolder, and by --worktree until it is committed.",
                 "Start it in the project's root, or also run `agentguard install`.",
             )
-        allowed = [rule for each in personal for rule in each.get("permissions", {}).get("allow", [])]
+        allowed = [
+            rule for each in personal for rule in each.get("permissions", {}).get("allow", [])
+        ]
         registered = any(any(our_hooks(each)) for each in (shared, *personal))
         if registered and "Bash" not in allowed and self.permission_rules()[-1] not in allowed:
             yield Finding(

@@ -14,7 +14,13 @@ from ...hooks.spelling import own_command
 from ...state.errors import AgentguardError
 from .base import Host, Json
 from .driver import Driver, Ending, Observed
-from .settings import parse_settings, readable_settings, set_our_hooks, working_command, write_settings
+from .settings import (
+    parse_settings,
+    readable_settings,
+    set_our_hooks,
+    working_command,
+    write_settings,
+)
 
 _KNOWS_ON_FAILURE = (2, 1, 295)
 _CONTEXT_FULL = ("blocking_limit", "rapid_refill_breaker", "prompt_too_long")

@@ -72,7 +72,12 @@ class Codex(Host):
         if listed is None:
             yield Finding("warning", "Codex did not say which hooks are approved.", _APPROVE)
         elif not listed:
-            yield Finding("fault", "Codex lists none of agentguard's hooks.", "Trust the project, and see that config.toml does not turn hooks off.", ("--trust",))
+            yield Finding(
+                "fault",
+                "Codex lists none of agentguard's hooks.",
+                "Trust the project, and see that config.toml does not turn hooks off.",
+                ("--trust",),
+            )
         elif skipped := [hook for hook in listed if not _will_run(hook)]:
             text = f"Codex will skip {len(skipped)} of our {len(listed)} hooks: they are not approved, or are switched off."
             yield Finding("fault", text, _APPROVE, ("--dangerously-bypass-hook-trust",))
@@ -101,7 +106,9 @@ class Codex(Host):
             watchdog.start()
             try:
                 server.stdin.write("".join(f"{json.dumps(each)}\n" for each in requests).encode())
-                answer = next(each for each in map(json.loads, server.stdout) if each.get("id") == 2)
+                answer = next(
+                    each for each in map(json.loads, server.stdout) if each.get("id") == 2
+                )
                 return [hook for hook in answer["result"]["data"][0]["hooks"] if is_ours(hook)]
             except (OSError, ValueError, LookupError, StopIteration):
                 return None
@@ -132,7 +139,9 @@ class CodexDriver(Driver):
         opened = [os.path.realpath(self.root / each) for each in self.values("--add-dir")]
         needed = dict.fromkeys((common_git_folder(str(self.root)), git_folder(str(self.root))))
         closed = [folder for folder in needed if os.path.isdir(folder) and folder not in opened]
-        words = [word for each in closed for word in ("--add-dir", os.path.relpath(each, self.root))]
+        words = [
+            word for each in closed for word in ("--add-dir", os.path.relpath(each, self.root))
+        ]
         return (_NO_COMMITS, words) if words else None
 
     def command(

@@ -151,4 +151,6 @@ class GeminiDriver(Driver):
             return Ending("limit", text)
         if exit_code in (_BAD_REQUEST, _UNKNOWN_CONVERSATION):
             return Ending("lost", text)
-        return Ending("quit") if exit_code == _TURN_LIMIT else super().ending(exit_code, errors, seen)
+        return (
+            Ending("quit") if exit_code == _TURN_LIMIT else super().ending(exit_code, errors, seen)
+        )

@@ -20,7 +20,9 @@ def pause(project: Project, session_id: str) -> str:
     with changing(project, session_id) as session:
         session.require_live()
         session.pause("user")
-    return f"Session {session_id} is paused: its agent may stop. `agentguard session resume` undoes."
+    return (
+        f"Session {session_id} is paused: its agent may stop. `agentguard session resume` undoes."
+    )
 
 
 def resume(project: Project, session_id: str) -> str:

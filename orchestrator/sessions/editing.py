@@ -12,13 +12,13 @@ MOST_ADDED_TASKS = 50
 LONGEST_TEXT = 10_000
 
 
-def block(session: Session, task: Task, reason: str) -> None:
+def block(session: Session, task: Task, reason: str, commit: str | None) -> None:
     if task.status == "done":
         raise AgentguardError(f"Task {task.id} is done. Reopen it first, if it is not.")
     was_open = task.status == "open"
     task.status, task.closed_at = "blocked", time.time()
     task.blocked_reason = _checked(reason, "The reason")
-    session.log("task_blocked", task=task.id, reason=task.blocked_reason)
+    session.log("task_blocked", task=task.id, reason=task.blocked_reason, commit=commit)
     if was_open:
         session.made_progress()
 

@@ -55,9 +55,11 @@ def find_session(wanted: str | None) -> tuple[Project, str]:
     return project, candidates[0]
 
 
-def readable_sessions(project: Project, problems: list[str]) -> Iterator[Session]:
+def readable_sessions(
+    project: Project, problems: list[str], ids: list[str] | None = None
+) -> Iterator[Session]:
     """Newest first. What cannot be read is added to `problems`."""
-    for session_id in reversed(project.session_ids()):
+    for session_id in reversed(project.session_ids() if ids is None else ids):
         try:
             yield store.load(project, session_id)
         except AgentguardError as error:

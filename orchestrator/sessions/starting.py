@@ -58,7 +58,9 @@ def read_plan(project: Project, file: Path, tag: str | None, caller: Caller) -> 
     task_file = read_task_file(file, tag)
     work, path = task_file.task_list, os.path.realpath(file)
     done = sum(task.status == "done" for task in work.tasks)
-    found = f"Read {one_line(str(file))} ({task_file.format_name}): {count(len(work.tasks), 'task')}"
+    found = (
+        f"Read {one_line(str(file))} ({task_file.format_name}): {count(len(work.tasks), 'task')}"
+    )
     remarks = [f"{found}, {len(work.tasks) - done} open, {done} done.", *task_file.remarks]
     remarks += check_config(project)
     if caller.host:

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from ..call import Call
     from ..scope import Output
 
-_FILE_TESTS = {"-e": os.path.exists, "-f": os.path.isfile, "-d": os.path.isdir, "-r": os.path.exists}
+_FILE_TESTS = {
+    "-e": os.path.exists,
+    "-f": os.path.isfile,
+    "-d": os.path.isdir,
+    "-r": os.path.exists,
+}
 _MAKE_NO_FOLDERS = ("cd", "echo", "ls", "pwd", "cat", "set", "export", "true", "test", "[")
 
 
@@ -44,7 +49,8 @@ def _may_exist(folder: str, call: Call) -> bool:
         return True
     earlier = (each for each in call.world.effects if isinstance(each, Run))
     return any(
-        each.program not in _MAKE_NO_FOLDERS or (each.program == "set" and "e" in "".join(each.arguments))
+        each.program not in _MAKE_NO_FOLDERS
+        or (each.program == "set" and "e" in "".join(each.arguments))
         for each in earlier
     )
 
@@ -95,7 +101,10 @@ def test(call: Call) -> None:
 
 
 def set_variables(call: Call) -> None:
-    scope, options = call.scope, Options(call.arguments, "-d -p -t -o -u" * (call.program == "read"))
+    scope, options = (
+        call.scope,
+        Options(call.arguments, "-d -p -t -o -u" * (call.program == "read")),
+    )
     if call.program in ("read", "mapfile", "unset"):
         for name in options.operands:
             scope.assign(name, UNSET if call.program == "unset" else UNKNOWN)
@@ -145,9 +154,8 @@ def _listing(call: Call, options: Options) -> str:
 
 def agentguard(call: Call) -> None:
     options = Options(call.arguments, "-o --output")
-    if options.operands[:1] == ["session"]:
-        for word in options.values("-o --output"):
-            call.write(word)
+    for word in options.values("-o --output"):
+        call.write(word)
     if options.operands[:2] == ["session", "start"] or options.operands[:1] == ["run"]:
         for word in options.operands[1:]:
             call.read(word, certain=False)

@@ -32,7 +32,9 @@ def remove(call: Call) -> None:
     for word in options.operands:
         if call.program == "shred":
             call.write(word)
-        call.delete(word, recursive or call.program.startswith("trash"), call.program.startswith("trash"))
+        call.delete(
+            word, recursive or call.program.startswith("trash"), call.program.startswith("trash")
+        )
 
 
 def copy(call: Call) -> None:
@@ -46,13 +48,17 @@ def copy(call: Call) -> None:
     is_sent = call.program in ("scp", "rsync") and _is_remote(target)
     into_folder = bool(folder) or target.endswith("/") or os.path.isdir(call.path(target))
     for source in sources:
-        placed = os.path.join(target, os.path.basename(source.rstrip("/"))) if into_folder else target
+        placed = (
+            os.path.join(target, os.path.basename(source.rstrip("/"))) if into_folder else target
+        )
         if call.program == "ln" and options.has("-s --symbolic"):
             _link(call, source, placed, options)
             continue
         if call.program not in ("scp", "rsync") or not _is_remote(source):
             _take(call, source, "send" if is_sent else "copy", options)
-        keeps_old = options.has("-n --no-clobber --ignore-existing") or "none" in options.values("--update")
+        keeps_old = options.has("-n --no-clobber --ignore-existing") or "none" in options.values(
+            "--update"
+        )
         if not is_sent and not (keeps_old and os.path.lexists(call.path(placed))):
             _place(call, source, placed, options)
     if any(name.startswith("--del") for name, _ in options.given) and not is_sent:
@@ -159,7 +165,9 @@ def dd(call: Call) -> None:
 
 def format_device(call: Call) -> None:
     words = call.arguments
-    only_looks = {"-l", "--list", "print", "-p", "--print", "list", "info", "-n", "--no-act"} & set(words)
+    only_looks = {"-l", "--list", "print", "-p", "--print", "list", "info", "-n", "--no-act"} & set(
+        words
+    )
     if call.program == "wipefs" and not Options(words).has("-a --all -o --offset"):
         return
     for word in words if not only_looks or call.program == "mkfs" else ():

@@ -30,7 +30,9 @@ _UNTRIED = (
 
 def find(call: Call) -> Output:
     words = [word for word in call.arguments if word not in ("-L", "-H", "-P", "-E")]
-    first = next((n for n, w in enumerate(words) if w.startswith("-") or w in ("(", "!")), len(words))
+    first = next(
+        (n for n, w in enumerate(words) if w.startswith("-") or w in ("(", "!")), len(words)
+    )
     roots, expression = words[:first] or ["."], _Expression(words[first:], call)
     if not expression.actions:
         return lambda: "\n".join(expression.tried_on(roots).printed)
@@ -53,7 +55,11 @@ def fd(call: Call) -> Output:
         from ..patterns import Matcher
 
         paths = _Expression(["-mindepth", "1"], call).tried_on(roots or ["."]).printed
-        paths = [p for p in paths if p.endswith(endings) and (options.has("-H --hidden -u") or "/." not in p)]
+        paths = [
+            p
+            for p in paths
+            if p.endswith(endings) and (options.has("-H --hidden -u") or "/." not in p)
+        ]
         names = list({os.path.basename(path) for path in paths})
         if options.has("-g --glob"):
             chosen = {name for name in names if wildcard(name, pattern)}
@@ -108,7 +114,11 @@ class _Expression:
         if start not in self._pruned and self._depths["-maxdepth"]:
             entries = walk(start, enter, 10 if self.call.world.is_busy else _MOST_ENTRIES)
             for number, (entry, depth) in enumerate(entries):
-                yield f"{root.rstrip('/')}/{entry.path[len(start) :].lstrip('/')}", entry.path, depth
+                yield (
+                    f"{root.rstrip('/')}/{entry.path[len(start) :].lstrip('/')}",
+                    entry.path,
+                    depth,
+                )
                 self.call.world.spend(number % 20 == 0)
 
     def _either(self) -> Test:
@@ -149,7 +159,9 @@ class _Expression:
     def _by_name(self, word: str) -> Test:
         if word == "-type":
             kinds = self._next()
-            return lambda _, p: ("l" if os.path.islink(p) else "d" if os.path.isdir(p) else "f") in kinds
+            return lambda _, p: (
+                ("l" if os.path.islink(p) else "d" if os.path.isdir(p) else "f") in kinds
+            )
         if not re.fullmatch("-i?(name|path|wholename|regex)", word):
             return lambda *_: True
         fold = str.lower if word.startswith("-i") else str
@@ -157,7 +169,9 @@ class _Expression:
         if word.endswith("regex"):
             from ..patterns import Matcher
 
-            matchers = [Matcher([pattern], syntax, whole="line") for syntax in ("basic", "extended")]
+            matchers = [
+                Matcher([pattern], syntax, whole="line") for syntax in ("basic", "extended")
+            ]
             return lambda shown, _: any(each.selected([fold(shown)]) for each in matchers)
         part = os.path.basename if word in ("-name", "-iname") else str
         return lambda shown, _: wildcard(fold(part(shown)), pattern)

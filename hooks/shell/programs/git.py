@@ -102,7 +102,11 @@ def _other(command: Git) -> Output:
     alias = command.config(f"alias.{name}")
     if alias.startswith("!"):
         return call.run_shell(f'{alias[1:]} "$@"', ["git", *call.arguments])
-    return call.run(["git", *alias.split(), *call.arguments]) if alias.split()[:1] not in ([], [name]) else None
+    return (
+        call.run(["git", *alias.split(), *call.arguments])
+        if alias.split()[:1] not in ([], [name])
+        else None
+    )
 
 
 def _show(call: Call, name: str) -> None:

@@ -39,13 +39,17 @@ def checkout(git: Git) -> None:
     elif options.has("--detach -d"):
         repository.switch(None)
     elif revision:
-        repository.switch(git.branch_named(revision.partition("/")[2] if options.has("-t --track") else revision))
+        repository.switch(
+            git.branch_named(revision.partition("/")[2] if options.has("-t --track") else revision)
+        )
 
 
 def restore(git: Git) -> None:
     options = Options(git.call.arguments, "-s --source")
     staged = options.has("-S --staged")
-    if (options.has("-W --worktree") or not staged) and not options.has("--ours --theirs -p --patch"):
+    if (options.has("-W --worktree") or not staged) and not options.has(
+        "--ours --theirs -p --patch"
+    ):
         _restore(git, options.operands, options.value("-s --source") or ("HEAD" if staged else ""))
 
 
@@ -69,7 +73,11 @@ def clean(git: Git) -> None:
         kept = [pattern for pattern in options.values("-e --exclude") if not options.has("-X")]
         if not (options.has("-d") or options.operands):  # It stays out of untracked folders.
             folders = repository.listed("--others", "--directory")
-            found = [p for p in found if not os.path.isdir(p) and not any(p != f and is_within(p, f) for f in folders)]
+            found = [
+                p
+                for p in found
+                if not os.path.isdir(p) and not any(p != f and is_within(p, f) for f in folders)
+            ]
         return [path for path in found if not matches(path, repository.checkout, kept)]
 
     if not options.has("-X"):
@@ -87,7 +95,9 @@ def stash(git: Git) -> None:
     verb = "push" if options.before_dashes == 0 else [*options.operands, "push"][0]
     if git.subcommand != "stash":
         names_stash = any("stash" in word for word in options.operands)
-        expires = verb == "expire" and (names_stash or options.has("--all")) and options.has("--expire")
+        expires = (
+            verb == "expire" and (names_stash or options.has("--all")) and options.has("--expire")
+        )
         if not (expires or (names_stash and (verb == "delete" or options.has("-d")))):
             return
         verb = "clear"
@@ -116,7 +126,11 @@ def add(git: Git) -> None:
         git.call.world.effects += (ReadFolder(path, "stage", excluded) for path in wanted)
     only_tracked = options.has("-u --update")
     for path, status in repository.changes().items():
-        if "D" not in status and not (only_tracked and status == "??") and in_pathspec(path, wanted, excluded):
+        if (
+            "D" not in status
+            and not (only_tracked and status == "??")
+            and in_pathspec(path, wanted, excluded)
+        ):
             git.call.emit(Read(path, "stage"))
     repository.staged_all |= repository.checkout in wanted and not only_tracked and not excluded
 
@@ -155,7 +169,9 @@ def worktree(git: Git) -> None:
 def _restore(git: Git, words: list[str], source: str) -> None:
     """From the index, only changes that are not staged are lost."""
     repository = git.repository
-    git.call.world.effects += (Restore(repository, path, source) for path in _pathspec(git, words)[0])
+    git.call.world.effects += (
+        Restore(repository, path, source) for path in _pathspec(git, words)[0]
+    )
     lost = (
         path
         for path, status in repository.unsaved(repository.saved).items()
@@ -182,7 +198,9 @@ def _pathspec(git: Git, words: list[str]) -> tuple[list[str], list[str]]:
     wanted: list[str] = []
     excluded: list[str] = []
     for word in words:
-        mark = next((m for m in (":!", ":^", ":(exclude)", ":/", ":(top)") if word.startswith(m)), "")
+        mark = next(
+            (m for m in (":!", ":^", ":(exclude)", ":/", ":(top)") if word.startswith(m)), ""
+        )
         from_top = mark in (":/", ":(top)")
         start = git.repository.checkout if from_top else os.path.realpath(git.call.scope.folder)
         path = os.path.normpath(os.path.join(start, word[len(mark) :].replace("\0", "")))

@@ -32,12 +32,16 @@ def commit(git: Git) -> None:
     _note_skipped_hooks(git, options, options.has("-n"))
     _commit_on(git, git.repository.branch)
     if options.has("-a --all") or git.repository.staged_all:
-        git.repository.saved |= {"tracked", "untracked"} if git.repository.staged_all else {"tracked"}
+        git.repository.saved |= (
+            {"tracked", "untracked"} if git.repository.staged_all else {"tracked"}
+        )
 
 
 def combine(git: Git) -> None:
     name, repository = git.subcommand, git.repository
-    options = Options(git.call.arguments, _COMBINE.replace(" -x", "" if name != "rebase" else " -x"))
+    options = Options(
+        git.call.arguments, _COMBINE.replace(" -x", "" if name != "rebase" else " -x")
+    )
     uncommitted = options.has("-n") and name in ("cherry-pick", "revert")
     if options.has(_MAKES_NONE) or uncommitted or (name == "merge" and options.has("--squash")):
         return
@@ -117,7 +121,10 @@ def create(git: Git) -> None:
 
 
 def branch(git: Git) -> Output:
-    options, repository = Options(git.call.arguments, "-u --contains --format --sort"), git.repository
+    options, repository = (
+        Options(git.call.arguments, "-u --contains --format --sort"),
+        git.repository,
+    )
     if options.has("--show-current"):
         return repository.branch
     if options.has("-m -M --move") and options.operands[:-1] in ([], [repository.branch]):

@@ -50,7 +50,10 @@ def follow_call(call: Call, kind: str, values: list[Value]) -> None:
     if not isinstance(first, str) or not first:
         return
     if kind == "open":
-        kind, text = "write" if set(text or "") & set("wax+") and len(text or "") < 4 else "read", None
+        kind, text = (
+            "write" if set(text or "") & set("wax+") and len(text or "") < 4 else "read",
+            None,
+        )
     match kind:
         case "read":
             call.read(first)
@@ -59,6 +62,8 @@ def follow_call(call: Call, kind: str, values: list[Value]) -> None:
         case "delete" | "delete tree":
             call.delete(first, recursive=kind == "delete tree")
         case "copy" | "move" if text:
-            call.run(["cp", "-r", "--", first, text] if kind == "copy" else ["mv", "--", first, text])
+            call.run(
+                ["cp", "-r", "--", first, text] if kind == "copy" else ["mv", "--", first, text]
+            )
         case "change folder":
             call.enter(first)

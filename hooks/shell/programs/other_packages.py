@@ -69,7 +69,9 @@ def compiled(call: Call) -> None:
     verb, *names = options.operands or [""]
     if (verb, names[:1]) == ("mod", ["edit"]):
         verb, names = "get", re.findall(r"-require[= ](\S+)", " ".join(arguments))
-    installs = ("add", "install", "binstall") if call.program == "cargo" else ("get", "install", "run")
+    installs = (
+        ("add", "install", "binstall") if call.program == "cargo" else ("get", "install", "run")
+    )
     if verb in installs and not options.has("--dry-run"):
         for name in names[:1] if verb == "run" else names:
             if not name.endswith("@none"):  # That removes it.

@@ -17,10 +17,17 @@ _WORTH_PARSING = ("open", "path", "Path", "os", "shutil", "subprocess", "dotenv"
 
 def python(call: Call) -> Output:
     words = call.arguments
-    end = next((n for n, word in enumerate(words) if word[:1] == "-" != word[1:2] and word[-1] in "cm"), -1)
+    end = next(
+        (n for n, word in enumerate(words) if word[:1] == "-" != word[1:2] and word[-1] in "cm"), -1
+    )
     options = Options(words[: end + 2] if end >= 0 else words, "-c -m -W -X", in_order=True)
     if module := options.value("-m"):
-        return call.run([module.removesuffix(".__main__"), *(words[end + 2 :] if end >= 0 else options.operands)])
+        return call.run(
+            [
+                module.removesuffix(".__main__"),
+                *(words[end + 2 :] if end >= 0 else options.operands),
+            ]
+        )
     code, script = options.value("-c"), "".join(options.operands[:1])
     if code is None:
         code = call.input if script in ("", "-") else call.world.written.get(call.path(script))

@@ -14,7 +14,17 @@ if TYPE_CHECKING:
     from ..call import Call
     from .inline import Value
 
-_JOINS = ("Path", "PurePath", "join", "joinpath", "str", "abspath", "realpath", "resolve", "absolute")
+_JOINS = (
+    "Path",
+    "PurePath",
+    "join",
+    "joinpath",
+    "str",
+    "abspath",
+    "realpath",
+    "resolve",
+    "absolute",
+)
 _PATH_METHODS = ("open", "read_text", "read_bytes", "write_text", "write_bytes", "unlink")
 _LONGEST = 100_000
 
@@ -38,7 +48,9 @@ class _Reader(ast.NodeVisitor):
         self.imported |= {each.asname: each.name for each in node.names if each.asname}
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
-        self.imported |= {each.asname or each.name: f"{node.module}.{each.name}" for each in node.names}
+        self.imported |= {
+            each.asname or each.name: f"{node.module}.{each.name}" for each in node.names
+        }
 
     def visit_Assign(self, node: ast.Assign) -> None:
         self.generic_visit(node)
@@ -49,7 +61,9 @@ class _Reader(ast.NodeVisitor):
     def visit_For(self, node: ast.For) -> None:
         items = self.value(node.iter)
         self.visit(node.iter)
-        for item in items[:20] if isinstance(items, list) and not self.call.world.is_busy else [None]:
+        for item in (
+            items[:20] if isinstance(items, list) and not self.call.world.is_busy else [None]
+        ):
             self.call.world.spend()
             if isinstance(node.target, ast.Name):
                 self.names[node.target.id] = item
@@ -61,7 +75,9 @@ class _Reader(ast.NodeVisitor):
         name = self.dotted(node.func)
         named = {each.arg: each.value for each in node.keywords}
         keywords = ("file", "path", "dotenv_path", "args", "mode")
-        values = [self.value(each) for each in (*node.args, *(named[k] for k in keywords if k in named))]
+        values = [
+            self.value(each) for each in (*node.args, *(named[k] for k in keywords if k in named))
+        ]
         if name.endswith(("dotenv_values", "load_dotenv")):
             self.call.read(str([*values, ".env"][0]), "source", certain=bool(values))
         elif kind := kind_of(name):

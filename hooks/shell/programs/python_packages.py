@@ -24,7 +24,9 @@ _NO_VALUE = {"pdm": " -d ", "pipenv": " -d ", "rye": " -d ", "pipx": " -f ", "po
 
 
 def manager(call: Call) -> Output:
-    valued = " ".join(each for each in _VALUED.split() if f" {each} " not in _NO_VALUE.get(call.program, ""))
+    valued = " ".join(
+        each for each in _VALUED.split() if f" {each} " not in _NO_VALUE.get(call.program, "")
+    )
     implied = {"uvx": ["tool", "run"], "easy_install": ["install"]}.get(call.program, [])
     words, path = [*implied, *call.arguments], list[str]()
     while not path or path[-1] in _PREFIXES:

@@ -38,7 +38,11 @@ def show(call: Call) -> Output:
     if call.program == "tr" or (call.program == "diff" and options.has("-q --brief")):
         return None
     for word in options.operands:
-        if call.program == "diff" and options.has("-r --recursive") and options.has("-N --new-file"):
+        if (
+            call.program == "diff"
+            and options.has("-r --recursive")
+            and options.has("-N --new-file")
+        ):
             call.read_tree(word, "read", options.values("-x --exclude"))
         else:
             call.read(word)
@@ -46,12 +50,16 @@ def show(call: Call) -> Output:
         call.write(word)
     if call.program not in _KEEP_LINES:
         return None
-    parts = [call.stdin if w == "-" else call.world.written.get(call.path(w)) for w in options.operands]
+    parts = [
+        call.stdin if w == "-" else call.world.written.get(call.path(w)) for w in options.operands
+    ]
     return printed(parts[0]) if len(parts) == 1 else None if parts else call.stdin
 
 
 def filter_by_script(call: Call) -> None:
-    family = {"gsed": "sed", "gawk": "awk", "mawk": "awk", "yq": "jq"}.get(call.program, call.program)
+    family = {"gsed": "sed", "gawk": "awk", "mawk": "awk", "yq": "jq"}.get(
+        call.program, call.program
+    )
     # `-i.bak` and BSD's `-i ''` carry a suffix; jq's `--arg` takes two words.
     arguments = [re.sub(r"^(-[nErsu]*i)\W.*", r"\1", word) for word in call.arguments if word]
     for index in reversed(range(len(arguments))):
@@ -73,9 +81,15 @@ def added_by(scripts: list[str]) -> str:
     """The text that sed's `s`, `a`, `i` and `c` put in, less what an `s` only puts back."""
     added: list[str] = []
     for script in (script[:2000] for script in scripts):
-        substitutions = re.findall(r"s([/|#,@])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1", script)
+        substitutions = re.findall(
+            r"s([/|#,@])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1", script
+        )
         for _, old, new in substitutions:
-            added += (word for word in re.findall(r"[\w@/.-]+", new.replace("\\n", " ")) if word not in old)
+            added += (
+                word
+                for word in re.findall(r"[\w@/.-]+", new.replace("\\n", " "))
+                if word not in old
+            )
         if not substitutions:
             added += re.findall(r"(?s)^(?:\$|\d+|/.*?/) ?[aic](.*)", script)
     return " ".join(added)

@@ -23,9 +23,13 @@ _LONGEST_CALL = 200
 
 def script(call: Call) -> None:
     code_options = _CODE_OPTIONS.get(call.program, "-e --eval -p --print")
-    arguments = ["-e" if word == "-pe" and call.program == "node" else word for word in call.arguments]
+    arguments = [
+        "-e" if word == "-pe" and call.program == "node" else word for word in call.arguments
+    ]
     arguments = [re.sub(r"^(-[a-z0]*i)\W.*", r"\1", word) for word in arguments]
-    options = Options(arguments, f"{code_options} -r --require --import --env-file -M -I", in_order=True)
+    options = Options(
+        arguments, f"{code_options} -r --require --import --env-file -M -I", in_order=True
+    )
     codes, files = options.values(code_options), options.operands
     if call.program in ("perl", "ruby") and options.has("-n -p"):
         from .reading import added_by
@@ -33,7 +37,9 @@ def script(call: Call) -> None:
         for word in files:
             call.write(word, fragment=added_by(codes)) if options.has("-i") else call.read(word)
     if not codes:
-        written = call.input if files[:1] in ([], ["-"]) else call.world.written.get(call.path(files[0]))
+        written = (
+            call.input if files[:1] in ([], ["-"]) else call.world.written.get(call.path(files[0]))
+        )
         codes = [written] if written else []
     if not codes:
         unknown(call)
@@ -79,7 +85,11 @@ def _value(tokens: list[str], names: dict[str, Value], call: Call) -> Value:
             parts.append(re.sub(r"\$\{[^}]*\}", UNKNOWN, unescaped(token[1:-1])))
         elif token.endswith(("homedir", "process.cwd")):
             parts.append(call.scope.value("HOME" if token.endswith("homedir") else "PWD"))
-        elif token[0].isalpha() and not token.endswith(("join", "resolve", "require")) or token in names:
+        elif (
+            (token[0].isalpha()
+            and not token.endswith(("join", "resolve", "require")))
+            or token in names
+        ):
             known = names.get(token)
             parts.append(known if isinstance(known, str) else UNKNOWN)
     if tokens[:1] == ["["] or not parts:

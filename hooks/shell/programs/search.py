@@ -31,12 +31,16 @@ _TYPES = {"sh": [".env", "*.env"], "config": ["*.conf", "*.ini"], "yaml": ["*.ym
 
 def grep(call: Call) -> Output:
     options = Options(call.arguments, _GREP)
-    matcher, files = _matcher(options, extended=call.program == "egrep", fixed=call.program == "fgrep")
+    matcher, files = _matcher(
+        options, extended=call.program == "egrep", fixed=call.program == "fgrep"
+    )
     for word in options.values("-f --file"):
         call.read(word, certain=False)
     if options.has(f"{_NO_LINES} -L"):
         return None
-    recursive = options.has("-r -R --recursive --dereference-recursive") or "recurse" in options.values("-d --directories")
+    recursive = options.has(
+        "-r -R --recursive --dereference-recursive"
+    ) or "recurse" in options.values("-d --directories")
     if not files and not recursive:
         return lambda: call.input and "\n".join(matcher.selected(call.input.splitlines()))
 
@@ -60,7 +64,9 @@ def ripgrep(call: Call) -> Output:
     unrestricted = sum(name in ("-u", "--unrestricted") for name, _ in options.given)
     unrestricted *= 1 if call.program == "rg" else 2
     hidden = options.has("--hidden -.") or unrestricted > 1 or call.program == "ack"
-    ignored = options.has("--no-ignore --no-ignore-vcs -U" if call.program == "ag" else "--no-ignore --no-ignore-vcs")
+    ignored = options.has(
+        "--no-ignore --no-ignore-vcs -U" if call.program == "ag" else "--no-ignore --no-ignore-vcs"
+    )
     ignored = ignored or unrestricted > 0 or call.program == "ack"
 
     def folder_search(path: str) -> SearchFolder:
@@ -101,7 +107,9 @@ def git_grep(call: Call) -> None:
     _search(call, [w for w in words if os.path.exists(call.path(w))] or ["."], folder_search)
 
 
-def _matcher(options: Options, extended: bool = False, fixed: bool = False) -> tuple[Matcher, list[str]]:
+def _matcher(
+    options: Options, extended: bool = False, fixed: bool = False
+) -> tuple[Matcher, list[str]]:
     patterns, files = options.values("-e --regexp"), options.operands
     if not patterns and not options.has("-f --file"):
         patterns, files = files[:1], files[1:]
@@ -109,10 +117,18 @@ def _matcher(options: Options, extended: bool = False, fixed: bool = False) -> t
     smart = options.has("-S --smart-case") and "".join(patterns).islower()
     matcher = Matcher(
         [pattern.replace(UNSET, UNKNOWN) for pattern in patterns],
-        "fixed" if fixed or options.has("-F --fixed-strings") else "extended" if extended else "basic",
+        "fixed"
+        if fixed or options.has("-F --fixed-strings")
+        else "extended"
+        if extended
+        else "basic",
         ignore_case=options.has("-i --ignore-case") or smart,
         invert=options.has("-v --invert-match"),
-        whole="line" if options.has("-x --line-regexp") else "word" if options.has("-w --word-regexp") else None,
+        whole="line"
+        if options.has("-x --line-regexp")
+        else "word"
+        if options.has("-w --word-regexp")
+        else None,
     )
     return matcher, files
 

@@ -79,9 +79,18 @@ def xargs(call: Call) -> Output:
     for word in options.values("-a --arg-file"):
         call.read(word)
     if ":::" in command:
-        command, text = command[: command.index(":::")], "\n".join(command[command.index(":::") + 1 :])
+        command, text = (
+            command[: command.index(":::")],
+            "\n".join(command[command.index(":::") + 1 :]),
+        )
     mark = options.value("-I -J --replace") or ("{}" if "{}" in command else None)
-    items = [UNKNOWN] if text is None else text.splitlines() if mark or options.has("-0") else text.split()
+    items = (
+        [UNKNOWN]
+        if text is None
+        else text.splitlines()
+        if mark or options.has("-0")
+        else text.split()
+    )
     call.stdin = None
     return run_for_each(call, command if mark else [*command, "{}"], items, mark or "{}")
 

@@ -1,0 +1,69 @@
+"""What the commands share: options, and printing."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from ...hooks.hosts import HOSTS
+from ...state.project import Project, project_here
+from ...state.text import plain
+from ...state.times import parse_deadline
+
+Command = TypeVar("Command", bound=Callable[..., None])
+HostName = StrEnum("HostName", list(HOSTS))
+
+SessionOption = Annotated[
+    str | None, typer.Option("--session", metavar="ID", help="The session's id or name.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+NameOption = Annotated[str | None, typer.Option(help="A name for the session.")]
+TagOption = Annotated[str | None, typer.Option(help="Which tag of a Task Master file to read.")]
+RestartOption = Annotated[
+    bool, typer.Option("--restart", help="Do not carry over what the file's last session finished.")
+]
+UntilOption = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="When to let go: a clock time (07:00) or a duration (8h)."),
+]
+
+
+class Commands(typer.Typer):
+    def __init__(self, summary: str) -> None:
+        super().__init__(
+            help=summary,
+            no_args_is_help=True,
+            add_completion=False,
+            rich_markup_mode=None,
+            pretty_exceptions_enable=False,
+        )
+
+    def with_example(
+        self, name: str, *examples: str, **settings: Any
+    ) -> Callable[[Command], Command]:
+        # `\b` keeps the help from joining the lines.
+        lines = "\n".join(f"  agentguard {example}" for example in examples)
+        return self.command(name, epilog=f"\b\nExample:\n{lines}", **settings)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(plain(line), flush=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def this_project() -> Project:
+    return project_here(os.getcwd())
+
+
+def deadline_of(until: str | None) -> float | None:
+    return None if until is None else parse_deadline(until, time.time())

@@ -1,0 +1,204 @@
+"""`agentguard session`: the user's commands."""
+
+from __future__ import annotations
+
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...hooks.brief import Commands as AgentCommands
+from ...hooks.brief import full_brief
+from ...state import store
+from ...state.project import Project, find_project
+from ...state.session import Session
+from ...state.times import format_moment
+from ..hosts import host_named
+from ..hosts.base import Host
+from ..sessions import controls
+from ..sessions.finding import find_session, identify_caller, readable_sessions
+from .common import (
+    Commands,
+    HostName,
+    JsonOption,
+    NameOption,
+    RestartOption,
+    SessionOption,
+    TagOption,
+    UntilOption,
+    deadline_of,
+    say,
+    say_json,
+    this_project,
+)
+
+commands = Commands("Start, watch, steer and review a session.")
+LoopGuardName = StrEnum("LoopGuardName", ["once", "progress"])
+FormatName = StrEnum("FormatName", ["text", "md", "html", "json"])
+_LOOP_GUARDS = {
+    "once": "an early stop is sent back once a turn. For a whole night, use --loop-guard progress.",
+    "progress": "an early stop is sent back until three in a row have closed no task.",
+}
+
+
+@commands.with_example("start", "session start tasks.yaml --loop-guard progress --until 07:00")
+def start(
+    file: Annotated[Path, typer.Argument(help="A task file, in any format that agentguard reads.")],
+    name: NameOption = None,
+    loop_guard: Annotated[
+        LoopGuardName, typer.Option(help="When to let a stop through.")
+    ] = LoopGuardName["once"],
+    until: UntilOption = None,
+    host: Annotated[
+        HostName | None, typer.Option(help="Default: the calling agent's, else claude.")
+    ] = None,
+    tag: TagOption = None,
+    restart: RestartOption = False,
+    no_install: Annotated[
+        bool, typer.Option("--no-install", help="Do not register missing hooks.")
+    ] = False,
+) -> None:
+    """Copy a task list, and hold an agent to it."""
+    from ..install import install_if_missing
+    from ..sessions import starting
+
+    project, caller, deadline = this_project(), identify_caller(host), deadline_of(until)
+    chosen = host_named(host or caller.host or "claude")
+    plan = starting.read_plan(project, file, tag, caller)
+    say(*plan.remarks)
+    if not no_install:
+        say(*install_if_missing(chosen, Path(project.root)))
+    owner = caller.conversation if caller.host == chosen.name else None
+    guard = "progress" if loop_guard == "progress" else "once"
+    started = starting.start(
+        project, plan, starting.Options(chosen.name, guard, name, deadline, restart, owner)
+    )
+    say(*started.remarks)
+    if started.session:
+        _say_what_comes_next(project, started.session, chosen)
+    else:
+        say("Every task is done already, so no session was started.")
+
+
+def _say_what_comes_next(project: Project, session: Session, host: Host) -> None:
+    from ..install import is_installed
+
+    say(
+        f"Started session {session.id}.",
+        f"Loop guard `{session.loop_guard}`: {_LOOP_GUARDS[session.loop_guard]}",
+    )
+    if session.deadline:
+        say(f"The agent is let go after {format_moment(session.deadline)}.")
+    if not is_installed(host, Path(project.root)):
+        say(
+            f"Warning: the hooks are not registered, so nothing holds the agent. Run `agentguard install --host {host.name}`."
+        )
+    say(
+        *(
+            f"Warning: {each}"
+            for each in host.settings_findings(Path(project.root))
+            if each.level == "fault"
+        )
+    )
+    if session.owner:
+        say("", full_brief(session, AgentCommands(project, session.id)))
+    else:
+        say(f"Next: start `{host.name}` in this project and tell it to begin. {controls.WAITING}")
+
+
+@commands.with_example("status", "session status --watch")
+def status(
+    session: SessionOption = None,
+    as_json: JsonOption = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Follow it with a progress bar until it ends.")
+    ] = False,
+) -> None:
+    """Show the live session, or else the latest."""
+    from . import status_view
+
+    project, session_id = find_session(session)
+    if watch and not as_json:
+        status_view.watch(project, session_id)
+    loaded = store.load_and_repair(project, session_id)
+    if as_json:
+        say_json(status_view.as_json(project, loaded))
+    else:
+        status_view.show(project, loaded)
+
+
+@commands.with_example("list", "session list")
+def list_sessions(as_json: JsonOption = False) -> None:
+    """List the project's sessions, newest first."""
+    from .status_view import headline, list_line
+
+    problems: list[str] = []
+    sessions = list(readable_sessions(find_project(os.getcwd()), problems))
+    if as_json:
+        say_json([headline(each) for each in sessions])
+    else:
+        say(
+            *map(list_line, sessions) if sessions or problems else ["There is no session here yet."]
+        )
+    for problem in problems:
+        typer.echo(problem, err=True)
+    raise typer.Exit(bool(problems))
+
+
+@commands.with_example("report", "session report", "session report -o night.html")
+def report(
+    session: SessionOption = None,
+    format_name: Annotated[
+        FormatName | None,
+        typer.Option("--format", help="Default: by the ending of FILE, else text."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it to a file.")
+    ] = None,
+) -> None:
+    """The morning review: what is done, what is proven, and what needs you."""
+    from ..report import FORMATS, render_report
+
+    ending = output.suffix[1:].lower() if output else ""
+    page = render_report(
+        *find_session(session), format_name or (ending if ending in FORMATS else "text")
+    )
+    if output:
+        output.write_text(page, encoding="utf-8")
+        say(f"Wrote {output}.")
+    else:
+        print(page, end="")
+
+
+@commands.with_example("pause", "session pause")
+def pause(session: SessionOption = None) -> None:
+    """Let the agent stop, and keep the session."""
+    say(controls.pause(*find_session(session)))
+
+
+@commands.with_example("resume", "session resume")
+def resume(session: SessionOption = None) -> None:
+    """Hold the agent to a paused session again."""
+    say(controls.resume(*find_session(session)))
+
+
+@commands.with_example("reload", "session reload")
+def reload(session: SessionOption = None) -> None:
+    """Copy the task file and the config again, keeping what is done."""
+    from ..sessions import starting
+
+    say(*starting.reload(*find_session(session), identify_caller()))
+
+
+@commands.with_example("attach", "session attach")
+def attach(session: SessionOption = None) -> None:
+    """Hand the session to the calling conversation or, from a terminal, to the next."""
+    say(controls.attach(*find_session(session), identify_caller()))
+
+
+@commands.with_example("end", "session end")
+def end(session: SessionOption = None) -> None:
+    """End the session. Its record stays."""
+    say(controls.end(*find_session(session)))

@@ -1,0 +1,121 @@
+"""A session as `status` and `list` show it."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ...hooks.outcomes import outcome_words
+from ...state import activity, store
+from ...state.project import Project
+from ...state.session import Session
+from ...state.tasks import Task, count_tasks, held_ids, working_order
+from ...state.text import count, one_line
+from ...state.times import format_moment
+from ..progress import Display
+from ..sessions.controls import WAITING
+from .common import say
+
+MOST_ROWS = 200
+_COLOURS = {"verified": "green", "claimed": "cyan", "blocked": "red", "held": "yellow"}
+
+
+def headline(session: Session) -> dict[str, Any]:
+    return {
+        "id": session.id,
+        "name": session.name,
+        "file": session.source.path,
+        "host": session.host,
+        "state": session.state,
+        "conversation": session.owner,
+        "outcome": session.outcome,
+        "counts": count_tasks(session.tasks),
+    }
+
+
+def as_json(project: Project, session: Session) -> dict[str, Any]:
+    fields = ("id", "title", "status", "verified")
+    return headline(session) | {
+        "loop_guard": session.loop_guard,
+        "progress_would_continue": session.progress_would_continue,
+        "deadline": session.deadline,
+        "cost_usd": session.cost,
+        "supervised": activity.is_supervised(project, session.id),
+        "recovered_files": store.recovered_files(project, session.id),
+        "next": [task.id for task in working_order(session.tasks)[:3]],
+        "tasks": [{name: getattr(task, name) for name in fields} for task in session.tasks],
+    }
+
+
+def list_line(session: Session) -> str:
+    counts = count_tasks(session.tasks)
+    standing = " ".join(filter(None, (session.state, session.outcome and f"({session.outcome})")))
+    done = f"{counts['done']}/{counts['total']} done"
+    return (
+        f"{session.id}  {standing:<20}  {done:>12}  {one_line(session.name or session.source.path)}"
+    )
+
+
+def show(project: Project, session: Session) -> None:
+    counts, held = count_tasks(session.tasks), held_ids(session.tasks)
+    say(
+        f"Session {session.id} ({one_line(session.name or session.source.path)}) is {session.state}."
+    )
+    say(*_remarks(project, session))
+    say(
+        f"{count(counts['total'], 'task')}: {counts['done']} done ({counts['verified']} verified), "
+        f"{counts['open']} open, {counts['blocked']} blocked.\n"
+    )
+    table = Table("id", "status", "task", box=None, pad_edge=False)
+    shown = session.tasks
+    if len(shown) > MOST_ROWS:
+        shown = sorted(shown, key=lambda task: task.status == "done")[:MOST_ROWS]
+    for task in shown:
+        standing = "held" if task.id in held else standing_of(task)
+        reason = f" ({one_line(task.blocked_reason)})" if task.blocked_reason else ""
+        table.add_row(
+            Text(one_line(task.id)),
+            Text(standing, _COLOURS.get(standing, "")),
+            Text(one_line(task.title) + reason),
+        )
+    Console().print(table)
+    if left_out := len(session.tasks) - len(shown):
+        say(f"{count(left_out, 'more task')}: `agentguard task list --all` shows them.")
+
+
+def standing_of(task: Task) -> str:
+    if task.status != "done" or task.done_before == "file":
+        return task.status
+    return "verified" if task.verified else "claimed"
+
+
+def watch(project: Project, session_id: str) -> None:
+    display = Display()
+    with display, suppress(KeyboardInterrupt):
+        while (session := store.load(project, session_id)).state != "ended":
+            display.show(session)
+            time.sleep(0.5)
+
+
+def _remarks(project: Project, session: Session) -> list[str]:
+    remarks = [f"Outcome `{session.outcome}`: {outcome_words(session)}"] if session.outcome else []
+    if session.progress_would_continue:
+        remarks.append(
+            "It had been closing tasks, so `--loop-guard progress` would have kept it going."
+        )
+    if session.state == "waiting" and not session.reserved:
+        remarks.append(WAITING)
+    if session.state != "ended":
+        until = f", until {format_moment(session.deadline)}" if session.deadline else ""
+        remarks.append(f"Loop guard `{session.loop_guard}`{until}.")
+    for check in activity.running_checks(project, session):
+        remarks.append(f"A check of task {check.task} is running: {one_line(check.command)}")
+    kept = store.recovered_files(project, session.id)
+    return remarks + [
+        f"A damaged file was replaced from its spare, and kept as {path}." for path in kept
+    ]

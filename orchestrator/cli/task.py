@@ -1,0 +1,177 @@
+"""`agentguard task`: the agent's commands. Their output is short and plain."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from ...hooks import brief
+from ...hooks.outcomes import changing
+from ...state import git, protect, store
+from ...state.errors import AgentguardError
+from ...state.project import Project
+from ...state.session import Session
+from ...state.tasks import Task, held_ids, working_order
+from ...state.text import count, listed, one_line
+from ..sessions import editing
+from ..sessions.closing import Closing
+from ..sessions.finding import find_session
+from .common import Commands, SessionOption, say
+
+commands = Commands("The agent's view of the task list.")
+TaskId = Annotated[
+    str, typer.Argument(metavar="ID", help="The task's id, as `task list` shows it.")
+]
+MOST_LISTED = 200
+
+
+@contextmanager
+def _editing(wanted: str | None) -> Iterator[tuple[Project, Session]]:
+    project, session_id = find_session(wanted)
+    with changing(project, session_id) as session:
+        session.require_live()
+        yield project, session
+
+
+@commands.with_example("list", "task list")
+def list_tasks(
+    session: SessionOption = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help=f"Do not stop at {MOST_LISTED} tasks.")
+    ] = False,
+) -> None:
+    """List the tasks: the open ones first, in working order."""
+    tasks = store.load(*find_session(session)).tasks
+    held = held_ids(tasks)
+    rest = [task for task in tasks if task.status != "open" or task.id in held]
+    ordered = [*working_order(tasks), *sorted(rest, key=lambda task: task.status == "done")]
+    shown = ordered if everything else ordered[:MOST_LISTED]
+    say(
+        "\n".join(
+            f"{'held' if task.id in held else task.status:<8}[{task.id}] {one_line(task.title)}"
+            for task in shown
+        )
+    )
+    if len(shown) < len(ordered):
+        say(f"… and {count(len(ordered) - len(shown), 'more task')}. --all lists them.")
+
+
+@commands.with_example("next", "task next")
+def next_task(session: SessionOption = None) -> None:
+    """Show the task to work on now."""
+    project, session_id = find_session(session)
+    _say_next(project, store.load(project, session_id))
+
+
+@commands.with_example("show", "task show parser")
+def show(task_id: TaskId, session: SessionOption = None) -> None:
+    """Show a task in full."""
+    task = store.load(*find_session(session)).task(task_id)
+    say(f"[{task.id}] {task.title}", f"Status: {task.status}{', verified' * task.verified}")
+    facts = {"Blocked": task.blocked_reason, "Needs": ", ".join(task.needs), "Check": task.verify}
+    say(
+        *(f"{label}: {text}" for label, text in facts.items() if text),
+        *filter(None, [task.details]),
+    )
+    say(*(f"Note: {note.text}" for note in task.notes))
+    if check := task.last_check:
+        say(
+            f"Its last check {'passed' if check.passed else 'failed'}.",
+            *filter(None, [check.output]),
+        )
+
+
+@commands.with_example("done", 'task done parser --note "Uses the csv module"')
+def done(
+    task_id: TaskId,
+    note: Annotated[
+        str | None, typer.Option(help="What the user or a later task should know.")
+    ] = None,
+    session: SessionOption = None,
+) -> None:
+    """Run the task's check and, if it passes, close the task."""
+    project, session_id = find_session(session)
+    closing = Closing(project, session_id, task_id, say)
+    closed = closing.close(note)
+    say(_closed(closed.task(task_id)), *closing.regressions)
+    _say_next(project, closed)
+    raise typer.Exit(bool(closing.regressions))
+
+
+@commands.with_example("block", 'task block 3 --reason "Needs the staging password"')
+def block(
+    task_id: TaskId,
+    reason: Annotated[str, typer.Option(help="What stops you. The user reads it in the morning.")],
+    session: SessionOption = None,
+) -> None:
+    """Set aside a task that cannot be finished."""
+    with _editing(session) as (project, changed):
+        editing.block(changed, changed.task(task_id), reason, git.head_commit(project.checkout))
+    say(f"Task {task_id} is blocked.")
+    _say_next(project, changed)
+
+
+@commands.with_example("note", 'task note parser "The fixtures are in tests/data"')
+def note(task_id: TaskId, text: list[str], session: SessionOption = None) -> None:
+    """Keep a note on a task. It outlasts a compaction."""
+    with _editing(session) as (_, changed):
+        editing.add_note(changed, changed.task(task_id), " ".join(text))
+    say(f"Noted on task {task_id}.")
+
+
+@commands.with_example("add", 'task add "Handle empty files"')
+def add(title: list[str], session: SessionOption = None) -> None:
+    """Add a task that turned out to be needed."""
+    with _editing(session) as (_, changed):
+        task = editing.add_task(changed, " ".join(title))
+    say(f"Added task {task.id}.")
+
+
+@commands.with_example("reopen", "task reopen 3")
+def reopen(task_id: TaskId, session: SessionOption = None) -> None:
+    """Open a done or blocked task again."""
+    with _editing(session) as (_, changed):
+        if (task := changed.task(task_id)).status != "open":
+            editing.reopen(changed, task)
+    say(f"Task {task_id} is open.")
+
+
+@commands.with_example("restore", "task restore")
+def restore(session: SessionOption = None) -> None:
+    """Put the protected files back as they were at the start."""
+    project, session_id = find_session(session)
+    if store.load(project, session_id).state == "ended":
+        raise AgentguardError(f"Session {session_id} has ended, so it protects no file.")
+    restored = protect.restore(project, session_id)
+    say(f"Put back: {listed(restored)}." if restored else "No protected file has changed.")
+
+
+def _closed(task: Task) -> str:
+    return (
+        f"Task {task.id} is done: {'verified' if task.verified else 'claimed, as it has no check'}."
+    )
+
+
+def _say_next(project: Project, session: Session) -> None:
+    order = working_order(session.tasks)
+    if session.state == "ended":
+        say(
+            "Every task is done. The session is complete."
+            if session.all_done
+            else "The session has ended."
+        )
+    elif not order:
+        say(
+            "No task is left to work on: the others are blocked, or need one that is. You may stop."
+        )
+    elif session.past_deadline:
+        say("The session's time is up. Leave the work in good order, and stop.")
+    else:
+        say(f"{len(order)} open. Next: [{order[0].id}] {one_line(order[0].title, 400)}")
+        say(
+            *brief.particulars(order[0], 3000),
+            brief.Commands(project, session.id).to_close(order[0]),
+        )
