@@ -7,11 +7,15 @@ import re
 import sys
 from importlib.machinery import ExtensionFileLoader, PathFinder
 
+from .scope import HEREDOC
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from tree_sitter import Node
+
+    from .heredocs import Heredoc
 
 
 def _compiled_part(package: str) -> Any:
@@ -30,21 +34,41 @@ def _compiled_part(package: str) -> Any:
 _tree_sitter = _compiled_part("tree_sitter")
 _PARSER = _tree_sitter.Parser(_tree_sitter.Language(_compiled_part("tree_sitter_bash").language()))
 _REPAIRS = (
-    # `cat <<E; cmd`. With `&&` it parses, and the same commands run.
-    (
-        rb"(?m)((?<!<)<<-? *['\"\\]?\w+['\"]?[^;\n]*);(?= *[^\s;])(.*)$",
-        lambda found: found[1] + b" &&" + found[2].replace(b";", b" &&"),
-    ),
     # `cmd > file <<< text`, with the two changed round.
     (rb"(\d?>>? *[^\s<>;&|]+) +(<<< *(?:\"[^\"]*\"|'[^']*'|[^\s;&|]+))", rb"\2 \1"),
     (rb"<>", rb">>"),
 )
 
 
-def parse(command: str) -> Node:
-    source = command.encode(errors="replace")
+def parse(command: str, heredocs: list[Heredoc]) -> Node:
+    """Each heredoc is added to `heredocs`, and a marker with its index takes its place."""
+    if "<<" not in command:
+        return _parse(command)
+    from .heredocs import lifted
+
+    only_text: set[int] = set()
+    for _ in range(5):
+        source, found = lifted(command.replace(HEREDOC, " "), only_text, len(heredocs))
+        root = _parse(source)
+        markers = re.finditer(f"<{HEREDOC}".encode(), root.text or b"")
+        nodes = (root.descendant_for_byte_range(at := root.start_byte + m.start(), at + 1) for m in markers)
+        in_text = {
+            heredoc.origin
+            for heredoc, node in zip(found, nodes, strict=False)
+            if not (node and node.parent and node.parent.type in ("file_redirect", "ERROR"))
+        }
+        if not in_text:
+            heredocs += found
+            return root
+        only_text |= in_text
+    return _parse(command)
+
+
+def _parse(command: str) -> Node:
+    # The grammar joins a line that starts with a backslash to the line before.
+    source = command.replace("\n\\", "\n \\").encode(errors="replace")
     root = _PARSER.parse(source).root_node
-    for pattern, replacement in _REPAIRS if root.has_error and len(source) < 100_000 else ():
+    for pattern, replacement in _REPAIRS if root.has_error and len(source) < 20_000 else ():
         source = re.sub(pattern, replacement, source)
         if not (repaired := _PARSER.parse(source).root_node).has_error:
             return repaired

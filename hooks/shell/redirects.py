@@ -32,35 +32,19 @@ def redirect(node: Node, streams: Streams, scope: Scope, words: Words) -> list[s
     if node.type == "herestring_redirect":
         streams.stdin = words.value(node.named_children[-1], scope) + "\n"
         return []
-    if node.type == "heredoc_redirect":
-        return _heredoc(node, streams, scope, words)
     targets = node.children_by_field_name("destination")
     operator = next((child.type for child in node.children if not child.is_named), "")
     target, *arguments = words.expand(targets, scope) or [""]
     if not target or (operator in (">&", "<&") and (target.isdigit() or target == "-")):
         return arguments
     path = scope.path(target)
-    if operator == "<":
+    if heredoc := scope.world.heredoc_marked(target):
+        streams.stdin = words.heredoc(heredoc.body, scope) if heredoc.expands else heredoc.body
+    elif operator == "<":
         scope.world.effects.append(Read(path))
         streams.stdin = scope.world.written.get(path)
     elif text_of(node.children[0]) in (operator, "1"):
         streams.files.append((path, operator.endswith(">>")))
     else:
         scope.world.write(Write(path, append=operator.endswith(">>")))
-    return arguments
-
-
-def _heredoc(node: Node, streams: Streams, scope: Scope, words: Words) -> list[str]:
-    arguments = words.expand(node.children_by_field_name("argument"), scope)
-    is_literal, streams.stdin = False, ""
-    for child in node.children:
-        if child.type == "heredoc_start":
-            is_literal = any(mark in text_of(child) for mark in "'\"\\")
-        elif child.type == "heredoc_body":
-            body = text_of(child)
-            if node.children[0].type == "<<-":
-                body = "\n".join(line.lstrip("\t") for line in body.split("\n"))
-            streams.stdin = body if is_literal else words.heredoc(body, scope)
-        elif child.type == "file_redirect":
-            arguments += redirect(child, streams, scope, words)
     return arguments

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node
 
+    from .heredocs import Heredoc
     from .repository import Repository
 
     # What a program prints. It is worked out only if something reads it.
     Output = str | Callable[[], "Output"] | None
 
 UNSET = "\ue001"  # A variable that nothing has set. It may be empty, or come from a profile.
+HEREDOC = "\ue003"  # With an index after it, stands for a heredoc.
 DEEPEST_NESTING = 50
 MOST_STEPS = 60_000
 LONGEST_VALUE = 1024 * 1024
@@ -42,6 +44,7 @@ class World:
         self.links: dict[str, str] = {}
         self.repositories: dict[str, Repository] = {}
         self.remembered: dict[object, Any] = {}  # Answers from the disk.
+        self.heredocs: list[Heredoc] = []
         self.has_removed = False
         self.steps = self.depth = 0
 
@@ -54,6 +57,10 @@ class World:
     def is_busy(self) -> bool:
         """From here on, loops and expansions are cut short."""
         return self.steps > MOST_STEPS // 6
+
+    def heredoc_marked(self, word: str) -> Heredoc | None:
+        index = word[1:10] if word.startswith(HEREDOC) else ""
+        return next(iter(self.heredocs[int(index) :][:1]), None) if index.isdecimal() else None
 
     def write(self, effect: Write) -> None:
         self.effects.append(effect)

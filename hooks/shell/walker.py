@@ -36,7 +36,7 @@ class Walker:
 
     def script(self, text: str, scope: Scope, stdin: Output = None) -> Output:
         scope.world.spend(len(text) // 2000)
-        return self.statement(parse(text), scope, stdin, [])
+        return self.statement(parse(text, scope.world.heredocs), scope, stdin, [])
 
     def run(self, words: list[str], scope: Scope, stdin: Output) -> Output:
         scope.world.spend()
@@ -123,8 +123,7 @@ class Walker:
             scope = scope.copy()
         for assignment in assignments:
             self._assign(assignment, scope)
-        output = streams.deliver(self.run(words, scope, streams.stdin), scope)
-        return output
+        return streams.deliver(self.run(words, scope, streams.stdin), scope)
 
     def _assign(self, node: Node, scope: Scope) -> None:
         name, value = text_of(node.children[0]), node.child_by_field_name("value")
@@ -180,7 +179,7 @@ def _steps(node: Node) -> list[tuple[str, Node, list[Node]]]:
     """A chain as each command, with the operator before it and the redirects after it.
 
     Without recursion, as the tree of `a && b && c` is as deep as the chain is long. A redirect
-    hangs on the whole chain before it, and what follows `<<E` on its line hangs on the heredoc.
+    hangs on the whole chain before it.
     """
     steps: list[tuple[str, Node, list[Node]]] = []
     pending, operator = [node], ""
@@ -193,10 +192,6 @@ def _steps(node: Node) -> list[tuple[str, Node, list[Node]]]:
                 steps.append((operator, each.children[0], []))  # As in `> file`, with no command.
                 operator = ""
             steps[-1][2].append(each)
-            if each.type == "heredoc_redirect":
-                right = each.children_by_field_name("right")
-                joined = ("&&", "||", "pipeline")
-                pending += [c for c in reversed(each.children) if c.type in joined or c in right]
         elif not each.is_named:
             operator = each.type.replace("|&", "|")
         elif each.type != "comment":

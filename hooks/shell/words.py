@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from .scope import Output
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
+_IN_HEREDOC = (
+    r"(?s)\\[$`\\]|\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`|\$\{[^{}]*+\}|\$\w+"
+)
 
 
 class Words:
@@ -42,20 +45,18 @@ class Words:
         return unquoted(with_home(self._text(node, scope), scope)) if node else ""
 
     def heredoc(self, body: str, scope: Scope) -> str:
-        """The grammar misses some substitutions in a heredoc, but none in a quoted string."""
         if "$" not in body and "`" not in body:
             return body
-        pattern = r"(?s)\\[$`\\]|\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`|\$\{[^{}]*+\}|\$\w+"
 
         def expanded(found: re.Match[str]) -> str:
             if found[0][0] == "\\":
                 return found[0][1]
             if found[0][1:].isidentifier():
                 return scope.value(found[0][1:])
-            node = parse(f"x={found[0]}").named_children[0]
+            node = parse(f"x={found[0]}", scope.world.heredocs).named_children[0]
             return self.value(node.child_by_field_name("value") or node, scope)
 
-        return re.sub(pattern, expanded, body)
+        return re.sub(_IN_HEREDOC, expanded, body)
 
     def _text(self, node: Node, scope: Scope) -> str:
         kind = node.type
@@ -67,7 +68,7 @@ class Words:
             return quoted(unescaped(text_of(node)[2:-1]))
         if kind == "string":
             return self._string(node, scope)
-        if kind == "process_substitution":
+        if kind in ("process_substitution", "subshell"):  # The latter after `time`.
             path = f"/dev/fd/{len(scope.world.written) + 63}"
             scope.world.written[path] = printed(self._substitute(node, scope))
             return path

@@ -47,11 +47,14 @@ _HANDLERS = {
     "files.change_mode": "chmod chown chgrp chattr",
     "files.archive": "tar zip 7z gzip bzip2 xz zstd",
     "files.dd": "dd",
-    "files.format_device": "mkfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk sgdisk parted diskutil",
+    "files.format_device": (
+        "mkfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk sgdisk parted diskutil"
+    ),
     "files.patch": "patch apply_patch applypatch",
     "wrappers.wrapper": (
         "sudo doas env command builtin exec time timeout gtimeout nice ionice nohup setsid stdbuf "
-        "caffeinate chronic unbuffer watch flock strace busybox cross-env dotenv corepack xvfb-run"
+        "caffeinate chronic unbuffer watch flock strace busybox cross-env dotenv corepack xvfb-run "
+        "coproc { !"
     ),
     "wrappers.shell": "bash sh zsh dash ksh ash fish su script",
     "wrappers.xargs": "xargs parallel",
