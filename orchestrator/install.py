@@ -60,7 +60,7 @@ def uninstall(host: Host, root: Path, scope: Scope) -> list[str]:
     if any(our_hooks(after[path])):
         set_our_hooks(after[path], {})
     files = readable_settings(host, root) | after
-    holding = [
+    holding: list[Scope] = [
         each for each in SCOPES if any(our_hooks(files.get(host.settings_path(root, each), {})))
     ]
     if rules_path not in (_permissions_path(host, root, each) for each in holding):

@@ -12,7 +12,8 @@ from markdown_it.tree import SyntaxTreeNode
 from .text import one_line
 
 _NAME = r"(?:(?:pypi|npm|cargo|go):)?@?\w[\w./*-]*(?<![.-])"
-_NAMES = re.compile(rf"{_NAME}(?:(?:, +(?:and |or )?| and | or | / ){_NAME})*")
+_BETWEEN = r"(?:, +(?:and |or )?| and | or | / )"
+_NAMES = re.compile(rf"{_NAME}(?:{_BETWEEN}(?!(?:use|prefer) ){_NAME})*")
 # What may follow bare names. Anything else makes them the first words of a sentence.
 _AFTER_NAMES = re.compile(
     r"$|\.$|[.;,] |\s*[:(=<>@\[\u2013\u2014\u2192]|\s+-|\s+(?:because|is|are)\b"
@@ -74,7 +75,7 @@ def _names_and_rest(node: SyntaxTreeNode) -> tuple[list[str], str]:
     line, code = _plain(node), _code(node)
     leading = _NAMES.match(line)
     if leading and (_AFTER_NAMES.match(line, leading.end()) or (code and line.startswith(code[0]))):
-        names = re.split(r", +(?:and |or )?| and | or | / ", leading[0])
+        names = re.split(_BETWEEN, leading[0])
         return _marked_if_any(names, code), line[leading.end() :].strip(" :,;.-\u2013\u2014")
     # A sentence, such as "Never use `moment`; use `dayjs`". What comes after the advice is no ban.
     if re.match(r"(?i)use|prefer", line):

@@ -1,4 +1,4 @@
-"""The policy in force: a session's copy of the config, or else the last good reading of the file."""
+"""The policy in force: a session's copy of the config, or else the file's last good reading."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def current_policy(project: Project) -> Policy:
     if not os.path.lexists(path):
         return Policy({})
     try:
-        known = _read_policy(cache)
+        known: dict[str, Any] = _read_policy(cache)
     except AgentguardError:
         known = {"settings": {}}
     stamp = _stamp(path)

@@ -76,7 +76,7 @@ class ClaudeDriver(Driver):
                         call = {"tool_name": block["name"], "tool_input": block["input"]}
                         seen.expect(block["id"], summary_of(call))
             case "system", "permission_denied":
-                seen.denials.append(seen.calls.get(event["tool_use_id"], event["tool_name"]))
+                seen.denials.append(seen.calls.get(event["tool_use_id"]) or event["tool_name"])
             case "rate_limit_event", _:
                 limit = event["rate_limit_info"]
                 seen.resets_at = limit.get("resetsAt") if limit["status"] == "rejected" else None

@@ -27,8 +27,8 @@ def git_work(
     uncommitted = git.uncommitted(project.checkout)
     if uncommitted is None:
         return None, {}
-    named = [event.raw("branch") for event in history.named("started", "branched")]
-    branch = named[-1] if named else ""
+    named = [event.raw("branch") for event in history.named("started", "branched", "task_done")]
+    branch = ["", *filter(None, named)][-1]
     closes = history.named("task_done", "task_blocked")
     graph = gitlog.graph(project.checkout, _revisions(project, session, closes, branch))
     owners = _owners(graph, closes, session)

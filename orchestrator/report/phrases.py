@@ -31,7 +31,7 @@ def verdict(report: Report) -> str:
 def tally(report: Report) -> dict[Standing, int]:
     """Each task is in one of these."""
     standings = Counter(task.standing for task in report.tasks)
-    shown = (*_ALWAYS_COUNTED, *(each for each in _SOMETIMES_COUNTED if standings[each]))
+    shown: list[Standing] = [*_ALWAYS_COUNTED, *filter(standings.get, _SOMETIMES_COUNTED)]
     return {standing: standings[standing] for standing in shown}
 
 

@@ -126,6 +126,8 @@ class Supervisor:
             conversation = session.owner if resume else self.driver.new_conversation()
             if not resume:
                 session.wait(reserved=True)
+                if conversation:  # Some hosts keep our variables from their hooks.
+                    session.claim(conversation, session.host)
             session.back_to_work()
             session.log("launched", conversation=conversation, resumed=resume)
         self.display.say(

@@ -82,6 +82,16 @@ REFUSED = cases(r"""
     cat > /tmp/x.sh <<'E'⏎cat .env⏎E⏎bash /tmp/x.sh
     cat <<E; cat .env⏎text⏎E
     cat <<E && cat .env⏎text⏎E
+    cat <<A && sh <<-B⏎text⏎A⏎	cat .env⏎	B
+    echo "a <<E"⏎cat .env⏎E
+    echo $((1<<E))⏎cat .env⏎E
+    cat <<E # it's text⏎it's⏎E⏎cat .env
+    bash -c 'sh <<E⏎cat .env⏎E⏎'
+    while read -r f; do cat "$f"; done <<E⏎.env⏎E
+    tee out.txt >/dev/null <<< "$(cat .env)"
+    ls⏎\cat .env
+    time (cat .env)
+    time { cat .env; }
     cat <<E > out.txt⏎  $(cat .env)⏎E
     cat <<E⏎`cat .env`⏎E
     case x in x) cat .env;; esac
@@ -150,7 +160,7 @@ ALLOWED = cases(r"""
     cat .env.example .env.sample .env.template .env.dist .env.local.example
     cat ~/.ssh/config ~/.ssh/known_hosts ~/.ssh/id_ed25519.pub certs/ca.pem ~/.aws/config
     cat src/environment.py docs/.env.md
-    cat *
+    cat *.md config/*
     cat '.en?'
     ls -la .env config/.env.* && stat .env && file .env && wc -l .env && du -h .env
     [ -f .env ] || cp .env.example .env
@@ -186,6 +196,9 @@ ALLOWED = cases(r"""
     printf 'source .env\n' > docs/setup.md
     cat <<'E' > docs/a.md⏎$(cat .env)⏎E
     cat <<E > docs/a.md⏎\$(cat .env) and cat .env⏎E
+    cat > a.md <<'E'⏎Example:⏎  E⏎cat .env⏎E
+    cat > a.tex <<E⏎\item .env⏎E
+    git commit -m "$(cat <<'E'⏎1) cat .env, it's text⏎E)"
     git commit -m "Stop reading .env"
     git rm --cached .env
     git ls-files .env && git log --oneline -- .env && git status --ignored

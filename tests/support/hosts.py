@@ -5,11 +5,15 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
-from .model import Anthropic, Google, OpenAI, ScriptedModel
+from .model import Anthropic, Google, OpenAI, Say, ScriptedModel, Shell
 from .network import Loopback, can_isolate
 from .sandbox import AGENTGUARD
 
@@ -23,7 +27,37 @@ def given_command(request, verb):
     return re.findall(rf"^  (\S.* task {verb}\b.*)$", request, re.MULTILINE)[-1]
 
 
+def numbered_tasks(total):
+    return "".join(f"- Job {number}\n" for number in range(1, total + 1))
+
+
+def one_task_then_stop(request):
+    """A script that closes one task and says that all is finished, again and again."""
+    while True:
+        yield Shell(given_command(request, "done"))
+        request = yield Say()
+
+
+def kill_host(box):
+    """SIGKILL for the host that this test's own supervisor launched, and for nothing else."""
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            variables = process.environ()
+            if "AGENTGUARD_RUN" in variables and variables.get("HOME") == str(box.home):
+                process.kill()
+
+
+def wait_until(holds):
+    for _ in range(1200):
+        if holds():
+            return
+        time.sleep(0.05)
+    pytest.fail("It did not happen within a minute.")
+
+
 class Host:
+    may_commit = ()
+
     def __init__(self, box):
         self.program = PROGRAMS / self.name
         if not (self.program.exists() and NODE):
@@ -43,6 +77,9 @@ class Host:
 
     def _unavailable(self, reason):
         (pytest.fail if IN_CI else pytest.skip)(reason)
+
+    def approve_hooks(self):
+        """What the user does after an install, on a host that asks for it."""
 
     def close(self):
         self.model.close()
@@ -95,6 +132,18 @@ class Claude(Host):
 
 class Codex(Host):
     name, api, full_context = "codex", OpenAI(), 5_000_000
+    may_commit = ("--add-dir", ".git")
+
+    def approve_hooks(self):
+        listing = (
+            "import json, pathlib; from agentguard.orchestrator.hosts import HOSTS; "
+            "print(json.dumps(HOSTS['codex'].listed_hooks(pathlib.Path.cwd())))"
+        )
+        hooks = json.loads(self.box.call([*self.network.enter, sys.executable, "-c", listing]).stdout)
+        with self.config.open("a") as config:
+            for hook in hooks:
+                key, digest = json.dumps(hook["key"]), json.dumps(hook["currentHash"])
+                config.write(f"[hooks.state.{key}]\ntrusted_hash = {digest}\n")
 
     def configure(self):
         self.config = self.box.home / ".codex" / "config.toml"

@@ -155,7 +155,7 @@ class ScriptedModel:
         self.requests = []
         self.asides = []
         self.errors = []
-        self._script = None
+        self._script = self._release = None
         self._server = ThreadingHTTPServer(None, self._handler(), bind_and_activate=False)
         self._server.socket.close()
         self._server.socket = listener
@@ -167,6 +167,9 @@ class ScriptedModel:
         self._script = script if callable(script) else lambda _: (step for step in script)
         self._steps = None
         self.requests = []
+
+    def hold_first_request(self, release):
+        self._release = release
 
     def close(self):
         self._server.shutdown()
@@ -187,6 +190,10 @@ class ScriptedModel:
 
     def _answer(self, path, body):
         step = self.api.aside(path, body)
+        if step is None and (release := self._release):
+            self._release = None
+            release.wait(60)
+            step = Say()
         if step is None:
             step = self._next_step(all_text(self.api.conversation(body)))
         else:

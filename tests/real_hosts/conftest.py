@@ -1,0 +1,29 @@
+import pytest
+
+from support.hosts import Claude, Codex, Gemini
+
+
+def driven(kind, box):
+    host = kind(box)
+    yield host
+    host.close()
+
+
+@pytest.fixture
+def claude(box):
+    yield from driven(Claude, box)
+
+
+@pytest.fixture
+def codex(box):
+    yield from driven(Codex, box)
+
+
+@pytest.fixture
+def gemini(box):
+    yield from driven(Gemini, box)
+
+
+@pytest.fixture(params=[Codex, Gemini], ids=["codex", "gemini"])
+def other(request, box):
+    yield from driven(request.param, box)
