@@ -10,7 +10,7 @@ from ..state.session import RunningCheck, Session
 from ..state.tasks import Task, held_ids, working_order
 from ..state.text import clip, count, one_line, plain
 from .events import SIGNATURE
-from .spelling import own_command
+from .spelling import agent_command
 
 LONGEST_BRIEF = 8000  # Claude Code and Codex both cut injected text at 10,000 characters.
 LONGEST_STOP_MESSAGE = 1999
@@ -28,8 +28,8 @@ class Commands:
         self._suffix = "" if alone else f" --session {session_id}"
 
     def task(self, verb: str, task_id: str | None = None, options: str = "") -> str:
-        words = (own_command(), "task", verb, task_id and shlex.quote(task_id), options)
-        return " ".join(filter(None, words)) + self._suffix
+        words = ("task", verb, task_id and shlex.quote(task_id), options)
+        return agent_command(" ".join(filter(None, words)) + self._suffix)
 
     def to_close(self, task: Task) -> str:
         block = self.task("block", task.id, '--reason "what stops you"')

@@ -8,7 +8,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ..hooks.spelling import own_command
+from ..hooks.spelling import is_on_path, own_command
 from ..state.files import content_of, replace_file
 from ..state.git import git
 from ..state.project import common_git_folder
@@ -28,7 +28,7 @@ from .hosts.settings import (
 
 def install(host: Host, root: Path, scope: Scope) -> list[str]:
     path, rules_path = host.settings_path(root, scope), _permissions_path(host, root, scope)
-    spelling = _shared_spelling() if scope == "project" else own_command()
+    spelling = "agentguard" if scope == "project" and is_on_path() else own_command()
     # The host runs a command once however many files name it, so this machine's file copies theirs.
     elsewhere = working_command(host, root, apart_from=path) if scope == "local" else None
     command = elsewhere or host.hook_command(spelling)
@@ -100,12 +100,6 @@ def is_installed(host: Host, root: Path) -> bool:
 def _permissions_path(host: Host, root: Path, scope: Scope) -> Path:
     """A permission in the shared file is ignored until the folder is trusted; its hooks are not."""
     return host.settings_path(root, "local" if scope == "project" else scope)
-
-
-def _shared_spelling() -> str:
-    on_path = shutil.which("agentguard")
-    is_this_one = on_path and shlex.quote(os.path.realpath(on_path)) == own_command()
-    return "agentguard" if is_this_one else own_command()
 
 
 def _save(before: dict[Path, Json], after: dict[Path, Json]) -> list[Path]:

@@ -40,10 +40,10 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
     protected = context.protected_files()
     for path in _touched(effect, list(protected)) if protected else ():
         if not _puts_back(effect, path, context):
-            from ..spelling import own_command
+            from ..spelling import agent_command
 
             why = "The task list protects it, so that the checks mean what they meant at the start."
-            instead = f"Change other files. To put it back as it was: {own_command()} task restore"
+            instead = f"Change other files. To put it back as it was: {agent_command('task restore')}"
             yield Finding("protect", f"changing {context.shown(path)}", why, instead)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..spelling import own_command
+from ..spelling import agent_command
 from .context import Context, Finding
 
 TYPE_CHECKING = False
@@ -17,6 +17,6 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
         why = "Nobody is there to answer. The question is kept for the morning report."
         instead = (
             "Decide by yourself and note why. If you cannot, go on to the next task with: "
-            f'{own_command()} task block ID --reason "your question"'
+            + agent_command('task block ID --reason "your question"')
         )
         yield Finding("question", "asking the user", why, instead)

@@ -34,6 +34,8 @@ def lifted(command: str, only_text: set[int], first_number: int) -> tuple[str, l
             pieces.append(command[copied:line_end])
             copied = searched = body_start
             continue
+        if "((" in command[max(0, found.start() - 80) : found.start()].rpartition(")")[2]:
+            continue  # A shift, in arithmetic.
         on_same_line = found.start() < line_end
         rest = rest_of_line.match(command, searched)
         start = body_start if on_same_line or not rest else rest.end()

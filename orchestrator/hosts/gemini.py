@@ -55,6 +55,10 @@ class Gemini(Host):
 
     def cautions(self) -> Iterable[str]:
         yield from self.advice()
+        yield (
+            "Gemini CLI denies a command whose absolute path it has read in a file or an output. "
+            "Keep agentguard on PATH, or use `agentguard run`."
+        )
         yield "--skip-trust runs the agent without project hooks. Trust the folder instead."
 
     def settings_findings(self, root: Path) -> Iterable[Finding]:

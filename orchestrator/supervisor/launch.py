@@ -12,8 +12,9 @@ from collections import deque
 from contextlib import suppress
 from typing import IO
 
+from ...hooks.spelling import own_script
 from ...state.activity import RUN_VARIABLE
-from ...state.files import rotate
+from ...state.files import remove_file, rotate
 from ...state.project import Project
 from ...state.text import one_line
 from ..hosts import HOSTS
@@ -26,6 +27,17 @@ _LONGEST_LINE = 16 * 1024 * 1024
 
 def run_mark(project: Project, session_id: str) -> str:
     return f"{session_id}-{zlib.crc32(os.fsencode(project.root)):08x}"
+
+
+def _folder_with_us(project: Project) -> str:
+    """For the agent's PATH. Our own folder would also change which `python` it gets."""
+    link = project.state_path("bin", "agentguard")
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(link), exist_ok=True)
+        remove_file(link)
+        if script := own_script():
+            os.symlink(script, link)
+    return os.path.dirname(link)
 
 
 class Launch:
@@ -41,6 +53,7 @@ class Launch:
         # The variables of a host that `run` itself was started from would mislead the new one.
         foreign = {name for host in HOSTS.values() for name in host.shell_variables}
         env = {name: value for name, value in os.environ.items() if name not in foreign}
+        env["PATH"] = os.pathsep.join((env.get("PATH", os.defpath), _folder_with_us(project)))
         self._process = subprocess.Popen(
             command,
             cwd=project.root,

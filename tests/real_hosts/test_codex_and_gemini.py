@@ -36,13 +36,15 @@ def test_the_brief_reaches_the_model_after_a_real_compaction(box, other):
         yield Say()  # Gemini can cut its history only at a second user message.
         request = yield Shell("echo one", tokens=other.full_context)
         assert "Scripted summary" in request
-        yield Shell("echo two")
+        request = yield Shell("echo two")
+        yield Shell(given_command(request, "done"))
 
     start(box, other, numbered_tasks(6))
     other.chat(script)
     brief = "Remaining after those:\n[5] Job 5\n[6] Job 6\n\nDone; do not redo these:\n[1] Job 1"
     assert brief not in other.model.requests[3]
     assert other.model.requests[5].count(brief) == 1
+    assert box.status()["counts"]["done"] == 2
 
 
 def test_a_secret_read_and_a_commit_on_main_are_refused(box, other):
@@ -63,6 +65,7 @@ def test_run_resumes_after_a_crash_and_completes(box, other):
         kill_host(box)
         request = yield Say()
         assert "Task 1 is done" in request
+        yield Shell(f"cat .{other.name}/*.json")  # It shows the path of our program.
         yield from one_task_then_stop(request)
 
     install(box, other)
