@@ -21,7 +21,7 @@ Reader = Callable[[yaml.Node], Any]
 
 class _Mistake(Exception):
     def __init__(self, node: yaml.Node, cause: str) -> None:
-        super().__init__(f"line {node.start_mark.line + 1}: {cause}")
+        super().__init__(f"{node.start_mark.line + 1}: {cause}")
 
 
 def read_config(path: str) -> dict[str, Any]:
@@ -34,12 +34,12 @@ def read_config(path: str) -> dict[str, Any]:
             root = yaml.compose(file.read(), yaml.SafeLoader)
         return {} if root is None else _SCHEMA(root)
     except _Mistake as mistake:
-        raise AgentguardError(f"{path}, {mistake}") from None
+        raise AgentguardError(f"{path}:{mistake}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         advice = "Indent with spaces, and put text that starts with punctuation in quotes."
         raise AgentguardError(
-            f"{path}, line {line}: not YAML ({error.problem}). {advice}"
+            f"{path}:{line}: this is not valid YAML ({error.problem}). {advice}"
         ) from None
     except yaml.YAMLError as error:
         raise AgentguardError(f"{path} is not UTF-8 text: {one_line(str(error))}") from None

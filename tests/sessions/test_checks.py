@@ -2,6 +2,9 @@ import subprocess
 
 import psutil
 
+from agentguard.orchestrator.sessions.editing import add_task
+from agentguard.state import store
+from agentguard.state.project import Project
 from support.hosts import wait_until
 from support.sandbox import AGENTGUARD
 
@@ -114,10 +117,6 @@ def test_a_changed_protected_file_keeps_a_task_open_until_it_is_put_back(box):
 
 
 def test_the_agent_adds_at_most_fifty_tasks(box):
-    from agentguard.orchestrator.sessions.editing import add_task
-    from agentguard.state import store
-    from agentguard.state.project import Project
-
     box.start("[a]")
     with store.transaction(Project(str(box.root)), box.status()["id"]) as session:
         for number in range(49):

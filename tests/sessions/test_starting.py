@@ -1,3 +1,4 @@
+import subprocess
 import time
 from datetime import datetime
 
@@ -6,7 +7,7 @@ import pytest
 from agentguard.state.errors import AgentguardError
 from agentguard.state.times import parse_deadline
 from support.ageing import age
-from support.sandbox import Sandbox
+from support.sandbox import AGENTGUARD, Sandbox
 
 
 def tasks(box):
@@ -26,8 +27,8 @@ def test_start_registers_hooks_names_the_loop_guard_and_leaves_git_clean(box):
 @pytest.mark.parametrize(
     ("tasks_text", "config", "options", "message"),
     [
-        ("- a\n- {title: b, needs: [z]}", "", [], "tasks.yaml, line 2"),
-        ("[a]", "\ngit: {mdoe: log}", [], "line 2: unknown key 'mdoe'. Did you mean 'mode'?"),
+        ("- a\n- {title: b, needs: [z]}", "", [], "tasks.yaml:2: "),
+        ("[a]", "\ngit: {mdoe: log}", [], "yaml:2: unknown key 'mdoe'. Did you mean 'mode'?"),
         ("[a]", "", ["--until", "soon"], "--until"),
     ],
 )
@@ -79,10 +80,6 @@ def test_reload_keeps_ids_and_says_what_changed(box):
 
 
 def test_watch_follows_a_session_to_its_end(box):
-    import subprocess
-
-    from support.sandbox import AGENTGUARD
-
     box.start("[one]")
     command = [AGENTGUARD, "session", "status", "--watch"]
     with subprocess.Popen(command, env=box.env, stdout=subprocess.PIPE, text=True) as watching:

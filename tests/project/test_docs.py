@@ -1,0 +1,44 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from agentguard.orchestrator.starter import STARTER_FILES
+from agentguard.orchestrator.taskfiles import read_task_file
+from agentguard.state.config import read_config
+from support.reference import commands, reference
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXAMPLES = [
+    *(text for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text("utf-8"))),
+    *(path.read_text("utf-8") for path in ROOT.glob("examples/*.yaml")),
+    # The starter files, with the settings that they offer switched on.
+    *(re.sub(r"(?m)^( *)# (?=\w+: |rules:|  -)", r"\1", text) for text in STARTER_FILES.values()),
+]
+
+
+@pytest.mark.parametrize("text", EXAMPLES, ids=lambda text: text[:30])
+def test_every_yaml_example_loads(tmp_path, text):
+    path = tmp_path / "example.yaml"
+    path.write_text(text, encoding="utf-8")
+    if re.search(r"(?m)^(tasks:|- )", text):
+        assert not [each for each in read_task_file(path).remarks if "arning" in each]
+    else:
+        assert read_config(str(path))
+
+
+def test_the_command_reference_is_current():
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert page == reference(), "Run: python tests/support/reference.py"
+
+
+def test_each_command_has_an_example_of_itself():
+    for name, text in commands():
+        assert f"Example:\n    {name}" in text
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", re.sub(r"`[^`]*`", "", page.read_text("utf-8")))
+    assert not [target for target in targets if not (page.parent / target).exists()]

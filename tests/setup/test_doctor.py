@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from support.sandbox import AGENTGUARD
+
+LOCAL = ".claude/settings.local.json"
+
+
+def faults(box, *options, **more):
+    said = json.loads(box.run("doctor", "--json", *options, code=1, **more).stdout)
+    assert not said["ok"]
+    return " ".join(each["text"] for each in said["findings"] if each["level"] == "fault")
+
+
+def test_a_good_install_is_proven_without_touching_the_live_session(box):
+    box.run("install")
+    box.start(owner=None)
+    before = box.status()
+    said = box.run("doctor").stdout
+    for claim in ("early stop is blocked", "secret file is refused", "commit on main is refused"):
+        assert claim in said
+    assert ".env.example is readable" in said
+    assert box.status() == before
+
+
+def test_no_hooks_is_a_fault(box):
+    assert "No agentguard hook" in faults(box)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fault"),
+    [
+        (f"{AGENTGUARD} hook", "/gone/agentguard hook", "exits with code 127"),
+        (f"{AGENTGUARD} hook", f"echo hello; {AGENTGUARD} hook", "more than JSON"),
+        (f"{AGENTGUARD} hook", f"{AGENTGUARD} hook > /dev/null", "answered wrongly"),
+        (f"{AGENTGUARD} hook", f"{AGENTGUARD} hook --host gemini", "answered wrongly"),
+        ('"Stop":', '"Stopp":', "for Stop."),
+        ('"matcher": "*"', '"matcher": "Bash"', "`matcher`"),
+        ('"permissions"', '"disableAllHooks": true, "permissions"', "disableAllHooks"),
+        ('"permissions"', '"model": 4, "permissions"', "model must be text"),
+        ('"permissions"', '"other"', "permits `agentguard task`"),
+        ('"permissions"', "permissions", "cannot be read"),
+    ],
+)
+def test_each_way_in_which_hooks_silently_fail_is_named(box, old, new, fault):
+    box.run("install")
+    box.write(LOCAL, box.read(LOCAL).replace(old, new))
+    assert fault in faults(box)
+
+
+@pytest.mark.parametrize("host", ["codex", "gemini"])
+def test_a_folder_that_the_host_does_not_trust(box, host):
+    box.run("install", "--host", host)
+    assert "not trust" in faults(box)
+    box.write("../../.codex/config.toml", f'[projects."{box.root}"]\ntrust_level = "trusted"')
+    box.write("../../.gemini/trustedFolders.json", json.dumps({str(box.root): "TRUST_FOLDER"}))
+    assert "secret file is refused" in box.run("doctor").stdout
+
+
+def test_a_guard_that_is_off_is_visibly_off(box):
+    box.run("install")
+    box.write(".agentguard.yaml", "git: {mode: off}")
+    assert "The git guard is in mode `off`" in box.run("doctor").stdout

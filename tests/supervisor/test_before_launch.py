@@ -1,0 +1,49 @@
+import pytest
+
+from support.ageing import age
+
+
+@pytest.fixture
+def broken_host(box):
+    """A program called `claude` that only fails, as one does on an unknown option."""
+    box.write("../bin/claude", "#!/bin/sh\necho 'error: unknown option' >&2; exit 1").chmod(0o755)
+    box.write("../bin/caffeinate", '#!/bin/sh\necho on > ../awake; cat; echo off >> ../awake').chmod(0o755)
+    box.env["PATH"] = f"{box.root.parent / 'bin'}:{box.env['PATH']}"
+    box.write("tasks.yaml", "[one]")
+
+
+def test_a_missing_host_is_named_before_anything_is_created(box):
+    box.write("tasks.yaml", "[one]")
+    said = box.run("run", "tasks.yaml", env={"PATH": str(box.base / "tmp")}, code=1).stderr
+    assert "npm install -g @anthropic-ai/claude-code" in said
+    assert not (box.root / ".agentguard").exists()
+    assert box.git("branch", "--show-current") == "main"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tasks.yaml", "--", "--bare"], "cannot pass --bare"),
+        (["tasks.yaml", "--", "--settings", "{"], "--settings cannot be read"),
+        (["tasks.yaml", "--max-cost", "0"], "more than zero"),
+        (["tasks.yaml", "more.yaml"], "one task file"),
+        (["--", "--model", "x"], "There is no session"),
+    ],
+)
+def test_bad_arguments_create_nothing(box, broken_host, arguments, message):
+    assert message in box.run("run", *arguments, code=1).stderr
+    assert not (box.root / ".agentguard").exists()
+
+
+def test_a_host_that_will_not_start_is_quoted_and_the_machine_may_sleep_again(box, broken_host):
+    assert "error: unknown option" in box.run("run", "tasks.yaml", code=1).stdout
+    assert box.read("../awake") == "on\noff\n"
+    assert box.status()["outcome"] == "failed"
+
+
+def test_continuing_drops_a_deadline_that_has_passed_and_spares_an_agent_at_work(box, broken_host):
+    box.start("[one]", "--until", "1h")
+    assert "An agent is working" in box.run("run", code=1).stderr
+    age(box, hours=9)
+    assert "deadline has passed" in box.run("run", code=1).stdout
+    assert (box.status()["deadline"], box.status()["loop_guard"]) == (None, "progress")
