@@ -43,11 +43,17 @@ def masked(text: str) -> str:
 
 
 def subject_of(findings: list[Finding], actions: list[Action]) -> str:
-    """The command, without heredoc bodies. One that writes a secret file is not quoted at all."""
+    """The command, without heredoc bodies. One that writes or seeks a secret is not quoted."""
     command = next((each.command for each in actions if isinstance(each, RunShell)), None)
-    if command is None or any(each.rule in ("overwrite", "crash") for each in findings):
+    if command is None or any(each.rule in ("overwrite", "search", "crash") for each in findings):
         return masked(findings[0].what)
-    return masked(re.sub(r"(?s)(<<.*?)\n.*", r"\1 …", command[:2000]))
+    command = re.sub(r"(?s)(<<.*?)\n.*", r"\1 …", command[:2000])
+    for path in filter(None, (each.secret_file for each in findings)):
+        from .guards.secret_files import values_in
+
+        for value in values_in(path):
+            command = command.replace(value, "***")
+    return masked(command)
 
 
 def record(findings: list[Finding], tool: str, actions: list[Action], context: Context) -> None:

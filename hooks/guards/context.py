@@ -25,6 +25,7 @@ class Finding:
         self.rule, self.what, self.why, self.instead = rule, what, why, instead
         self.guard = ""
         self.mode = mode
+        self.secret_file: str | None = None  # Its values are kept out of the log.
 
     def __str__(self) -> str:
         from ...state.text import one_line

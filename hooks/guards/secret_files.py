@@ -92,6 +92,12 @@ def shown_by(search: SearchFolder, context: Context) -> str | None:
     return None
 
 
+def values_in(path: str) -> list[str]:
+    lines = _start_of(path).decode(errors="replace").splitlines()
+    values = (line.partition("=")[2].strip("\"' ") for line in lines)
+    return [value for value in values if len(value) >= 6]
+
+
 def _is_passed_over(path: str, top: str, search: SearchFolder, context: Context) -> bool:
     from ...state.git import git
 

@@ -42,7 +42,9 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
             effect.certain or os.path.isfile(effect.path)
         ):
             what = f"{_DOING[effect.verb]} {context.shown(effect.path)}"
-            yield Finding(effect.verb, what, _EXPOSED, _INSTEAD.get(effect.verb, _USE_SAMPLE))
+            finding = Finding(effect.verb, what, _EXPOSED, _INSTEAD.get(effect.verb, _USE_SAMPLE))
+            finding.secret_file = effect.path
+            yield finding
         case ReadFolder():
             for path in secrets_in(effect.path, context):
                 if not matches(path, os.path.realpath(effect.path), effect.excluded):

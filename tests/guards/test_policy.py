@@ -211,5 +211,5 @@ def test_replay_judges_each_call_of_a_transcript_once(box):
     said = box.run("guard", "replay", "week.jsonl").stdout
     assert "Replayed 3 tool calls: 2 would-be refusals." in said
     assert "today's files and branch" in said
-    assert "week.jsonl:2  secrets/read" in said
+    assert "week.jsonl:2 secrets/read" in said
     assert "No tool call" in box.run("guard", "replay", "README.md", code=1).stderr

@@ -2,7 +2,9 @@ import re
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from agentguard.orchestrator.cli.app import app
 from agentguard.orchestrator.starter import STARTER_FILES
 from agentguard.orchestrator.taskfiles import read_task_file
 from agentguard.state.config import read_config
@@ -33,9 +35,9 @@ def test_the_command_reference_is_current():
     assert page == reference(), "Run: python tests/support/reference.py"
 
 
-def test_each_command_has_an_example_of_itself():
-    for name, text in commands():
-        assert f"Example:\n    {name}" in text
+@pytest.mark.parametrize("name", [name for name, _ in commands()])
+def test_each_commands_help_has_an_example_of_itself(name):
+    assert f"Example:\n    {name}" in CliRunner().invoke(app, [*name.split()[1:], "--help"]).output
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,29 +1,49 @@
-"""Generates docs/commands.md from the commands' own help. Run this file to write it."""
+"""Generates docs/commands.md from the commands' own definitions. Run this file to write it."""
 
+import inspect
 from pathlib import Path
 
 import typer.main
 
 from agentguard.orchestrator.cli.app import app
 
+OPENING = """\
+# Commands
 
-def commands(command=None, name="agentguard", parent=None):
-    """The full name and the help of each command."""
+This page is generated from the commands' help. A command exits 0 on success, 1 on an error and 2 on
+wrong usage, unless it says otherwise. `agentguard --version` prints the version.
+"""
+
+
+def commands(command=None, name="agentguard"):
+    """Each command, with its full name."""
     command = command or typer.main.get_command(app)
-    context = command.context_class(command, parent, name.split()[-1], terminal_width=96)
     if not hasattr(command, "commands"):
-        yield name, command.get_help(context)
+        yield name, command
     for word, each in getattr(command, "commands", {}).items():
-        yield from commands(each, f"{name} {word}", context)
+        yield from commands(each, f"{name} {word}")
+
+
+def _option(option):
+    choices = "\\|".join(str(getattr(each, "value", each)) for each in getattr(option.type, "choices", ()))
+    value = "" if option.is_flag else f" {choices or option.metavar or option.name.upper()}"
+    default = getattr(option.default, "value", option.default)
+    usual = f" Default: `{default}`." if default and not option.required else ""
+    return f"| `{', '.join(option.opts)}{value}` | {option.help}{usual} |"
+
+
+def _section(name, command):
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    options = [_option(each) for each in command.params if each not in arguments]
+    usage = " ".join([name, *(each.metavar or each.name.upper() for each in arguments)])
+    table = "\n".join(["| Option | Meaning |", "|---|---|", *options]) if options else None
+    examples = inspect.cleandoc(command.epilog.partition("Example:")[2])
+    parts = (f"## `{usage}`", inspect.cleandoc(command.help), table, f"```sh\n{examples}\n```\n")
+    return "\n\n".join(filter(None, parts))
 
 
 def reference():
-    sections = (f"## {name}\n\n```text\n{text}\n```\n" for name, text in commands())
-    opening = (
-        "# Commands\n\nThis page is generated from `--help`. A command exits 0 on success, 1 on an "
-        "error and 2 on wrong usage,\nunless it says otherwise.\n"
-    )
-    return "\n".join((opening, *sections))
+    return "\n".join((OPENING, *(_section(*each) for each in commands())))
 
 
 if __name__ == "__main__":
