@@ -24,6 +24,8 @@ def respond(
     event: Event, origin: Origin, project: Project, markers: list[Marker], launched_for: str | None
 ) -> Reply | None:
     """`launched_for` is the session that the launcher of this conversation named, if any."""
+    if len(markers) == 1 and markers[0].owner == origin.conversation:
+        return _to_owner(project, markers[0].id, event, origin)
     sessions = _readable(project, markers, origin)
     owned = next((each for each in sessions if each.owner == origin.conversation), None)
     for candidate in sessions:
@@ -31,9 +33,11 @@ def respond(
             owned and activity.is_working(project, owned)
         ):
             return _claim(project, candidate.id, event, origin, launched_for, owned)
-    if owned is None:
-        return None
-    with changing(project, owned.id, HOOK_PATIENCE) as session:
+    return _to_owner(project, owned.id, event, origin) if owned else None
+
+
+def _to_owner(project: Project, session_id: str, event: Event, origin: Origin) -> Reply | None:
+    with changing(project, session_id, HOOK_PATIENCE) as session:
         if session.owner != origin.conversation or session.state == "ended":
             return None
         return _for_owner(event, session, project)

@@ -37,7 +37,7 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
 
 
 def _dataclass_decoder(kind: Any) -> Callable[[Any], Any]:
-    fields = {name: _decoder(hint) for name, hint in typing.get_type_hints(kind).items()}
+    fields = {field.name: _decoder(field.type) for field in dataclasses.fields(kind)}
     return lambda value: kind(
         **{name: fields.get(name, _reject)(each) for name, each in _expect(value, dict).items()}
     )

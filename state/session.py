@@ -1,6 +1,8 @@
-"""A session's record, and the changes of state that it allows."""
+"""A session's record, and the changes of state that it allows.
 
-from __future__ import annotations
+Every stop loads this. Methods that a dataclass would generate, and annotations kept as text, are
+compiled at that moment, so both are done without.
+"""
 
 import time
 from dataclasses import dataclass, field
@@ -15,7 +17,7 @@ Outcome = Literal["complete", "needs_you", "stalled", "deadline", "budget", "can
 LoopGuard = Literal["once", "progress"]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Source:
     """The task file that was copied."""
 
@@ -24,7 +26,7 @@ class Source:
     tag: str | None = None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Turn:
     """What the loop guard remembers of the agent's current turn."""
 
@@ -33,14 +35,14 @@ class Turn:
     waits: int = 0  # Stops during a running check, which are not counted as blocks.
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RunningCheck:
     task: str
     command: str
     started_at: float
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class FinalPass:
     """The checks that have passed so far, and the files that they passed on."""
 
@@ -48,7 +50,7 @@ class FinalPass:
     passed: list[str]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Session:
     id: str
     source: Source

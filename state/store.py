@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -65,6 +64,8 @@ def transaction(project: Project, session_id: str, patience: float = PATIENCE) -
 @contextmanager
 def creating(project: Project, session: Session) -> Iterator[str]:
     """Gives the id under which to write a new session's other files. They appear all at once."""
+    import shutil  # Slow to import, and no hook comes here.
+
     shutil.rmtree(project.session_path(_DRAFT), ignore_errors=True)
     os.makedirs(project.session_path(_DRAFT))
     _write_record(project, session, _DRAFT)

@@ -1,7 +1,5 @@
 """Tasks, and the order in which they are worked."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal

@@ -1,6 +1,8 @@
 """Generates docs/commands.md from the commands' own definitions. Run this file to write it."""
 
+import enum
 import inspect
+import typing
 from pathlib import Path
 
 import typer.main
@@ -24,8 +26,9 @@ def commands(command=None, name="agentguard"):
         yield from commands(each, f"{name} {word}")
 
 
-def _option(option):
-    choices = "\\|".join(str(getattr(each, "value", each)) for each in getattr(option.type, "choices", ()))
+def _option(option, hint):
+    kinds = [kind for kind in (hint, *typing.get_args(hint)) if isinstance(kind, enum.EnumType)]
+    choices = "\\|".join(each for kind in kinds for each in kind)
     value = "" if option.is_flag else f" {choices or option.metavar or option.name.upper()}"
     default = getattr(option.default, "value", option.default)
     usual = f" Default: `{default}`." if default and not option.required else ""
@@ -34,7 +37,8 @@ def _option(option):
 
 def _section(name, command):
     arguments = [each for each in command.params if each.param_type_name == "argument"]
-    options = [_option(each) for each in command.params if each not in arguments]
+    hints = typing.get_type_hints(inspect.unwrap(command.callback))
+    options = [_option(each, hints[each.name]) for each in command.params if each not in arguments]
     usage = " ".join([name, *(each.metavar or each.name.upper() for each in arguments)])
     table = "\n".join(["| Option | Meaning |", "|---|---|", *options]) if options else None
     examples = inspect.cleandoc(command.epilog.partition("Example:")[2])
