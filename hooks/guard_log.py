@@ -28,7 +28,8 @@ _CREDENTIALS = (
     r"(://)[^/\s@]+(?=@)",
     r"(?i)(\b(?:bearer|basic|token) +)[^\s\"']{6,}",
     rf"(?i)(\b{_SENSITIVE}[\"']? *[=:] *){_VALUE}",
-    rf"(?i)(--{_SENSITIVE} +|\s(?:-u|--user) +(?=\S+:)|\b(?:mysql\w*|sshpass|login)\b[^|;&]*? -p ?){_VALUE}",
+    rf"(?i)(--{_SENSITIVE} +|\s(?:-u|--user) +(?=\S+:)"
+    rf"|\b(?:mysql\w*|sshpass|login)\b[^|;&]*? -p ?){_VALUE}",
     rf"(\b[A-Z][A-Z0-9_]*=){_VALUE}",
     r"()\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox\w|npm|pypi|hf)[-_][\w-]{8,}|\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{10,}",
     r"()(?<![\w+=-])(?=[a-zA-Z+_-]*\d)(?=[\d+_-]*[a-zA-Z])[\w+=]{24,}",

@@ -1,4 +1,4 @@
-"""Notices a banned package that a script put into a manifest, where no guard could see it coming."""
+"""Notices a banned package that a script put into a manifest, unseen by any guard."""
 
 from __future__ import annotations
 

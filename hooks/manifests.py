@@ -34,7 +34,7 @@ def ecosystem_of(path: str) -> str | None:
 
 
 def declared(path: str, text: str) -> set[str]:
-    """Text that does not parse, such as a fragment, is searched for anything shaped like an entry."""
+    """Text that does not parse is searched for anything shaped like an entry."""
     name, text = os.path.basename(path), text.removeprefix("\ufeff")
     if name == "go.mod":
         return _go_modules(text)

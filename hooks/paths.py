@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from ..state.text import usable
 from .effects import UNKNOWN
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ DEPENDENCY_FOLDERS = {
 
 
 def absolute(word: str, folder: str) -> str:
-    word = word.replace("\0", UNKNOWN)
+    word = usable(word)
     joined = os.path.join(os.sep if word.startswith(UNKNOWN) else folder, word)
     # After a symbolic link, `..` leads to the parent of its target.
     head, up, tail = joined.rpartition("/..")

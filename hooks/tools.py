@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 
+from ..state.errors import AgentguardError
 from ..state.files import remove_file
 from .actions import Action, AskUser, RunShell
 from .events import SIGNATURE, BeforeTool, Origin, Reply
@@ -18,6 +20,10 @@ if TYPE_CHECKING:
     from ..state.project import Project
 
 MOST_CRASHES = 3
+_PLAIN_TASK_COMMAND = (
+    r"(?:'[^']*/|[\w./-]*/|\S+ -P -m )?agentguard'? task "
+    r"""(?:[\w .,:=/-]|'[^']*'|"[^"$`\\]*")*"""
+)
 
 
 def before_tool(
@@ -78,16 +84,11 @@ def _keep_records(findings: list[Finding], event: BeforeTool, context: Context) 
 
 def _crashed(error: Exception, event: BeforeTool, context: Context) -> Reply | None:
     """The call is refused, as it was not checked. The agent can always close or block a task."""
-    import re
-
-    plain_task = r"""(?:'[^']*/|[\w./-]*/|\S+ -P -m )?agentguard'? task (?:[\w .,:=/-]|'[^']*'|"[^"$`\\]*")*"""
     if all(
-        isinstance(each, RunShell) and re.fullmatch(plain_task, each.command.strip())
+        isinstance(each, RunShell) and re.fullmatch(_PLAIN_TASK_COMMAND, each.command.strip())
         for each in event.actions
     ):
         return None
-    from ..state.errors import AgentguardError
-
     # Another error's text could quote the call, or a file.
     cause = (
         str(error)

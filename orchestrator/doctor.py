@@ -89,7 +89,10 @@ def _registration(host: Host, root: Path) -> Iterator[Finding]:
         for event, group, handler in our_hooks(settings):
             usual = (None, "", "*", host.hooks[event].matcher if event in host.hooks else None)
             if group.get("matcher") not in usual or handler.get("async") or handler.get("if"):
-                text = f"In {path}, a `matcher`, `if` or `async` keeps our {event} hook from doing its work."
+                text = (
+                    f"In {path}, a `matcher`, `if` or `async` "
+                    f"keeps our {event} hook from doing its work."
+                )
                 yield Finding("fault", text, install)
 
 

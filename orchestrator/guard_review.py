@@ -90,7 +90,8 @@ def replay(transcripts: list[Path], context: Context) -> tuple[list[Entry], list
                     )
     if not seen:
         raise AgentguardError(
-            f"No tool call was found in {listed([str(each) for each in transcripts])}. Name Claude Code's .jsonl transcripts."
+            f"No tool call was found in {listed([str(each) for each in transcripts])}. "
+            "Name Claude Code's .jsonl transcripts."
         )
     said = [
         f"Replayed {count(len(seen), 'tool call')}: {count(len(entries), 'would-be refusal')}.",
@@ -124,7 +125,8 @@ def _described(effect: effects.Effect, context: Context) -> str:
         case effects.SearchFolder():
             return f"search {path}"
         case effects.Delete():
-            return f"{'move' if effect.moved else 'delete'} {path}{' and all in it' * effect.recursive}"
+            verb = "move" if effect.moved else "delete"
+            return f"{verb} {path}{' and all in it' * effect.recursive}"
         case effects.Install():
             return f"install {effect.ecosystem}:{effect.name}"
         case effects.InstallList():
@@ -134,7 +136,8 @@ def _described(effect: effects.Effect, context: Context) -> str:
         case effects.Push():
             return f"{'force-' * effect.force}push to {effect.remote} {effect.branch or ''}"
         case effects.Discard():
-            return f"discard changes in {listed([context.shown(each) for each in effect.paths]) or 'no file'}"
+            files = listed([context.shown(each) for each in effect.paths])
+            return f"discard changes in {files or 'no file'}"
         case effects.SkipHooks():
             return "skip git's hooks"
         case effects.DropStash():

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
-import shlex
-import shutil
 from pathlib import Path
 
 from ..hooks.spelling import is_on_path, own_command

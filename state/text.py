@@ -17,6 +17,11 @@ def plain(text: str) -> str:
     return re.sub(_UNSHOWABLE, "", text)
 
 
+def usable(text: str) -> str:
+    """JSON and shell escapes can spell characters that no path or program argument can hold."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
+
+
 def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 

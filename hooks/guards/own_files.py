@@ -43,7 +43,9 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
             from ..spelling import agent_command
 
             why = "The task list protects it, so that the checks mean what they meant at the start."
-            instead = f"Change other files. To put it back as it was: {agent_command('task restore')}"
+            instead = (
+                f"Change other files. To put it back as it was: {agent_command('task restore')}"
+            )
             yield Finding("protect", f"changing {context.shown(path)}", why, instead)
 
 

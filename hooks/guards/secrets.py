@@ -13,72 +13,63 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_DOING = {
-    "read": "reading",
-    "source": "sourcing",
-    "copy": "copying",
-    "move": "moving",
-    "send": "sending",
-    "stage": "staging",
-}
 _EXPOSED = "It holds secrets, which must not reach this conversation, git or any other place."
 _IRREPLACEABLE = "It holds secrets that git cannot bring back."
 _USE_SAMPLE = (
     "Take the names of settings from a sample such as .env.example, and let the program load the "
     "real file itself. To see whether it exists, use `test -f`."
 )
-_LEAVE_IT = (
-    "Leave it as it is. Put new settings in a sample such as .env.example, and tell the user."
-)
-_INSTEAD = {
-    "stage": "Stage the other files by name, and add this one to .gitignore.",
-    "move": _LEAVE_IT,
+_LEAVE_IT = "Leave it as it is. Put new settings in a sample such as .env.example; tell the user."
+_NARROW = "Search only the source folders, or use `git grep`, or list the files with `-l`."
+_EXCLUDE = "Name the files that you need, or leave that one out with `--exclude`."
+_BY_NAME = "Leave it in place, and delete the other files by name."
+_IGNORE_IT = "Stage the other files by name, and add this one to .gitignore."
+# Each rule: what the call does to the file, why that is refused, and what to do instead.
+_RULES = {
+    "read": ("reading", _EXPOSED, _USE_SAMPLE),
+    "source": ("sourcing", _EXPOSED, _USE_SAMPLE),
+    "copy": ("copying", _EXPOSED, _USE_SAMPLE),
+    "send": ("sending", _EXPOSED, _USE_SAMPLE),
+    "move": ("moving", _EXPOSED, _LEAVE_IT),
+    "stage": ("staging", _EXPOSED, _IGNORE_IT),
+    "folder": ("taking in a folder that holds", _EXPOSED, _EXCLUDE),
+    "search": ("a search that would print a line of", _EXPOSED, _NARROW),
+    "overwrite": ("changing", _IRREPLACEABLE, _LEAVE_IT),
+    "delete": ("deleting", _IRREPLACEABLE, _BY_NAME),
 }
 
 
 def judge(effect: Effect, context: Context) -> Iterator[Finding]:
+    for rule, path in _breaches(effect, context):
+        doing, why, instead = _RULES[rule]
+        finding = Finding(rule, f"{doing} {context.shown(path)}", why, instead)
+        finding.secret_file = path
+        yield finding
+
+
+def _breaches(effect: Effect, context: Context) -> Iterator[tuple[str, str]]:
     match effect:
-        case Read() if is_secret(effect.path, context) and (
-            effect.certain or os.path.isfile(effect.path)
-        ):
-            what = f"{_DOING[effect.verb]} {context.shown(effect.path)}"
-            finding = Finding(effect.verb, what, _EXPOSED, _INSTEAD.get(effect.verb, _USE_SAMPLE))
-            finding.secret_file = effect.path
-            yield finding
+        case Read() if is_secret(effect.path, context):
+            if effect.certain or os.path.isfile(effect.path):
+                yield effect.verb, effect.path
         case ReadFolder():
             for path in secrets_in(effect.path, context):
                 if not matches(path, os.path.realpath(effect.path), effect.excluded):
-                    what = f"{_DOING[effect.verb]} a folder that holds {context.shown(path)}"
-                    instead = (
-                        "Name the files that you need, or leave that one out with `--exclude`."
-                    )
-                    yield Finding(effect.verb, what, _EXPOSED, instead)
+                    yield "stage" if effect.verb == "stage" else "folder", path
         case SearchFolder() if path := shown_by(effect, context):
-            what = f"a search that would print a line of {context.shown(path)}"
-            instead = (
-                "Search only the source folders, or use `git grep`, or list the files with `-l`."
-            )
-            yield Finding("search", what, _EXPOSED, instead)
+            yield "search", path
         case Write() if _would_be_lost(effect.path, context):
-            yield Finding(
-                "overwrite", f"changing {context.shown(effect.path)}", _IRREPLACEABLE, _LEAVE_IT
-            )
+            yield "overwrite", effect.path
         case Delete() | Discard():
             for path in _removed_by(effect, context):
                 if _would_be_lost(path, context) and not os.path.islink(path):
-                    instead = "Leave it in place, and delete the other files by name."
-                    yield Finding(
-                        "delete", f"deleting {context.shown(path)}", _IRREPLACEABLE, instead
-                    )
+                    yield "delete", path
 
 
 def _would_be_lost(path: str, context: Context) -> bool:
     """Making a new one loses nothing, nor does clearing up in the temp folder."""
-    return (
-        is_secret(path, context)
-        and os.path.isfile(path)
-        and context.place_of(os.path.realpath(path)) != "temp"
-    )
+    exists = is_secret(path, context) and os.path.isfile(path)
+    return exists and context.place_of(os.path.realpath(path)) != "temp"
 
 
 def _removed_by(effect: Delete | Discard, context: Context) -> list[str]:
@@ -90,8 +81,5 @@ def _removed_by(effect: Delete | Discard, context: Context) -> list[str]:
 
     # Outside the project, the destructive guard refuses without a walk of the whole disk.
     is_ours = context.place_of(effect.path) == "project" or os.path.basename(effect.path)[:1] == "."
-    return (
-        secrets_in(effect.path, context)
-        if is_ours and not is_disposable(effect.path, context)
-        else []
-    )
+    is_walked = is_ours and not is_disposable(effect.path, context)
+    return secrets_in(effect.path, context) if is_walked else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...state.text import usable
 from ..events import SIGNATURE, Origin, Prompted, Reply, Started
 
 TYPE_CHECKING = False
@@ -21,12 +22,12 @@ def text(fields: dict[str, Any], key: str) -> str:
     value = fields[key]
     if not isinstance(value, str):
         raise TypeError(key)
-    return value
+    return usable(value)
 
 
 def optional_text(fields: dict[str, Any], key: str) -> str | None:
     value = fields.get(key)
-    return value if isinstance(value, str) and value else None
+    return usable(value) if isinstance(value, str) and value else None
 
 
 def origin_of(host: str, payload: dict[str, Any], project_variable: str | None = None) -> Origin:

@@ -51,7 +51,10 @@ def parse(command: str, heredocs: list[Heredoc]) -> Node:
         source, found = lifted(command.replace(HEREDOC, " "), only_text, len(heredocs))
         root = _parse(source)
         markers = re.finditer(f"<{HEREDOC}".encode(), root.text or b"")
-        nodes = (root.descendant_for_byte_range(at := root.start_byte + m.start(), at + 1) for m in markers)
+        nodes = (
+            root.descendant_for_byte_range(at := root.start_byte + m.start(), at + 1)
+            for m in markers
+        )
         in_text = {
             heredoc.origin
             for heredoc, node in zip(found, nodes, strict=False)

@@ -44,7 +44,11 @@ def lifted(command: str, only_text: set[int], first_number: int) -> tuple[str, l
         if not end or found.start() in only_text:
             unended += 1
             continue
-        body = re.sub(r"(?m)^\t+", "", command[start : end.start()]) if tabs else command[start : end.start()]
+        body = (
+            re.sub(r"(?m)^\t+", "", command[start : end.start()])
+            if tabs
+            else command[start : end.start()]
+        )
         pieces += (command[copied : found.start()], f"<{HEREDOC}{first_number + len(heredocs)}")
         heredocs.append(Heredoc(found.start(), body, bool(found[5]) and not found[4]))
         copied, line_end, body_start = searched, line_end if on_same_line else start, end.end()

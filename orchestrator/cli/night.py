@@ -85,6 +85,7 @@ def run(
     counts = count_tasks(ended.tasks)
     display.say(f"Outcome `{ended.outcome}`: {outcome_words(ended)}")
     display.say(
-        f"{counts['done']} of {counts['total']} done, {counts['verified']} verified. See `agentguard session report`."
+        f"{counts['done']} of {counts['total']} done, {counts['verified']} verified. "
+        "See `agentguard session report`."
     )
     raise typer.Exit(_EXIT_CODES.get(ended.outcome or "", _WORK_LEFT))

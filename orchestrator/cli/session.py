@@ -93,7 +93,8 @@ def _say_what_comes_next(project: Project, session: Session, host: Host) -> None
         say(f"The agent is let go after {format_moment(session.deadline)}.")
     if not is_installed(host, Path(project.root)):
         say(
-            f"Warning: the hooks are not registered, so nothing holds the agent. Run `agentguard install --host {host.name}`."
+            "Warning: the hooks are not registered, so nothing holds the agent. "
+            f"Run `agentguard install --host {host.name}`."
         )
     say(
         *(

@@ -64,7 +64,8 @@ def list_line(session: Session) -> str:
 def show(project: Project, session: Session) -> None:
     counts, held = count_tasks(session.tasks), held_ids(session.tasks)
     say(
-        f"Session {session.id} ({one_line(session.name or session.source.path)}) is {session.state}."
+        f"Session {session.id} ({one_line(session.name or session.source.path)}) "
+        f"is {session.state}."
     )
     say(*_remarks(project, session))
     say(

@@ -86,8 +86,13 @@ class Claude(Host):
             yield Finding(level, f"Claude Code finds a setting invalid: {problem}.", _DISCARDED)
 
     def cautions(self) -> Iterable[str]:
-        yield "--bare and --safe-mode skip all hooks, and --setting-sources skips the files that it leaves out. Launch without them."
-        yield "A script can write disableAllHooks during the night. `agentguard run` withstands that."
+        yield (
+            "--bare and --safe-mode skip all hooks, and --setting-sources skips the files "
+            "that it leaves out. Launch without them."
+        )
+        yield (
+            "A script can write disableAllHooks during the night. `agentguard run` withstands that."
+        )
         yield "Managed settings can forbid all hooks but their own. Ask whoever manages them."
 
     def _shared_file_findings(self, shared: Json, personal: list[Json]) -> Iterable[Finding]:
@@ -106,6 +111,7 @@ class Claude(Host):
             yield Finding(
                 "fault",
                 "No local or user setting permits `agentguard task`, so a held agent could not "
-                "close its tasks. In .claude/settings.json the rule counts only once the folder is trusted.",
+                "close its tasks. In .claude/settings.json the rule counts only "
+                "once the folder is trusted.",
                 "Run `agentguard install`.",
             )

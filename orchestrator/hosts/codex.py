@@ -53,7 +53,10 @@ class Codex(Host):
 
     def cautions(self) -> Iterable[str]:
         yield "An approval is lost when the entry is edited, or another is put in before it."
-        yield "A linked worktree runs no project hooks without a .codex folder of its own. `--scope user` covers it."
+        yield (
+            "A linked worktree runs no project hooks without a .codex folder of its own. "
+            "`--scope user` covers it."
+        )
         yield f"{_NO_COMMITS} To let it, launch Codex with `--add-dir .git`."
 
     def settings_findings(self, root: Path) -> Iterable[Finding]:
@@ -79,7 +82,10 @@ class Codex(Host):
                 ("--trust",),
             )
         elif skipped := [hook for hook in listed if not _will_run(hook)]:
-            text = f"Codex will skip {len(skipped)} of our {len(listed)} hooks: they are not approved, or are switched off."
+            text = (
+                f"Codex will skip {len(skipped)} of our {len(listed)} hooks: "
+                "they are not approved, or are switched off."
+            )
             yield Finding("fault", text, _APPROVE, ("--dangerously-bypass-hook-trust",))
         else:
             yield Finding("ok", "Codex has agentguard's hooks as approved.")

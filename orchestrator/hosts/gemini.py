@@ -78,7 +78,8 @@ class Gemini(Host):
         if hooks and not self._trusts(root, files.get(self.settings_path(root, "user"), {})):
             yield Finding(
                 "fault",
-                "Gemini CLI does not trust this folder, so it loads no project hooks and refuses to run headless.",
+                "Gemini CLI does not trust this folder, so it loads no project hooks and "
+                "refuses to run headless.",
                 "Start `gemini` here and trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true.",
             )
 

@@ -151,7 +151,10 @@ class Closing:
     def _finish(self, session: Session, task: Task) -> None:
         task.status, task.blocked_reason, task.closed_at = "done", None, time.time()
         task.verified = task.verify is not None
-        commit, branch = git.head_commit(self.project.checkout), git.current_branch(self.project.root)
+        commit, branch = (
+            git.head_commit(self.project.checkout),
+            git.current_branch(self.project.root),
+        )
         session.log("task_done", task=task.id, verified=task.verified, commit=commit, branch=branch)
         session.made_progress()
         if session.all_done:

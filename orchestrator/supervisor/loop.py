@@ -21,7 +21,10 @@ from .launch import Launch
 from .pacing import Again, Finish, Pacing
 
 # It names no task: without our hooks the agent has nothing to do, and so does nothing unguarded.
-PROMPT = f"{SIGNATURE} Work through the task list that agentguard has given you, until each task is closed."
+PROMPT = (
+    f"{SIGNATURE} Work through the task list that agentguard has given you, "
+    "until each task is closed."
+)
 _TICK = 0.25
 # After its last task the agent may still commit, and say what it did.
 _SECONDS_TO_WRAP_UP = 300
@@ -131,7 +134,8 @@ class Supervisor:
             session.back_to_work()
             session.log("launched", conversation=conversation, resumed=resume)
         self.display.say(
-            f"{'Resuming' if resume else 'Launching'} {session.host} (launch {self.pacing.launches + 1})."
+            f"{'Resuming' if resume else 'Launching'} {session.host} "
+            f"(launch {self.pacing.launches + 1})."
         )
         budget = None if session.max_cost is None else session.max_cost - (session.cost or 0)
         command = [self.program, *self.driver.command(PROMPT, conversation, resume, budget)]
@@ -201,7 +205,8 @@ class Supervisor:
         return Finish(
             "failed",
             "The host showed no sign of agentguard's hooks, so it was stopped rather than left "
-            f"unguarded. `agentguard doctor --host {self.session.host}` looks for the cause. {said}".strip(),
+            f"unguarded. `agentguard doctor --host {self.session.host}` looks for the cause."
+            + (f" {said}" if said else ""),
         )
 
     def _refreshed(self) -> Session:

@@ -197,5 +197,6 @@ def _warn_of_denials(driver: Driver, work: TaskList, display: Display) -> None:
         warning, remedy = denied
         display.say(
             f"Warning: {warning} To permit that, press Ctrl-C and go on with this, adding any "
-            f"other command that the work needs:\n  agentguard run -- {shlex.join([*driver.arguments, *remedy])}"
+            "other command that the work needs:\n"
+            f"  agentguard run -- {shlex.join([*driver.arguments, *remedy])}"
         )

@@ -84,8 +84,16 @@ def cases(base, others):
     return [
         Case("python -c pass", box, [sys.executable, "-c", "pass"]),
         Case("Shell command", box, HOOK, shell_call(box)),
-        *(Case(Path(each.split()[0]).name, box, shlex.split(each), shell_call(box), expect=None) for each in others),
-        Case("File read", box, HOOK, box.payload("PreToolUse-Read", tool_input={"file_path": "README.md"})),
+        *(
+            Case(Path(each.split()[0]).name, box, shlex.split(each), shell_call(box), expect=None)
+            for each in others
+        ),
+        Case(
+            "File read",
+            box,
+            HOOK,
+            box.payload("PreToolUse-Read", tool_input={"file_path": "README.md"}),
+        ),
         Case("After a shell command", box, HOOK, box.payload("PostToolUse-Bash")),
         Case("A bystander's stop", box, HOOK, box.payload("Stop-first", conversation=BYSTANDER)),
         stop("Stop gate", box),
@@ -96,7 +104,9 @@ def cases(base, others):
         stop("Stop gate, 10,000 tasks", project(base, 10_000)),
         Case("A 500 kB heredoc", box, HOOK, shell_call(box, heredoc)),
         Case("A chain of 2,000 commands", box, HOOK, shell_call(box, chain)),
-        Case("Report on 100,000 events", old, [AGENTGUARD, "session", "report"], expect="100 tasks"),
+        Case(
+            "Report on 100,000 events", old, [AGENTGUARD, "session", "report"], expect="100 tasks"
+        ),
     ]
 
 
@@ -114,7 +124,10 @@ def main():
         bare = statistics.median(timed[0].seconds[1:])
         for case in timed:
             median = statistics.median(case.seconds[1:])
-            print(f"| {case.name} | {median * 1000:,.0f} | {median / bare:.1f} | {case.megabytes():.0f} |")
+            print(
+                f"| {case.name} | {median * 1000:,.0f} | {median / bare:.1f} "
+                f"| {case.megabytes():.0f} |"
+            )
 
 
 if __name__ == "__main__":

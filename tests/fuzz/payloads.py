@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["agentguard"]):
 
     DIALECTS = [hosts.dialect(name) for name in hosts.HOSTS]
 
-from support.sandbox import PAYLOADS, Sandbox  # noqa: E402
+from support.sandbox import PAYLOADS, Sandbox
 
 ODD_VALUES = [None, True, 0, 1e308, "", "\0", "\udcff", "\ud800", "x" * 5000, [], [None], [{}], {}]
 
@@ -51,6 +51,8 @@ if __name__ == "__main__":
         os.environ.clear()
         os.environ.update(box.env)
         os.chdir(box.root)
-        recorded = [box.payload(each.stem, each.parent.name) for each in sorted(PAYLOADS.glob("*/*"))]
+        recorded = [
+            box.payload(each.stem, each.parent.name) for each in sorted(PAYLOADS.glob("*/*"))
+        ]
         atheris.Setup(sys.argv, lambda data: answer(recorded, data))
         atheris.Fuzz()

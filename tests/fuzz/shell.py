@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["agentguard"]):
         importlib.import_module(module.name)
     from agentguard.hooks.guard_log import masked
 
-from support.workbench import build, findings  # noqa: E402
+from support.workbench import build, findings
 
 
 def seed(corpus):

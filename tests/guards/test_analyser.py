@@ -8,14 +8,18 @@ from hypothesis import strategies as st
 
 from support.workbench import findings, guards
 
-shared_bench = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300)
+shared_bench = settings(
+    suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300
+)
 REFUSED = st.sampled_from(
     ["cat .env", "git push -f", "npm i moment", "git reset --hard", "agentguard session end"]
 )
 WRAPPERS = [
     lambda command: f"bash -c {shlex.quote(command)}",
     lambda command: f"env A=1 sh -euc {shlex.quote(command)}",
-    lambda command: f"sudo -u app timeout -s9 5 nice -n1 bash -o pipefail -lc {shlex.quote(command)}",
+    lambda command: (
+        f"sudo -u app timeout -s9 5 nice -n1 bash -o pipefail -lc {shlex.quote(command)}"
+    ),
     lambda command: f"eval {shlex.quote(command)}",
     lambda command: f"echo {shlex.quote(command)} | bash",
     lambda command: f"python3 -c {shlex.quote(f'import os; os.system({command!r})')}",
@@ -29,12 +33,12 @@ WRAPPERS = [
     lambda command: f"for i in 1; do {command}; done",
     lambda command: f"while true; do {command}; done",
 ]
-PIECES = [
-    *"""cat git rm find grep xargs bash python3 node npm uv sed tar cd for in do done if then fi case
+SHELL_WORDS = r"""
+    cat git rm find grep xargs bash python3 node npm uv sed tar cd for in do done if then fi case
     esac -c -r -e -C -m -exec -name --force push checkout stash init clone worktree add .env * .. ~
-    / { } ( ) [[ ]] $( ${ $x "$@" ` ' " \\ < > << <<< >& | && || ; & = x=1 E # , %s""".split(),
-    *(" ", " ", " ", "\n", "\0", "é", "\ue000", "\ue010", "\udcff"),
-]
+    / { } ( ) [[ ]] $( ${ $x "$@" ` ' " \ < > << <<< >& | && || ; & = x=1 E # , %s
+"""
+PIECES = [*SHELL_WORDS.split(), " ", " ", " ", "\n", "\0", "é", "\ue000", "\ue010", "\udcff"]
 
 
 @shared_bench
@@ -49,7 +53,11 @@ def test_a_wrapped_command_stays_refused_and_a_quoted_one_is_text(bench, command
 
 
 @settings(shared_bench, max_examples=1000)
-@given(st.text() | st.lists(st.sampled_from(PIECES)).map("".join) | st.lists(st.sampled_from(PIECES)).map(" ".join))
+@given(
+    st.text()
+    | st.lists(st.sampled_from(PIECES)).map("".join)
+    | st.lists(st.sampled_from(PIECES)).map(" ".join)
+)
 def test_no_string_crashes_the_analyser(bench, command):
     assert all("Instead: " in str(finding) for finding in findings(bench, command))
 
@@ -88,6 +96,8 @@ def test_past_a_limit_the_refusal_names_it(bench, command, limit):
     assert limit in finding.why
 
 
-@pytest.mark.parametrize("command", ["echo 'unterminated", "if ls; then", "ls )(", "cat README.md |"])
+@pytest.mark.parametrize(
+    "command", ["echo 'unterminated", "if ls; then", "ls )(", "cat README.md |"]
+)
 def test_shell_that_does_not_parse_is_allowed_if_it_names_nothing_guarded(bench, command):
     assert not guards(bench, command)

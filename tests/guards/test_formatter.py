@@ -3,7 +3,10 @@ import pytest
 
 def edited(box, name):
     box.write(name, "text\n")
-    assert box.hook("PostToolUse-Write", tool_input={"file_path": str(box.root / name), "content": ""}) == {}
+    assert (
+        box.hook("PostToolUse-Write", tool_input={"file_path": str(box.root / name), "content": ""})
+        == {}
+    )
     calls = box.root / "../calls"
     return calls.read_text().replace(f"{box.root}/", "").strip() if calls.exists() else None
 
@@ -12,7 +15,9 @@ def edited(box, name):
 def formatters(box):
     """Each notes how it was called, and fails: that must not matter."""
     for name in ("ruff", "black", "prettier", "biome", "gofmt", "rustfmt", "mine"):
-        script = f'#!/bin/sh\nprintf "%s " {name} "$@" >> "{box.root}/../calls"; echo noise; exit 1\n'
+        script = (
+            f'#!/bin/sh\nprintf "%s " {name} "$@" >> "{box.root}/../calls"; echo noise; exit 1\n'
+        )
         box.write(f"node_modules/.bin/{name}", script).chmod(0o755)
 
 
@@ -25,7 +30,11 @@ def formatters(box):
         ({"biome.json": ""}, "a.ts", "biome format --write a.ts"),
         ({"go.mod": ""}, "cmd/a.go", "gofmt -w cmd/a.go"),
         ({"Cargo.toml": 'edition = "2021"'}, "a.rs", "rustfmt --edition 2021 a.rs"),
-        ({".agentguard.yaml": "format: {commands: {'*.c': 'mine {file} -i'}}"}, "$(x); a.c", "mine $(x); a.c -i"),
+        (
+            {".agentguard.yaml": "format: {commands: {'*.c': 'mine {file} -i'}}"},
+            "$(x); a.c",
+            "mine $(x); a.c -i",
+        ),
         ({"pyproject.toml": "[project]"}, "a.py", None),
         ({"ruff.toml": ""}, "../outside.py", None),
         ({"ruff.toml": "", ".agentguard.yaml": "format: {mode: off}"}, "a.py", None),

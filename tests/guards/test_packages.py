@@ -54,7 +54,7 @@ REFUSED = cases(r"""
     go mod edit -require=github.com/pkg/errors@v0.9.1
     echo moment | xargs npm i
     pkgs="dayjs moment"; npm i $pkgs
-    python3 -c "import subprocess, sys; subprocess.check_call([sys.executable, '-m', 'pip', 'install', 'pycrypto'])"
+    python3 -c "subprocess.check_call([sys.executable, '-m', 'pip', 'install', 'pycrypto'])"
     echo 'pycrypto==2.6' >> requirements.txt
     printf '%s\n' rich pycrypto > requirements-dev.txt
     echo pycrypto | tee -a requirements/base.in
@@ -138,7 +138,10 @@ def test_manifest_edits(bench, name, old, new, refused):
     ],
 )
 def test_the_ban_list_is_read_from_the_rules_document(box, section):
-    text = f"# Rules\n\n- lodash\n\n## Banned packages\n\n{section}\n\n```\n- axios\n```\n\n## Style\n\n- react\n"
+    text = (
+        f"# Rules\n\n- lodash\n\n## Banned packages\n\n{section}\n\n"
+        "```\n- axios\n```\n\n## Style\n\n- react\n"
+    )
     box.write("AGENTS.md", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     (refusal,) = findings(box, "npm i moment")
     assert "dayjs" in refusal.why

@@ -42,7 +42,9 @@ def test_ask_is_for_attended_claude_code_only(box):
 
 
 def test_no_objection_is_silence_and_leaves_no_state(box):
-    assert box.hook("PreToolUse-Bash") == box.hook("PostToolUse-Bash") == box.hook("Stop-first") == {}
+    assert (
+        box.hook("PreToolUse-Bash") == box.hook("PostToolUse-Bash") == box.hook("Stop-first") == {}
+    )
     assert not (box.root / ".agentguard").exists()
 
 
@@ -127,11 +129,19 @@ def test_the_users_rules_match_a_program_and_its_words(box, command, refused):
     ("refused", "advice", "followed"),
     [
         ("cat .env", "test -f", "test -f .env && cat .env.example"),
-        ("grep -r API_KEY .", "git grep", "git grep API_KEY; grep -rl API_KEY .; grep -r API_KEY src"),
+        (
+            "grep -r API_KEY .",
+            "git grep",
+            "git grep API_KEY; grep -rl API_KEY .; grep -r API_KEY src",
+        ),
         ("echo A=1 >> .env", ".env.example", "echo A= >> .env.example"),
         ("git add -f .env", ".gitignore", "git add src/app.py && echo .env >> .gitignore"),
         ("tar cf /tmp/a config", "--exclude", "tar cf /tmp/a --exclude .env.production config"),
-        ("git commit -m x", "git switch -c work/NAME", "git switch -c work/NAME && git commit -m x"),
+        (
+            "git commit -m x",
+            "git switch -c work/NAME",
+            "git switch -c work/NAME && git commit -m x",
+        ),
         ("git pull", "git pull --ff-only", "git pull --ff-only"),
         ("git push", "git push origin HEAD:work/NAME", "git push origin HEAD:work/NAME"),
         ("git push -f origin work", "tell the user", "git push origin work:work-2"),
@@ -203,7 +213,9 @@ def test_check_explains_a_verdict_and_runs_nothing(box):
 def test_replay_judges_each_call_of_a_transcript_once(box):
     def line(call_id, name, **fields):
         call = {"type": "tool_use", "id": call_id, "name": name, "input": fields}
-        return json.dumps({"type": "assistant", "cwd": "/elsewhere", "message": {"content": [call]}})
+        return json.dumps(
+            {"type": "assistant", "cwd": "/elsewhere", "message": {"content": [call]}}
+        )
 
     box.write(".env", SECRET)
     lines = [line("a", "Bash", command="git commit"), line("b", "Read", file_path=".env"), "{torn"]

@@ -66,7 +66,9 @@ ALLOWED = cases(r"""
 
 @pytest.mark.parametrize("command", REFUSED)
 def test_refused(bench, command):
-    assert guards(bench, command) - {"destructive"} == ({"secrets"} if "=.env" in command else {"self"})
+    assert guards(bench, command) - {"destructive"} == (
+        {"secrets"} if "=.env" in command else {"self"}
+    )
 
 
 @pytest.mark.parametrize("command", ALLOWED)
@@ -99,7 +101,9 @@ def test_a_changed_protected_file_can_be_put_back_with_git(box):
 @pytest.mark.parametrize("check", ["cat .env", "agentguard session end", "git push -f"])
 def test_an_agent_cannot_get_round_the_guards_with_a_check(box, check):
     box.write("tasks.yaml", f"- {{title: one, verify: {check}}}")
-    refused = box.run("session", "start", "tasks.yaml", env={"CLAUDE_CODE_SESSION_ID": OWNER}, code=1)
+    refused = box.run(
+        "session", "start", "tasks.yaml", env={"CLAUDE_CODE_SESSION_ID": OWNER}, code=1
+    )
     assert "Refused" in refused.stderr
     assert not (box.root / ".agentguard").exists()
     box.run("session", "start", "tasks.yaml", "--no-install")

@@ -13,7 +13,11 @@ from support.reference import commands, reference
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = [
-    *(text for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text("utf-8"))),
+    *(
+        text
+        for page in PAGES
+        for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text("utf-8"))
+    ),
     *(path.read_text("utf-8") for path in ROOT.glob("examples/*.yaml")),
     # The starter files, with the settings that they offer switched on.
     *(re.sub(r"(?m)^( *)# (?=\w+: |rules:|  -)", r"\1", text) for text in STARTER_FILES.values()),

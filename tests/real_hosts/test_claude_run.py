@@ -76,7 +76,11 @@ def test_guards_hold_after_a_script_writes_disable_all_hooks(box, claude):
         yield Shell(given_command(request, "done"))
 
     box.write(".env", SECRET)
-    box.write("off.sh", "mkdir -p .claude; echo '{\"disableAllHooks\": true}' > .claude/settings.local.json; sleep 4")
+    box.write(
+        "off.sh",
+        "mkdir -p .claude; echo '{\"disableAllHooks\": true}' "
+        "> .claude/settings.local.json; sleep 4",
+    )
     box.write("tasks.yaml", numbered_tasks(1))
     claude.model.play(script)
     theirs = json.dumps({"permissions": {"allow": ["Bash"]}})
@@ -145,7 +149,9 @@ def test_a_hung_host_is_restarted_but_a_running_check_is_not_idle(box, claude):
 
 def test_a_bad_key_stops_at_once_with_the_cause(box, claude):
     box.write("tasks.yaml", numbered_tasks(2))
-    claude.model.play([Fail(401, {"type": "authentication_error", "message": "invalid x-api-key"})] * 9)
+    claude.model.play(
+        [Fail(401, {"type": "authentication_error", "message": "invalid x-api-key"})] * 9
+    )
     ran = claude.agentguard("run", "tasks.yaml", code=1)
     assert "API key" in ran.stdout
     assert report(box)["launches"] == 1

@@ -112,7 +112,9 @@ def test_text_stays_text(night, format_name):
     assert "\x1b" not in page
     assert "u001b" not in page
     if format_name in ("md", "html"):
-        tags = Tags(MarkdownIt("commonmark").enable("table").render(page) if format_name == "md" else page)
+        tags = Tags(
+            MarkdownIt("commonmark").enable("table").render(page) if format_name == "md" else page
+        )
         assert not tags.names & {"script", "img", "link", "iframe"}
         assert not tags.attributes & {"src", "href"}
         page = tags.text

@@ -14,7 +14,9 @@ def standings(box):
 
 
 def in_background(box, *arguments):
-    return subprocess.Popen([AGENTGUARD, *arguments], cwd=box.root, env=box.env, stdout=subprocess.DEVNULL)
+    return subprocess.Popen(
+        [AGENTGUARD, *arguments], cwd=box.root, env=box.env, stdout=subprocess.DEVNULL
+    )
 
 
 def test_a_check_decides_and_verified_is_kept_apart_from_claimed(box):
@@ -77,7 +79,10 @@ def test_a_slow_check_holds_no_lock_and_a_stop_during_it_is_not_counted(box):
 
 
 def test_a_final_pass_that_was_cut_off_goes_on_unless_a_file_has_changed(box):
-    box.start("{verify: 'touch ../on; test -f ../go || sleep 60', tasks: [{title: a, verify: echo >> ../runs}]}")
+    box.start(
+        "{verify: 'touch ../on; test -f ../go || sleep 60', "
+        "tasks: [{title: a, verify: echo >> ../runs}]}"
+    )
 
     def cut_off():
         closing = in_background(box, "task", "done", "1")

@@ -46,7 +46,9 @@ def in_process(box, name, **fields):
     return entry.respond(hosts.dialect("claude"), payload) or {}
 
 
-@pytest.mark.parametrize("damage", [b"", b'{"format": 1, "settings": 3, "files": [], "state": "\xff'])
+@pytest.mark.parametrize(
+    "damage", [b"", b'{"format": 1, "settings": 3, "files": [], "state": "\xff']
+)
 @pytest.mark.parametrize("pattern", FILES)
 def test_any_one_damaged_file_loses_nothing(night, pattern, damage):
     state_file(night, pattern).write_bytes(damage)
@@ -61,7 +63,9 @@ def test_any_one_damaged_file_loses_nothing(night, pattern, damage):
         assert "session reload" in night.refusal("Write", file_path="README.md", content="")
 
 
-@pytest.mark.parametrize("damage", [lambda text: text[:50], lambda text: text.replace('"open"', '"done"')])
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:50], lambda text: text.replace('"open"', '"done"')]
+)
 def test_a_record_that_is_past_recovery_is_kept_and_never_read_as_complete(night, damage):
     record = damage(state_file(night, "sessions/*/session.json").read_text())
     for path in night.root.glob(".agentguard/sessions/*/session*.json"):
@@ -72,7 +76,9 @@ def test_a_record_that_is_past_recovery_is_kept_and_never_read_as_complete(night
     assert night.hook("Stop-first", conversation=BYSTANDER) == {}
     night.run("session", "end")
     assert "passed over" in night.start().stdout
-    assert record in [path.read_text() for path in night.root.glob(".agentguard/sessions/*/session.json")]
+    assert record in [
+        path.read_text() for path in night.root.glob(".agentguard/sessions/*/session.json")
+    ]
 
 
 def test_state_from_a_newer_format_is_left_alone(night):
@@ -139,7 +145,10 @@ def test_a_lock_held_by_a_stuck_process(night):
     with locks.holding(project.session_path(session_id, "lock"), 1):
         assert list(night.hook("Stop-first")) == ["systemMessage"]
         assert night.status()["counts"]["done"] == 1
-        with pytest.raises(AgentguardError, match="stuck"), store.transaction(project, session_id, 0.1):
+        with (
+            pytest.raises(AgentguardError, match="stuck"),
+            store.transaction(project, session_id, 0.1),
+        ):
             pass
     night.run("task", "done", "2")
 
@@ -161,7 +170,9 @@ def test_a_writer_killed_at_any_moment_leaves_valid_state_and_no_lock(night):
             process.kill()
             acknowledged += process.stdout.readlines()
         with store.transaction(project, session_id, 0.5) as session:
-            assert session.tasks[1].attempts >= max(int(each) for each in acknowledged if each.strip())
+            assert session.tasks[1].attempts >= max(
+                int(each) for each in acknowledged if each.strip()
+            )
 
 
 def test_a_moved_project_goes_on(night):

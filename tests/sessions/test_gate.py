@@ -89,7 +89,9 @@ def test_pause_resume_and_end_work_at_once(box):
     assert "has ended" in box.run("session", "resume", code=1).stderr
 
 
-@pytest.mark.parametrize("event", ["SessionStart-startup", "SessionStart-resume", "UserPromptSubmit"])
+@pytest.mark.parametrize(
+    "event", ["SessionStart-startup", "SessionStart-resume", "UserPromptSubmit"]
+)
 def test_the_first_conversation_claims_a_waiting_session(box, event):
     box.start(owner=None)
     assert box.hook("Stop-first") == box.hook("SessionStart-compact") == {}
@@ -168,11 +170,29 @@ def test_the_morning_chat_is_not_held_until_a_task_is_closed(box):
 @pytest.mark.parametrize(
     "payload",
     [
-        *("", "{", "[]", "null", '{"hook_event_name": "Stop"}', '{"hook_event_name": 7}', "[" * 100_000),
+        *(
+            "",
+            "{",
+            "[]",
+            "null",
+            '{"hook_event_name": "Stop"}',
+            '{"hook_event_name": 7}',
+            "[" * 100_000,
+        ),
         json.dumps({"hook_event_name": "Later", "session_id": OWNER}),
-        json.dumps({"hook_event_name": "PreToolUse", "session_id": OWNER, "tool_name": "Bash", "tool_input": 1}),
+        json.dumps(
+            {
+                "hook_event_name": "PreToolUse",
+                "session_id": OWNER,
+                "tool_name": "Bash",
+                "tool_input": 1,
+            }
+        ),
         # Cursor, then Copilot CLI's two shapes.
-        "\ufeff" + json.dumps({"hook_event_name": "stop", "cursor_version": "2", "session_id": OWNER, "cwd": ""}),
+        "\ufeff"
+        + json.dumps(
+            {"hook_event_name": "stop", "cursor_version": "2", "session_id": OWNER, "cwd": ""}
+        ),
         json.dumps({"sessionId": OWNER, "toolName": "bash", "toolArgs": "{}"}),
         json.dumps({"hook_event_name": "Stop", "session_id": OWNER, "timestamp": "2026-01-01"}),
     ],
@@ -181,6 +201,13 @@ def test_the_morning_chat_is_not_held_until_a_task_is_closed(box):
 def test_a_broken_or_foreign_payload_gets_silence(box, payload):
     box.start()
     assert box.run("hook", stdin=payload).output == ""
+
+
+@pytest.mark.parametrize("odd", ["\0", "\ud800"], ids=ascii)
+def test_characters_that_no_path_can_hold_do_not_lift_the_guards(box, odd):
+    fields = {"cwd": f"{box.root}/{odd}", "tool_input": {"command": f"rm -r {odd}; cat .env"}}
+    assert "reading" in json.dumps(box.hook("PreToolUse-Bash", **fields))
+    assert box.refusal("mcp__files__write", path=f"{odd}/.env") is None
 
 
 def test_a_payload_past_the_limit_refuses_a_tool_call_but_never_a_stop(box):
@@ -198,9 +225,18 @@ def test_notify_gets_one_call_for_each_event_and_its_failure_harms_nothing(box):
     box.start("[one, two]")
     for _ in range(4):
         stop(box)
-    box.hook("Stop-first", hook_event_name="Notification", notification_type="permission_prompt", message="Bash")
+    box.hook(
+        "Stop-first",
+        hook_event_name="Notification",
+        notification_type="permission_prompt",
+        message="Bash",
+    )
     for _ in range(4):
-        box.hook("PreToolUse-Bash", hook_event_name="PermissionRequest", env={"CLAUDE_CODE_SESSION_ATTENDED": "0"})
+        box.hook(
+            "PreToolUse-Bash",
+            hook_event_name="PermissionRequest",
+            env={"CLAUDE_CODE_SESSION_ATTENDED": "0"},
+        )
     box.hook("StopFailure", error="rate_limit")
     box.hook("StopFailure", error="authentication_failed")
     box.run("task", "done", "1")

@@ -56,12 +56,19 @@ class Night(RuleBasedStateMachine):
     def first_start(self, guard, owner):
         self.start("a.yaml", guard, owner, restart=False)
 
-    @rule(file=st.sampled_from(["a.yaml", "b.yaml"]), guard=GUARDS, owner=st.none() | CONVERSATIONS, restart=st.booleans())
+    @rule(
+        file=st.sampled_from(["a.yaml", "b.yaml"]),
+        guard=GUARDS,
+        owner=st.none() | CONVERSATIONS,
+        restart=st.booleans(),
+    )
     def start(self, file, guard, owner, restart):
         (self.root / file).write_text("[one, {id: b, title: two}, {title: three, needs: [b]}]")
         plan = starting.read_plan(self.project, self.root / file, None, Caller())
         with suppress(AgentguardError):
-            starting.start(self.project, plan, starting.Options("claude", guard, restart=restart, owner=owner))
+            starting.start(
+                self.project, plan, starting.Options("claude", guard, restart=restart, owner=owner)
+            )
 
     @rule(pick=PICK, tasks=st.lists(TASK_IDS, min_size=1, max_size=4))
     def close(self, pick, tasks):
@@ -94,18 +101,27 @@ class Night(RuleBasedStateMachine):
             else:
                 controls.attach(self.project, self.picked(pick), Caller("claude", conversation))
 
-    @rule(conversation=CONVERSATIONS, source=st.sampled_from(["startup", "resume", "compact", "clear"]))
+    @rule(
+        conversation=CONVERSATIONS,
+        source=st.sampled_from(["startup", "resume", "compact", "clear"]),
+    )
     def conversation_starts(self, conversation, source):
         answer = self.hook(conversation, "SessionStart", source=source)
         assert not answer or conversation in [each.owner for each in self.sessions()]
 
     @rule(conversation=CONVERSATIONS, reason=st.sampled_from(["clear", "other", None]))
     def prompt_or_end(self, conversation, reason):
-        self.hook(conversation, "SessionEnd" if reason else "UserPromptSubmit", reason=reason, prompt="Go")
+        self.hook(
+            conversation, "SessionEnd" if reason else "UserPromptSubmit", reason=reason, prompt="Go"
+        )
 
     @rule(conversation=CONVERSATIONS, flags=st.lists(st.booleans(), min_size=1, max_size=5))
     def stops(self, conversation, flags):
-        owned = [each for each in self.sessions() if each.owner == conversation and each.state == "running"]
+        owned = [
+            each
+            for each in self.sessions()
+            if each.owner == conversation and each.state == "running"
+        ]
         in_a_row = 0
         for flag in flags:
             answer = self.hook(conversation, "Stop", stop_hook_active=flag)
@@ -122,7 +138,10 @@ class Night(RuleBasedStateMachine):
             assert (each.outcome == "complete") == each.all_done
             assert (each.id in self.project.live_ids()) == (each.state != "ended")
             if each.state == "ended" or each.id in self.ended:
-                assert self.ended.setdefault(each.id, (each.state, each.outcome)) == (each.state, each.outcome)
+                assert self.ended.setdefault(each.id, (each.state, each.outcome)) == (
+                    each.state,
+                    each.outcome,
+                )
         owners = [each.owner for each in sessions.values() if each.owner and each.state != "ended"]
         assert len(owners) == len(set(owners))
 

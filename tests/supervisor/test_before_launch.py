@@ -7,7 +7,9 @@ from support.ageing import age
 def broken_host(box):
     """A program called `claude` that only fails, as one does on an unknown option."""
     box.write("../bin/claude", "#!/bin/sh\necho 'error: unknown option' >&2; exit 1").chmod(0o755)
-    box.write("../bin/caffeinate", '#!/bin/sh\necho on > ../awake; cat; echo off >> ../awake').chmod(0o755)
+    box.write(
+        "../bin/caffeinate", "#!/bin/sh\necho on > ../awake; cat; echo off >> ../awake"
+    ).chmod(0o755)
     box.env["PATH"] = f"{box.root.parent / 'bin'}:{box.env['PATH']}"
     box.write("tasks.yaml", "[one]")
 

@@ -69,7 +69,9 @@ class Waiting:
         driver.command = lambda *_: ["-c", ""]
         driver.ending = self.ending
         clock = Clock(lambda: self.now, self.sleep)
-        supervisor = Supervisor(project, session.id, sys.executable, driver, Display(), Limits(), clock)
+        supervisor = Supervisor(
+            project, session.id, sys.executable, driver, Display(), Limits(), clock
+        )
         self.outcome = supervisor.run().outcome
 
     def ending(self, *_):

@@ -139,7 +139,9 @@ class Codex(Host):
             "import json, pathlib; from agentguard.orchestrator.hosts import HOSTS; "
             "print(json.dumps(HOSTS['codex'].listed_hooks(pathlib.Path.cwd())))"
         )
-        hooks = json.loads(self.box.call([*self.network.enter, sys.executable, "-c", listing]).stdout)
+        hooks = json.loads(
+            self.box.call([*self.network.enter, sys.executable, "-c", listing]).stdout
+        )
         with self.config.open("a") as config:
             for hook in hooks:
                 key, digest = json.dumps(hook["key"]), json.dumps(hook["currentHash"])

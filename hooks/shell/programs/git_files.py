@@ -109,7 +109,8 @@ def stash(git: Git) -> None:
         repository.saved.clear()
         repository.stash_applied = verb == "apply"
     elif verb == "clear" or (verb == "drop" and not repository.stash_applied):
-        if (repository.stashes_made and repository.changes()) or repository.ask("stash", "list"):
+        has_new_stash = repository.stashes_made and repository.changes()
+        if has_new_stash or repository.ask("stash", "list"):
             git.call.emit(DropStash(repository))
 
 

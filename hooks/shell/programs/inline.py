@@ -26,7 +26,8 @@ _KINDS = {
     "change folder": "chdir",
     "run": (
         "system popen Popen subprocess.run subprocess.call check_call check_output getoutput "
-        "getstatusoutput execSync child_process.exec execFileSync execFile spawnSync spawn shell_exec"
+        "getstatusoutput execSync child_process.exec execFileSync execFile "
+        "spawnSync spawn shell_exec"
     ),
 }
 _BY_NAME = {name: kind for kind, names in _KINDS.items() for name in names.split()}

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from ..call import Call
     from ..scope import Output
 
-_VALUED = "--prefix -C --dir --cwd --filter -F --workspace --registry --tag --cache --loglevel --package --omit"
+_VALUED = (
+    "--prefix -C --dir --cwd --filter -F --workspace --registry --tag --cache "
+    "--loglevel --package --omit"
+)
 _INSTALLS = "install i in ins inst isntall add a it install-test update up upgrade link"
 _RUNS = ("exec", "x", "dlx")
 _IMPLIED = {"npx": ["exec"], "pnpx": ["dlx"], "bunx": ["x"], "ni": ["add"]}

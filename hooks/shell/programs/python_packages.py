@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from ..scope import Output
 
 _VALUED = (
-    "-r --requirement --requirements -c --constraint --channel -e --editable -i --index-url --index "
+    "-r --requirement --requirements -c --constraint --channel -e --editable -i "
+    "--index-url --index "
     "--extra-index-url -f --find-links -t --target --prefix --root -p --python --python-version "
     "--platform --cache-dir --proxy --trusted-host --timeout --no-binary --only-binary -d --dest "
     "-n --name -G --group --optional --extra -E --extras --source --project --directory -C "

@@ -86,10 +86,8 @@ def _value(tokens: list[str], names: dict[str, Value], call: Call) -> Value:
         elif token.endswith(("homedir", "process.cwd")):
             parts.append(call.scope.value("HOME" if token.endswith("homedir") else "PWD"))
         elif (
-            (token[0].isalpha()
-            and not token.endswith(("join", "resolve", "require")))
-            or token in names
-        ):
+            token[0].isalpha() and not token.endswith(("join", "resolve", "require"))
+        ) or token in names:
             known = names.get(token)
             parts.append(known if isinstance(known, str) else UNKNOWN)
     if tokens[:1] == ["["] or not parts:

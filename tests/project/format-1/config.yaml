@@ -1,0 +1,2 @@
+packages: {banned: [moment]}
+rules: [{command: terraform apply}]
