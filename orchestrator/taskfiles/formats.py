@@ -62,7 +62,9 @@ def _holds_records(text: str) -> bool:
 
 
 def _parse(text: str, reading: Reading) -> Node:
-    if re.match(r'\s*+[\[{][\s\[{]*+"', text):
+    if text.lstrip().startswith("```"):
+        raise BadSyntax("the list is inside a Markdown fence. Remove the ``` lines.", 1)
+    if re.match(r'(?:\s|//.*)*+[\[{](?:[\s\[{]|//.*)*+"', text):
         return parse_json(text)
     from .yaml_tree import parse_yaml
 

@@ -100,6 +100,8 @@ def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> Refusal:
         return too_deep(index + 1)
     if re.match(r"[ -]*\t", lines[index]):
         advice = "Indent with spaces, not tabs."
+    elif "\xa0" in "".join(lines[max(0, index - 1) : index + 1]):
+        advice = "This line or the one above has a no-break space. Type a plain space there."
     elif "mapping values" in problem:
         advice = "Put text that holds ': ' in quotes, and start a task that has keys with 'title:'."
     else:

@@ -44,6 +44,19 @@ def test_other_encodings_are_named(refusal, encoding, line):
     assert refusal("- a\n- 글\n".encode(encoding)).startswith(f"list:{line}: this is not UTF-8")
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("```yaml\n- a\n```", "Markdown fence"),
+        ('{\n  // mine\n  "tasks": ["a"]}', "no comments"),
+        ('{"tasks": ["a",\n]}', "trailing commas"),
+        ("goal:\xa0Ship\ntasks: [a]", "no-break space"),
+    ],
+)
+def test_what_pasting_leaves_behind_is_named(refusal, text, cause):
+    assert cause in refusal(text)
+
+
 def test_hangul_and_spaces():
     path = Path("할 일 목록.yaml")
     path.write_text("- {id: 파서, title: 파서 고치기}", encoding="utf-8")
