@@ -7,14 +7,17 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .shell.pathspec import Pathspec
     from .shell.patterns import Matcher
-    from .shell.repository import Repository
+    from .shell.repository import Repository, Work
 
 UNKNOWN = "\ue000"
 
 
 class Effect:
     """One thing that a call does."""
+
+    source = ""  # The simple command that it comes from, if any.
 
 
 class Run(Effect):
@@ -101,7 +104,7 @@ class Delete(Effect):
         self.recursive = recursive
         self.by_name = by_name  # False: a glob or a search picked it.
         self.moved = moved  # It lives on under another name.
-        self.saved: tuple[str, ...] = ()  # The kinds of work that the command has saved by then.
+        self.saved: tuple[Work, ...] = ()  # What the command has put in safety by then.
 
 
 class Install(Effect):
@@ -156,19 +159,21 @@ class SkipHooks(GitEffect):
 class Discard(GitEffect):
     """Git throws away changes that were never committed."""
 
-    def __init__(self, repository: Repository, paths: list[str], untracked: bool = False) -> None:
+    def __init__(
+        self, repository: Repository, paths: list[str], removed: Pathspec | None = None
+    ) -> None:
         super().__init__(repository)
         self.paths = paths
-        self.untracked = untracked
+        self.removed = removed  # Tracked files that go too, changed or not.
 
 
 class Restore(GitEffect):
-    """Git writes a file, or those in a folder, from `source`. An empty source is the index."""
+    """Git writes a file, or those in a folder, from `revision`. An empty one is the index."""
 
-    def __init__(self, repository: Repository, path: str, source: str) -> None:
+    def __init__(self, repository: Repository, path: str, revision: str) -> None:
         super().__init__(repository)
         self.path = path
-        self.source = source
+        self.revision = revision
 
 
 class DropStash(GitEffect):

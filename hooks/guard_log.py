@@ -8,7 +8,8 @@ import time
 from ..state import journal
 from ..state.files import append_line, read_lines, rotate
 from ..state.text import one_line
-from .actions import Action, AskUser, RunShell
+from .actions import Action, AskUser
+from .shell.scope import HEREDOC
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +26,11 @@ _SENSITIVE = (
 )
 # In each, the first group stays and the rest of the match is masked.
 _CREDENTIALS = (
-    r"(://)[^/\s@]+(?=@)",
+    r"(://)(?:[^/\s@]+|[^/\s@:]+:[^\s@]+)(?=@)",
     r"(?i)(\b(?:bearer|basic|token) +)[^\s\"']{6,}",
     rf"(?i)(\b{_SENSITIVE}[\"']? *[=:] *){_VALUE}",
-    rf"(?i)(--{_SENSITIVE} +|\s(?:-u|--user) +(?=\S+:)"
-    rf"|\b(?:mysql\w*|sshpass|login)\b[^|;&]*? -p ?){_VALUE}",
+    rf"(?i)((?:--|\w_|:_){_SENSITIVE} +|\s(?:-u|--user) *(?=\S+:)"
+    rf"|\b(?:mysql\w*|sshpass|login|redis-cli|secret)\b[^|;&]*? (?:-[pab] ?|--body )){_VALUE}",
     rf"(\b[A-Z][A-Z0-9_]*=){_VALUE}",
     r"()\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox\w|npm|pypi|hf)[-_][\w-]{8,}|\b(?:AKIA|ASIA|AIza|eyJ)[\w.-]{10,}",
     r"()(?<![\w+=-])(?=[a-zA-Z+_-]*\d)(?=[\d+_-]*[a-zA-Z])[\w+=]{24,}",
@@ -43,29 +44,28 @@ def masked(text: str) -> str:
     return one_line(text, 300)
 
 
-def subject_of(findings: list[Finding], actions: list[Action]) -> str:
-    """The command, without heredoc bodies. One that writes or seeks a secret is not quoted."""
-    command = next((each.command for each in actions if isinstance(each, RunShell)), None)
-    if command is None or any(each.rule in ("overwrite", "search", "crash") for each in findings):
-        return masked(findings[0].what)
-    command = re.sub(r"(?s)(<<.*?)\n.*", r"\1 …", command[:2000])
-    for path in filter(None, (each.secret_file for each in findings)):
+def subject_of(finding: Finding) -> str:
+    """Only the simple command at fault is kept, and not one that writes or seeks a secret."""
+    if not finding.source or finding.rule in ("overwrite", "search"):
+        return masked(finding.what)
+    command = re.sub(f"<{HEREDOC}\\d+", "<<…", finding.source[:2000])
+    if finding.secret_file:
         from .guards.secret_files import values_in
 
-        for value in values_in(path):
+        for value in values_in(finding.secret_file):
             command = command.replace(value, "***")
     return masked(command)
 
 
 def record(findings: list[Finding], tool: str, actions: list[Action], context: Context) -> None:
-    project, subject = context.project, subject_of(findings, actions)
+    project = context.project
     entries = [
         {
             "guard": each.guard,
             "rule": each.rule,
             "mode": each.mode,
             "tool": one_line(tool),
-            "subject": subject,
+            "subject": subject_of(each),
         }
         for each in findings
     ]

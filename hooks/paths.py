@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MOST_ENTRIES = 200_000
 _SECONDS_TO_WALK = 1.5
+_LONGEST_READ = 256 * 1024
 # Other people's code, which is vast and holds nothing of the user's.
 DEPENDENCY_FOLDERS = {
     "node_modules",
@@ -99,10 +100,21 @@ def walk(
 
 
 def own_files(folder: str) -> Iterator[str]:
-    """The files in a folder, apart from dependencies."""
+    """The files in a folder, apart from links and dependencies."""
     for entry, _ in walk(folder, lambda entry, _: entry.name not in DEPENDENCY_FOLDERS):
-        if not entry.is_dir(follow_symlinks=False):
+        if entry.is_file(follow_symlinks=False):
             yield entry.path
+
+
+def start_of(path: str) -> bytes:
+    """Empty for what is no regular file, or cannot be read."""
+    try:
+        if not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            return file.read(_LONGEST_READ)
+    except OSError:
+        return b""
 
 
 def temp_folders() -> list[str]:

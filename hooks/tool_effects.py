@@ -25,9 +25,9 @@ _WRITING_TOOLS = (
 _NAMING_TOOLS = ("list", "stat", "info", "exists", "tree", "glob")
 
 
-def effects_of(asked: list[actions.Action], cwd: str) -> list[Effect]:
+def effects_of(asked: list[actions.Action], cwd: str, world: World) -> list[Effect]:
     """Raises PastLimit."""
-    scope = Scope(World(), cwd)
+    scope = Scope(world, cwd)
     for action in asked:
         apply(action, scope)
     return scope.world.effects
@@ -61,7 +61,11 @@ def apply(action: actions.Action, scope: Scope) -> None:
                 Write(destination),
             )
         case actions.DeleteFile():
-            world.effects.append(Delete(real_place(path_of(action.path))))
+            world.effects.append(
+                Delete(
+                    real_place(path_of(action.path)), recursive=os.path.isdir(path_of(action.path))
+                )
+            )
         case actions.Search() if action.shows_lines:
             world.effects.append(_search(action, path_of(action.path or ".")))
         case actions.AskUser():
@@ -86,7 +90,8 @@ def _search(action: actions.Search, path: str) -> Effect:
     from .shell.patterns import Matcher
     from .shell.programs.search import narrow
 
-    matcher = Matcher([action.pattern], ignore_case=action.ignore_case)
+    matcher = Matcher([action.pattern])
+    matcher.ignore_case = action.ignore_case
     search = SearchFolder(path, matcher, hidden=True, ignored=action.includes_ignored)
     globs = (action.glob or "").split()
     globs = [each for glob in globs for each in ([glob] if "{" in glob else glob.split(","))]

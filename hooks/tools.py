@@ -11,7 +11,7 @@ from .actions import Action, AskUser, RunShell
 from .events import SIGNATURE, BeforeTool, Origin, Reply
 from .guards import findings_of
 from .guards.context import Context, Finding
-from .shell.scope import PastLimit
+from .shell.scope import PastLimit, World
 from .tool_effects import effects_of
 
 TYPE_CHECKING = False
@@ -54,7 +54,8 @@ def before_tool(
 def judge(actions: list[Action], cwd: str, context: Context) -> list[Finding]:
     """Strictest first."""
     try:
-        return findings_of(effects_of(actions, os.path.realpath(cwd)), context)
+        context.world = World()
+        return findings_of(effects_of(actions, os.path.realpath(cwd), context.world), context)
     except PastLimit as limit:
         finding = Finding(
             "limit", "this command", f"It cannot be checked: {limit}.", "Split it up."

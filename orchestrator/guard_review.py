@@ -13,7 +13,7 @@ from ..hooks.actions import Action, RunShell
 from ..hooks.guards.context import Context
 from ..hooks.hosts import UNKNOWN_SHAPE
 from ..hooks.hosts.claude import actions_of
-from ..hooks.shell.scope import PastLimit
+from ..hooks.shell.scope import PastLimit, World
 from ..hooks.tool_effects import effects_of
 from ..hooks.tools import judge
 from ..state.errors import AgentguardError
@@ -32,7 +32,7 @@ def explain(command: str, context: Context) -> tuple[list[str], bool]:
     actions: list[Action] = [RunShell(command)]
     findings = judge(actions, os.getcwd(), context)
     try:
-        found = effects_of(actions, os.path.realpath(os.getcwd()))
+        found = effects_of(actions, os.path.realpath(os.getcwd()), World())
     except PastLimit:
         found = []
     described = list(dict.fromkeys(one_line(_described(each, context)) for each in found))
@@ -78,7 +78,7 @@ def replay(transcripts: list[Path], context: Context) -> tuple[list[Entry], list
                 findings = [] if call_id in seen else judge(actions, cwd, context)
                 seen.add(call_id)
                 for each in findings:
-                    subject = guard_log.subject_of(findings, actions)
+                    subject = guard_log.subject_of(each)
                     entries.append(
                         {
                             "guard": each.guard,

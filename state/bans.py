@@ -72,9 +72,14 @@ def document_warnings(project: Project, policy: Policy) -> list[str]:
     for name, _ in _sources(policy):
         if b"\0" in (content_of(os.path.join(project.root, name)) or b""):
             warnings.append(f"Warning: {name} is not UTF-8, so no ban list can be read from it.")
-    source = policy.option("packages", "from")
+    texts = ((name, text) for name, _, text in _documents(project, policy))
+    headed = [name for name, text in texts if re.search(r"(?im)^#.*banned.packages", text)]
+    source = policy.option("packages", "from") or " or ".join(dict.fromkeys(headed))
     if source and not documented_bans(project, policy):
-        warnings.append(f"Warning: no banned packages were found in {source!r}.")
+        warnings.append(
+            f"Warning: no banned packages were found in {source}. Give each a bullet or a table "
+            "row, with its name in backticks."
+        )
     return warnings
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -86,6 +87,8 @@ def _package(node: yaml.Node) -> str:
     name = _text(node)
     if len(name.replace(",", " ").split()) != 1:
         raise _Mistake(node, "give one package for each item, as in [moment, left-pad].")
+    if re.search(r"[<>=~!]|.(?<!:)@", name):
+        raise _Mistake(node, "give the package's name alone. A ban covers all its versions.")
     if ":" in name:
         _one_of(node, "ecosystem", tuple(ECOSYSTEMS), name.split(":")[0].lower())
     return name

@@ -36,7 +36,8 @@ def snapshot(project: Project, session_id: str, names: list[str]) -> None:
     listing = git(project.root, "ls-tree", "-rz", "HEAD") if names else None
     entries = (entry.split("\t", 1) for entry in (listing or "").split("\0") if entry)
     committed = {name: header.split()[2] for header, name in entries}
-    os.makedirs(project.session_path(session_id, "protected"), exist_ok=True)
+    if names:
+        os.makedirs(project.session_path(session_id, "protected"), exist_ok=True)
     files: dict[str, Original] = {}
     for name in names:
         path = os.path.join(project.root, name)

@@ -45,5 +45,11 @@ def findings_of(found: list[effects.Effect], context: Context) -> list[Finding]:
 
 def _judged(module_name: str, judged: list[effects.Effect], context: Context) -> Iterator[Finding]:
     judge = __import__(module_name, globals(), None, ["judge"], 1).judge
-    findings = (finding for effect in judged for finding in judge(effect, context))
-    return (finding for _, finding in zip(range(MOST_FINDINGS), findings, strict=False))
+    count = 0
+    for effect in judged:
+        context.world.spend(0)
+        for finding in judge(effect, context):
+            finding.source, count = effect.source, count + 1
+            yield finding
+            if count == MOST_FINDINGS:
+                return

@@ -8,6 +8,7 @@ from ...state.markers import Marker, owned_by
 from ...state.policy import current_policy, session_policy
 from ...state.project import Project, checkout_root, common_git_folder, is_within
 from ..paths import matches, temp_folders
+from ..shell.scope import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Finding:
         self.rule, self.what, self.why, self.instead = rule, what, why, instead
         self.guard = ""
         self.mode = mode
+        self.source = ""  # The simple command that was at fault.
         self.secret_file: str | None = None  # Its values are kept out of the log.
 
     def __str__(self) -> str:
@@ -52,6 +54,7 @@ class Context:
             session_policy(project, self.session.id) if self.session else current_policy(project)
         )
         self.can_ask = can_ask and not self.owned
+        self.world = World()  # Of the call being judged.
         self._remembered: dict[object, Any] = {}
 
     def mode(self, guard: str, own: str = "") -> str:
@@ -88,6 +91,11 @@ class Context:
         if nearest in (None, path) or any(is_within(folder, path) for folder in (*kept, home)):
             return "outside"
         return "outside" if is_within(path, home) and len(home) > len(nearest or "") else "temp"
+
+    def repository_of(self, path: str) -> Repository:
+        from ..shell.repository import repository_at
+
+        return repository_at(path if os.path.isdir(path) else os.path.dirname(path), self.world)
 
     def is_scratch(self, repository: Repository) -> bool:
         return all(

@@ -36,3 +36,12 @@ def is_disposable(path: str, context: Context) -> bool:
     return not os.path.isabs(context.shown(path)) and any(
         part in _FOLDERS or part.endswith(_ENDINGS) for part in parts
     )
+
+
+def is_history(path: str, is_named_file: bool) -> bool:
+    """In `.git`, a stale lock, a hook or what is left of a rebase is not."""
+    _, dot_git, inside = f"{path.replace(os.sep, '/')}/".partition("/.git/")
+    if not dot_git or path.endswith(".lock") or inside.startswith(("rebase-", "hooks")):
+        return False
+    is_vital = inside.startswith(("HEAD/", "index/", "packed-refs/", "objects/", "refs/", "logs/"))
+    return "node_modules" not in path and (is_vital or not inside or not is_named_file)

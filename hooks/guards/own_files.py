@@ -65,7 +65,8 @@ def _forbidden(run: Run) -> str | None:
 
 def _touched(effect: Effect, guarded: list[str]) -> Iterator[str]:
     if isinstance(effect, Discard):
-        yield from (path for path in effect.paths if path in guarded)
+        lost, removed = set(effect.paths), effect.removed or ()
+        yield from (p for p in guarded if p in lost or (p in removed and os.path.isfile(p)))
     elif isinstance(effect, Write | Delete | ChangeMode | Restore):
         names = (
             {effect.path}
@@ -96,9 +97,11 @@ def _puts_back(effect: Effect, path: str, context: Context) -> bool:
     if isinstance(effect, Restore):
         name = os.path.relpath(path, effect.repository.checkout)
         return (
-            effect.repository.ask("rev-parse", f"{effect.source}:{name}").strip() == original.blob
+            effect.repository.ask("rev-parse", f"{effect.revision}:{name}").strip() == original.blob
         )
-    return isinstance(effect, Discard) and original.committed == original.blob
+    return (
+        isinstance(effect, Discard) and not effect.removed and original.committed == original.blob
+    )
 
 
 def _own_paths(context: Context) -> list[str]:

@@ -29,7 +29,9 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
                     yield finding(f"installing or running {name}", ban)
         case InstallList():
             now = text_of(effect.path) if effect.text is None else effect.text
-            for name, ban in added("requirements.txt", committed_text(effect.path), now, context):
+            has_any = added("requirements.txt", "", now, context)
+            before = committed_text(effect.path) if has_any else ""
+            for name, ban in added("requirements.txt", before, now, context):
                 yield finding(f"installing {name} from {context.shown(effect.path)}", ban)
         case Write() if ecosystem_of(effect.path):
             before = text_of(effect.path)
@@ -95,6 +97,11 @@ def _text_after(write: Write, before: str) -> str:
     return "".join(map(entry.format, words)) + "?"
 
 
+def _text_before(path: str) -> str:
+    """As committed: what a script has only just added was not there before."""
+    return (committed_text(path) or text_of(path)) if os.path.isfile(path) else ""
+
+
 def _is_declared(install: Install, context: Context) -> bool:
     folders = [
         each for each in ancestors(install.folder) if is_within(each, context.project.checkout)
@@ -104,5 +111,5 @@ def _is_declared(install: Install, context: Context) -> bool:
         Ban(install.name).covers(install.ecosystem, name)
         for path in paths
         if ecosystem_of(path) == install.ecosystem
-        for name in context.once(path, lambda path=path: declared(path, text_of(path)))
+        for name in context.once(path, lambda path=path: declared(path, _text_before(path)))
     )

@@ -7,7 +7,7 @@ import os
 from ..effects import Delete, Discard, Effect, Read, ReadFolder, SearchFolder, Write
 from ..paths import matches
 from .context import Context, Finding
-from .secret_files import is_secret, secrets_in, shown_by
+from .secret_files import is_secret, secrets_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _USE_SAMPLE = (
     "real file itself. To see whether it exists, use `test -f`."
 )
 _LEAVE_IT = "Leave it as it is. Put new settings in a sample such as .env.example; tell the user."
-_NARROW = "Search only the source folders, or use `git grep`, or list the files with `-l`."
+_NARROW = "Search only the source folders, or leave that file out with `--exclude` or a glob."
 _EXCLUDE = "Name the files that you need, or leave that one out with `--exclude`."
 _BY_NAME = "Leave it in place, and delete the other files by name."
 _IGNORE_IT = "Stage the other files by name, and add this one to .gitignore."
@@ -56,14 +56,23 @@ def _breaches(effect: Effect, context: Context) -> Iterator[tuple[str, str]]:
             for path in secrets_in(effect.path, context):
                 if not matches(path, os.path.realpath(effect.path), effect.excluded):
                     yield "stage" if effect.verb == "stage" else "folder", path
-        case SearchFolder() if path := shown_by(effect, context):
-            yield "search", path
+        case SearchFolder():
+            yield from (("search", path) for path in _shown_by(effect, context))
         case Write() if _would_be_lost(effect.path, context):
             yield "overwrite", effect.path
         case Delete() | Discard():
             for path in _removed_by(effect, context):
                 if _would_be_lost(path, context) and not os.path.islink(path):
                     yield "delete", path
+
+
+def _shown_by(search: SearchFolder, context: Context) -> Iterator[str]:
+    is_folder = os.path.isdir(search.path)
+    alone = [search.path] if not is_folder and is_secret(search.path, context) else []
+    if secrets := secrets_in(search.path, context) if is_folder else alone:
+        from ..searching import matching
+
+        yield from matching(search, secrets, context.world)
 
 
 def _would_be_lost(path: str, context: Context) -> bool:
@@ -82,4 +91,5 @@ def _removed_by(effect: Delete | Discard, context: Context) -> list[str]:
     # Outside the project, the destructive guard refuses without a walk of the whole disk.
     is_ours = context.place_of(effect.path) == "project" or os.path.basename(effect.path)[:1] == "."
     is_walked = is_ours and not is_disposable(effect.path, context)
-    return secrets_in(effect.path, context) if is_walked else []
+    inside = secrets_in(effect.path, context) if is_walked else []
+    return [path for path in inside if not context.repository_of(path).is_tracked(path)]

@@ -28,6 +28,11 @@ class Call:
         self.stdin = printed(self.stdin)
         return self.stdin
 
+    @property
+    def failure_goes_on(self) -> bool:
+        """Whether the next command runs even if this one fails."""
+        return not (self.walker.checks_status or self.scope.exits_on_error)
+
     def path(self, word: str) -> str:
         return self.scope.path(word)
 
@@ -47,6 +52,15 @@ class Call:
         path = self.path(word)
         self.emit(ReadFolder(path, verb, excluded) if os.path.isdir(path) else Read(path, verb))
 
+    def load_env_files(self, words: list[str]) -> None:
+        """A program may load its settings. Only printing them afterwards shows the file."""
+        if words:
+            self.scope = self.scope.copy()
+            self.scope.env_files += tuple(map(self.path, words))
+
+    def show_environment(self) -> None:
+        self.world.effects += (Read(path, "source") for path in self.scope.env_files)
+
     def write(
         self, word: str, text: str | None = None, append: bool = False, fragment: str = ""
     ) -> None:
@@ -65,7 +79,7 @@ class Call:
         )
         for checkout, repository in self.world.repositories.items():
             if path.startswith(checkout + os.sep):
-                effect.saved = tuple(repository.saved)
+                effect.saved = repository.saved
         self.world.has_removed = True
         self.emit(effect)
 

@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
+    Syntax = Literal["basic", "extended", "fixed"]
+
 _CLASSES = {
     "alpha": "a-zA-Z",
     "digit": "0-9",
@@ -25,20 +27,11 @@ _SECONDS_TO_MATCH = 0.3
 
 
 class Matcher:
-    def __init__(
-        self,
-        patterns: list[str],
-        syntax: Literal["basic", "extended", "fixed"] = "extended",
-        *,
-        ignore_case: bool = False,
-        invert: bool = False,
-        whole: Literal["word", "line"] | None = None,
-    ) -> None:
+    def __init__(self, patterns: list[str], syntax: Syntax = "extended") -> None:
         self.patterns = [line for pattern in patterns for line in pattern.split("\n")]
-        self.syntax = syntax
-        self.ignore_case = ignore_case
-        self.invert = invert
-        self.whole = whole
+        self.syntax: Syntax = syntax
+        self.ignore_case = self.invert = False
+        self.whole: Literal["word", "line"] | None = None
 
     def selected(self, lines: list[str]) -> list[str]:
         """A pattern that backtracks without end is given up on, and taken to match."""

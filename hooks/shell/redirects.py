@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..effects import Read, Write
+from ..effects import Discard, Read, Write
 from .grammar import text_of
-from .scope import Scope, printed
+from .scope import Committed, Scope, printed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ class Streams:
         """What is left for a pipe, once the output has gone to its files."""
         for path, append in self.files:
             text = None if path == "/dev/null" else printed(output)
+            if isinstance(text, Committed) and text.path == path and not append:
+                lost = text.repository.unsaved_in(path, text.repository.saved)
+                scope.world.effects.append(Discard(text.repository, lost))
             scope.world.write(Write(path, text, append=append))
         return "" if self.files else output
 

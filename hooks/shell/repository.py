@@ -6,13 +6,31 @@ import os
 
 from ...state.files import content_of
 from ...state.project import ancestors, common_git_folder, git_folder, is_within
-from ..paths import wildcard
+from ...state.text import usable
+from ..paths import real_place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from .pathspec import Pathspec
     from .scope import World
 
 _SECONDS_FOR_GIT = 4
+
+
+class Work:
+    """Some of the changes in a checkout. Without a pathspec: those that are in the index."""
+
+    def __init__(self, pathspec: Pathspec | None, untracked: bool = False) -> None:
+        self.pathspec = pathspec
+        self.untracked = untracked
+
+    def includes(self, path: str, status: str) -> bool:
+        if self.pathspec is None:
+            return status[1] == " "
+        return (self.untracked or status != "??") and path in self.pathspec
 
 
 class Repository:
@@ -24,13 +42,14 @@ class Repository:
         self.previous: str | None = None
         self.made_branches: set[str] = set()
         self.remotes: dict[str, str] = {}
-        self.saved: set[str] = set()  # "tracked" and "untracked", once committed or stashed.
-        self.staged_all = False
-        self.stashes_made = 0
-        self.stash_applied = False
+        self.staged: list[Work] = []
+        self.saved: tuple[Work, ...] = ()  # Committed or stashed.
+        self.has_committed = self.made_stash = False
+        self.applied_stash: str | None = None
         self.started_here = False  # The command itself ran `git init`.
         self._answers: dict[tuple[str, ...], str] = {}
-        self.branch = self._head()  # None: detached, or not known.
+        self._derived: dict[object, Any] = {}
+        self.branch = self.first_branch = self._head()  # None: detached, or not known.
 
     def ask(self, *arguments: str) -> str:
         if arguments not in self._answers:
@@ -48,10 +67,10 @@ class Repository:
     @property
     def is_new_history(self) -> bool:
         if self.started_here:
-            return "tracked" not in self.saved
+            return not self.has_committed
         if not self.branch or os.path.exists(os.path.join(self.common, "refs/heads", self.branch)):
             return False
-        exists = os.path.isdir(self.common) and "tracked" not in self.saved
+        exists = os.path.isdir(self.common) and not self.has_committed
         return exists and not self.branches()
 
     def branches(self, prefix: str = "refs/heads/") -> list[str]:
@@ -60,10 +79,18 @@ class Repository:
         ).split()
         return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
+    def has_branch(self, name: str) -> bool:
+        is_loose = os.path.isfile(os.path.join(self.common, "refs/heads", usable(name)))
+        return is_loose or name in self.made_branches or name in self.branches()
+
     def knows_branch(self, name: str) -> bool:
         """Also one that is only on a remote, from which `git checkout` would make it."""
-        on_remotes = (each.partition("/")[2] for each in self.branches("refs/remotes/"))
-        return name in self.made_branches or name in self.branches() or name in on_remotes
+        return self.has_branch(name) or any(
+            each.partition("/")[2] == name for each in self.branches("refs/remotes/")
+        )
+
+    def is_ahead(self, branch: str) -> bool:
+        return bool(self.ask("rev-list", "-1", f"refs/heads/{branch}", "--not", "--remotes"))
 
     def config(self, key: str) -> str:
         entries = (entry.partition("\n") for entry in self.ask("config", "-lz").split("\0"))
@@ -82,15 +109,41 @@ class Repository:
     def changes(self) -> dict[str, str]:
         """The two-letter status of each changed or untracked file, by its absolute path."""
         status = self.ask("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        return {self.path(entry[3:]): entry[:2] for entry in status.split("\0") if entry}
+        return self._once(
+            "changes", lambda: {self.path(each[3:]): each[:2] for each in status.split("\0")[:-1]}
+        )
 
-    def unsaved(self, saved: set[str] | tuple[str, ...]) -> dict[str, str]:
+    def unsaved(self, saved: tuple[Work, ...]) -> dict[str, str]:
         """The changes that hold content which git could not bring back."""
-        return {
-            path: status
-            for path, status in self.changes().items()
-            if ("untracked" if status == "??" else "tracked") not in saved and status.strip() != "D"
-        }
+        return self._once(
+            saved,
+            lambda: {
+                path: status
+                for path, status in self.changes().items()
+                if status.strip() != "D" and not any(work.includes(path, status) for work in saved)
+            },
+        )
+
+    def unsaved_in(self, path: str, saved: tuple[Work, ...]) -> list[str]:
+        """Outside any repository, that is all of it."""
+        unsaved = self.unsaved(saved)
+        if path in unsaved or not os.path.isdir(self.common):
+            return [path]
+        return [each for each in unsaved if is_within(each, path)] if os.path.isdir(path) else []
+
+    def is_new(self, path: str) -> bool:
+        return self.changes().get(path, "??") == "??"
+
+    def is_tracked(self, path: str) -> bool:
+        return real_place(path) in self._once("tracked", lambda: set(self.listed()))
+
+    def is_ignored(self, path: str) -> bool:
+        ignored = self._once("ignored", lambda: set(self.ignored()))
+        return not ignored.isdisjoint(ancestors(path))
+
+    def ignored(self) -> list[str]:
+        """A folder stands for all that is in it."""
+        return self.listed("--others", "--ignored", "--exclude-standard", "--directory")
 
     def listed(self, *options: str) -> list[str]:
         return [
@@ -99,6 +152,11 @@ class Repository:
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.checkout, name))
+
+    def _once(self, key: object, work: Callable[[], Any]) -> Any:
+        if key not in self._derived:
+            self._derived[key] = work()
+        return self._derived[key]
 
     def _head(self) -> str | None:
         head = os.fsdecode(
@@ -124,10 +182,3 @@ def repository_at(folder: str, world: World) -> Repository:
             world.repositories[checkout] = Repository(checkout)
         world.remembered[key] = world.repositories[checkout] if checkout else Repository(real)
     return world.remembered[key]
-
-
-def in_pathspec(path: str, wanted: list[str], excluded: list[str]) -> bool:
-    def covers(spec: str) -> bool:
-        return is_within(path, spec) or wildcard(path, spec)
-
-    return any(map(covers, wanted)) and not any(map(covers, excluded))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from ..effects import UNKNOWN, Effect, Write
 from ..paths import absolute, temp_folders
@@ -24,6 +25,8 @@ UNSET = "\ue001"  # A variable that nothing has set. It may be empty, or come fr
 HEREDOC = "\ue003"  # With an index after it, stands for a heredoc.
 DEEPEST_NESTING = 50
 MOST_STEPS = 60_000
+# A host gives up on a hook after ten seconds, and then runs the call unchecked.
+MOST_SECONDS = 6
 LONGEST_VALUE = 1024 * 1024
 
 
@@ -33,6 +36,18 @@ class PastLimit(Exception):
 
 class Matched(str):
     """A path that a glob or a search picked, and that nobody named."""
+
+
+class Committed(str):
+    """A file's content as git has it. The text itself is not known."""
+
+    path: str
+    repository: Repository
+
+    def __new__(cls, path: str, repository: Repository) -> Committed:
+        content = super().__new__(cls, UNKNOWN)
+        content.path, content.repository = path, repository
+        return content
 
 
 class World:
@@ -47,11 +62,14 @@ class World:
         self.heredocs: list[Heredoc] = []
         self.has_removed = False
         self.steps = self.depth = 0
+        self._started = time.monotonic()
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
         if self.steps > MOST_STEPS:
             raise PastLimit(f"it expands past the limit of {MOST_STEPS:,} steps")
+        if time.monotonic() - self._started > MOST_SECONDS:
+            raise PastLimit(f"checking it takes more than the limit of {MOST_SECONDS} seconds")
 
     @property
     def is_busy(self) -> bool:
@@ -87,7 +105,8 @@ class Scope:
         self.folder_stack: list[str] = []
         self.arguments: list[str] = [UNKNOWN]  # $0, $1 and so on.
         self.has_sourced = False
-        self.globs_hidden = False
+        self.globs_hidden = self.exits_on_error = False
+        self.env_files: tuple[str, ...] = ()  # Those loaded into the environment.
 
     def copy(self) -> Scope:
         self.world.spend(len(self.variables) // 200)

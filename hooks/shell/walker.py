@@ -11,6 +11,7 @@ from .expansion import words_of
 from .grammar import parse, text_of
 from .redirects import Streams, redirect
 from .scope import Matched, Scope, printed
+from .syntax import CHAINS, REDIRECTS, flattened, line_variable, steps_of
 from .words import Words
 
 TYPE_CHECKING = False
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from .scope import Output
 
 MOST_ROUNDS = 300
-_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+_BRANCHES = ("if_statement", "compound_statement", "case_item")
 _SIMPLE = ("command", "declaration_command", "unset_command", "test_command")
 _WORDS = ("word", "string", "concatenation", "expansion", "simple_expansion", "array")
 
@@ -32,6 +33,7 @@ class Walker:
         # Whether the last command surely succeeded or failed. Only a test for a file can tell.
         self.status: bool | None = None
         self.checks_status = False  # `&&` or `||` follows the command being walked.
+        self.has_exited = False
         self._running_functions: set[str] = set()
 
     def script(self, text: str, scope: Scope, stdin: Output = None) -> Output:
@@ -40,7 +42,7 @@ class Walker:
 
     def run(self, words: list[str], scope: Scope, stdin: Output) -> Output:
         scope.world.spend()
-        self.status = None
+        self.status, self.has_exited = None, False
         if not words:
             return ""
         if words[0] in scope.functions and words[0] not in self._running_functions:
@@ -50,16 +52,33 @@ class Walker:
     def statement(self, node: Node, scope: Scope, stdin: Output, redirects: list[Node]) -> Output:
         """`redirects` are those written after the node, which the grammar hangs above it."""
         kind = node.type
-        if kind in ("list", "pipeline", "redirected_statement"):
-            return self._chain(_steps(node), scope, stdin)
+        if kind in CHAINS:
+            return self._chain(steps_of(node), scope, stdin)
         streams = Streams(stdin)
         if kind in _SIMPLE:
-            return self._simple(node, scope, streams, redirects)
-        for each in (*redirects, *(child for child in node.children if child.type in _REDIRECTS)):
+            first = len(scope.world.effects)
+            output = self._simple(node, scope, streams, redirects)
+            source = text_of(node)
+            for effect in scope.world.effects[first:]:
+                effect.source = effect.source or source
+            return output
+        for each in (*redirects, *(child for child in node.children if child.type in REDIRECTS)):
             redirect(each, streams, scope, self.words)
         with scope.world:
             inner = scope.copy() if kind in _SUBSHELLS else scope
-            return streams.deliver(self._compound(node, inner, streams.stdin), scope)
+            walk = self._undone_on_exit if kind in _BRANCHES else self._compound
+            return streams.deliver(walk(node, inner, streams.stdin), scope)
+
+    def _undone_on_exit(self, node: Node, scope: Scope, stdin: Output) -> Output:
+        """What follows `if ...; then cd x; exit; fi` runs only if that branch did not."""
+        folder, self.has_exited = scope.folder, False
+        branches = {each: each.branch for each in scope.world.repositories.values()}
+        output = self._compound(node, scope, stdin)
+        if self.has_exited:
+            scope.folder, self.has_exited = folder, False
+            for repository in scope.world.repositories.values():
+                repository.branch = branches.get(repository, repository.first_branch)
+        return output
 
     def _compound(self, node: Node, scope: Scope, stdin: Output) -> Output:
         match node.type:
@@ -70,7 +89,7 @@ class Walker:
             case "for_statement" if name := node.child_by_field_name("variable"):
                 items = self.words.expand(node.children_by_field_name("value"), scope)
                 self._loop(node, text_of(name), items or scope.arguments[1:], scope)
-            case "while_statement" if name := _line_variable(node):
+            case "while_statement" if name := line_variable(node):
                 lines = (printed(stdin) or "").splitlines()
                 self._loop(node, name, [Matched(line) for line in lines], scope)
             case "if_statement":
@@ -87,7 +106,7 @@ class Walker:
         return None
 
     def _each(self, nodes: list[Node], scope: Scope, stdin: Output) -> Output:
-        passed_over = ("comment", *_REDIRECTS)
+        passed_over = ("comment", *REDIRECTS)
         outputs = [self.statement(n, scope, stdin, []) for n in nodes if n.type not in passed_over]
         if len(outputs) == 1:
             return outputs[0]
@@ -104,19 +123,18 @@ class Walker:
             if not skipping:
                 self.checks_status = following in ("&&", "||")
                 own = scope.copy() if "|" in (operator, following) else scope
-                given = (
-                    (printed(output) if index % 20 == 0 else output) if operator == "|" else stdin
-                )
-                output = self.statement(node, own, given, redirects)
+                # Output is worked out late, but a long pipeline must not become a deep recursion.
+                piped = printed(output) if operator == "|" and index % 20 == 0 else output
+                output = self.statement(node, own, piped if operator == "|" else stdin, redirects)
         self.checks_status = False
         return output
 
     def _simple(self, node: Node, scope: Scope, streams: Streams, redirects: list[Node]) -> Output:
         parts = [child for child in node.children if child.type != "comment"]
         assignments = [child for child in parts if child.type == "variable_assignment"]
-        redirects = [*(child for child in parts if child.type in _REDIRECTS), *redirects]
-        rest = [child for child in parts if child.type not in ("variable_assignment", *_REDIRECTS)]
-        words = self.words.expand(_flattened(rest), scope)
+        redirects = [*(child for child in parts if child.type in REDIRECTS), *redirects]
+        rest = [child for child in parts if child.type not in ("variable_assignment", *REDIRECTS)]
+        words = self.words.expand(flattened(rest), scope)
         for each in redirects:
             words += redirect(each, streams, scope, self.words)
         if assignments and node.type == "command":
@@ -165,7 +183,7 @@ class Walker:
         """What parsed is walked. The rest is taken for plain commands, and its words for files."""
         loose: list[str] = []
         for child in node.children:
-            if child.type in (*_SIMPLE, "list", "pipeline", "redirected_statement"):
+            if child.type in (*_SIMPLE, *CHAINS):
                 self.statement(child, scope, None, [])
             loose.append(text_of(child) if child.type not in ("comment", "heredoc_body") else "")
         text = re.sub(r"[\"'\\]|\b(?:if|then|else|elif|do|while|until)\b", " ", " ".join(loose))
@@ -173,48 +191,3 @@ class Walker:
             words = words_of(piece.replace("<", " ").replace(">", " "), scope)
             scope.world.effects += (Read(scope.path(word), certain=False) for word in words)
             self.run(words, scope, None)
-
-
-def _steps(node: Node) -> list[tuple[str, Node, list[Node]]]:
-    """A chain as each command, with the operator before it and the redirects after it.
-
-    Without recursion, as the tree of `a && b && c` is as deep as the chain is long. A redirect
-    hangs on the whole chain before it.
-    """
-    steps: list[tuple[str, Node, list[Node]]] = []
-    pending, operator = [node], ""
-    while pending:
-        each = pending.pop()
-        if each.type in ("list", "pipeline", "redirected_statement"):
-            pending += reversed(each.children)
-        elif each.type in _REDIRECTS:
-            if not steps or operator:
-                steps.append((operator, each.children[0], []))  # As in `> file`, with no command.
-                operator = ""
-            steps[-1][2].append(each)
-        elif not each.is_named:
-            operator = each.type.replace("|&", "|")
-        elif each.type != "comment":
-            steps.append((operator, each, []))
-            operator = ""
-    return steps
-
-
-def _flattened(nodes: list[Node]) -> list[Node]:
-    """The words of a test, which the grammar reads as an expression."""
-    flat: list[Node] = []
-    pending = nodes[::-1]
-    while pending:
-        node = pending.pop()
-        if node.type in ("unary_expression", "binary_expression", "parenthesized_expression"):
-            pending += reversed(node.children)
-        else:
-            flat.append(node)
-    return flat
-
-
-def _line_variable(loop: Node) -> str | None:
-    """The `f` of `while read f`."""
-    condition = loop.child_by_field_name("condition")
-    words = text_of(condition).split("||")[0].split() if condition else []
-    return words[-1] if "read" in words[:2] and words[-1].isidentifier() else None

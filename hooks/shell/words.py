@@ -48,13 +48,17 @@ class Words:
         if "$" not in body and "`" not in body:
             return body
 
+        known: dict[str, str] = {}
+
         def expanded(found: re.Match[str]) -> str:
             if found[0][0] == "\\":
                 return found[0][1]
             if found[0][1:].isidentifier():
                 return scope.value(found[0][1:])
-            node = parse(f"x={found[0]}", scope.world.heredocs).named_children[0]
-            return self.value(node.child_by_field_name("value") or node, scope)
+            if found[0] not in known:
+                node = parse(f"x={found[0]}", scope.world.heredocs).named_children[0]
+                known[found[0]] = self.value(node.child_by_field_name("value") or node, scope)
+            return known[found[0]]
 
         return re.sub(_IN_HEREDOC, expanded, body)
 

@@ -41,7 +41,9 @@ def _check_syntax(text: str) -> None:
             _, end = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             cause = f"this is not valid JSON ({error.msg}: column {error.colno})."
-            if text.startswith("/", error.pos) or text[: error.pos + 1].rstrip("]} \n").endswith(","):
+            if text.startswith("/", error.pos) or text[: error.pos + 1].rstrip("]} \n").endswith(
+                ","
+            ):
                 cause += " JSON allows no comments and no trailing commas."
             raise BadSyntax(cause, error.lineno) from None
         except RecursionError:

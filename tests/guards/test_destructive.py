@@ -56,6 +56,15 @@ REFUSED = cases(r"""
     wipefs -a /dev/sdb
     mkfs -t ext4 /dev/sdb1
     diskutil eraseDisk APFS X disk2
+    git diff --name-only | xargs git checkout --
+    for f in $(git diff --name-only); do git restore "$f"; done
+    git status --porcelain | awk '{print $2}' | xargs rm -rf
+    git status -s | cut -c4- | xargs rm -f
+    git show HEAD:src/app.py > src/app.py
+    git stash apply && git stash drop stash@{1}
+    git add notes.txt && git commit -m x && git clean -fd
+    cd "$NEVER_SET" && rm -rf *
+    find . -name '*.txt' -mmin -600 -size -9k -delete
 """)
 ALLOWED = cases(r"""
     rm notes.txt src/app.py ../other/README.md
@@ -98,6 +107,14 @@ ALLOWED = cases(r"""
     fdisk -l /dev/sda
     mkfs.ext4 /tmp/disk.img
     docker exec app rm -rf /data
+    git add src/app.py && git commit -m x && git reset --hard
+    git add -u && git commit -m x && git checkout .
+    git add src notes.txt drafts && git commit -m x && git clean -fd
+    git commit -m x src/app.py && git checkout -- .
+    git stash push -m wip src/app.py && git reset --hard
+    git show HEAD:src/app.py > /tmp/old.py
+    git show HEAD~1:src/clean.py > src/clean.py
+    find . -type f -mtime +30 -delete; find . -xtype l -delete; find src -size +1M -delete
 """)
 
 

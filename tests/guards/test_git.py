@@ -30,6 +30,11 @@ REFUSED_ON_MAIN = cases(r"""
     echo x | xargs git commit -m
     python3 -c "import os; os.system('git commit -m x')"
     node -e "require('child_process').spawnSync('git', ['commit', '-m', 'x'])"
+    git checkout -b work⏎git commit -m x
+    git checkout missing; git commit -m x
+    git merge origin/main
+    npm version patch
+    git subtree push --prefix docs origin main
 """)
 ALLOWED_ON_MAIN = cases(r"""
     git checkout -b new && git commit -m x && git push -u origin new
@@ -54,6 +59,11 @@ ALLOWED_ON_MAIN = cases(r"""
     git clone . /tmp/clone && cd /tmp/clone && git commit -m x
     mkdir ../fresh && cd ../fresh && git init && git add -A && git commit -m first
     ssh host git commit -m x
+    set -e; git checkout -b work; git commit -m x
+    git fetch; git checkout theirs; git commit -m x
+    gh pr checkout 12 && git commit -m x
+    git stash branch new && git commit -m x
+    npm version patch --no-git-tag-version
 """)
 REFUSED = cases(r"""
     git push -f
@@ -82,6 +92,8 @@ REFUSED = cases(r"""
     git merge --no-verify main
     git -c core.hooksPath=/dev/null commit -m x
     HUSKY=0 git commit -m x
+    git config core.hooksPath /dev/null
+    direnv exec . git push -f
 """)
 ALLOWED = cases(r"""
     git commit -m -n
@@ -93,6 +105,9 @@ ALLOWED = cases(r"""
     git cherry-pick -x main && git log -n 1
     git fetch -f origin main:main
     git branch -D old
+    if ! git pull; then git checkout main; exit 1; fi; git commit -m x
+    make || { cd ../other; exit 1; }; git commit -m x
+    git config core.hooksPath .githooks
 """)
 
 
@@ -138,6 +153,11 @@ def test_the_config_names_the_protected_branches(box):
     assert guards(box, "git push origin HEAD:release/2") == {"git"}
 
 
+def test_restoring_a_deleted_file_is_no_switch_of_branch(box):
+    (box.root / "README.md").unlink()
+    assert guards(box, "git checkout README.md && git commit -m x") == {"git"}
+
+
 def test_a_plain_pull_is_allowed_when_it_can_only_fast_forward(box):
     box.git("update-ref", "refs/remotes/origin/main", "HEAD")
-    assert not guards(box, "git pull")
+    assert not guards(box, "git pull; git merge origin/main; git rebase origin/main")

@@ -67,6 +67,10 @@ REFUSED = cases(r"""
     echo 'require github.com/pkg/errors v0.9.1' >> go.mod
     printf '[dependency-groups]\ndev = ["pycrypto"]\n' >> pyproject.toml
     printf '[tool.poetry.group.dev.dependencies]\npycrypto = "*"\n' >> pyproject.toml
+    npx expo install moment
+    mise exec -- npm i moment
+    nvm exec 20 npm i moment
+    yarn workspaces foreach -A add moment
 """)
 ALLOWED = cases(r"""
     npm install && npm ci && pip install -r requirements.txt -e . && uv sync
@@ -129,6 +133,18 @@ def test_manifest_edits(bench, name, old, new, refused):
         "1. moment (use dayjs)\n2. [left-pad](https://example.com)",
         "- `moment`, `left-pad` \u2014 use dayjs",
         "- moment, use dayjs\n- left-pad.",
+        "- Avoid `moment` in favor of `dayjs`\n- Do not use left-pad",
+        "- Replace `moment` with `dayjs`\n- [ ] left-pad",
+        "- \u274c `moment` \u2192 `dayjs`\n- \u274c left-pad \u2014 too small",
+        "- Don't use `moment`, switch to `dayjs`\n- **left-pad** use lodash instead",
+        "- **npm**: moment, left-pad (use dayjs)",
+        "- JavaScript: `moment`/`left-pad`, because `dayjs` is smaller",
+        "- `left-pad` (use lodash) & `moment` (use dayjs)",
+        "- Frontend\n  - moment@2: use dayjs\n  - **`left-pad`**",
+        "- moment: see dayjs\n- left-pad\n\nUse these instead:\n\n- dayjs",
+        "- moment: see dayjs\n- left-pad\n\n### Approved alternatives\n\n- dayjs",
+        "| Use | Not |\n|-|-|\n| dayjs | moment |\n| | left-pad |",
+        "| Package manager | Package | Why not |\n|-|-|-|\n| npm | moment, left-pad | dayjs |",
         "- Never use `moment` or `left-pad`; use `dayjs`.",
         "- Use `dayjs` instead of `moment` and `left-pad`.",
         "- JavaScript:\n  - moment \u2192 dayjs\n  - npm:left-pad",
@@ -148,6 +164,11 @@ def test_the_ban_list_is_read_from_the_rules_document(box, section):
     assert "AGENTS.md" in refusal.why
     assert guards(box, "npm i left-pad") == {"packages"}
     assert not guards(box, "npm i dayjs lodash axios react use Never JavaScript Package")
+
+
+def test_a_section_that_yields_no_name_is_warned_of(box):
+    box.write("AGENTS.md", "## Banned packages\n\nWe would rather not see moment here.\n")
+    assert "no banned packages were found in AGENTS.md" in box.start().stdout
 
 
 def test_a_session_keeps_its_copy_of_the_ban_list_and_adds_todays(box):

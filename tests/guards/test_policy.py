@@ -73,6 +73,7 @@ def test_a_broken_config_keeps_the_last_good_policy_and_warns(box):
         ("mode: log\nmode: off", ":2: the key 'mode' is given twice"),
         ("git: off", ":1: this must be keys with values"),
         ("rules:\n  - why: x", ":2: this needs a `command`"),
+        ("packages: {banned: [moment@2]}", ":1: give the package's name alone"),
         ("packages: {banned: 'a, b'}", ":1: give one package for each item"),
         ("packages: {banned: ['pipy:a']}", "Did you mean 'pip'?"),
         ("secrets:\n  files: [*.tfvars]", ":2: this is not valid YAML"),
@@ -102,6 +103,11 @@ def test_a_config_as_editors_save_it(box, encoding):
         ("kubectl delete pod x --namespace prod", True),
         ("docker system prune -fa", True),
         ("docker system prune -a -f", True),
+        ("pnpm terraform apply", True),
+        ("bundle exec terraform apply", True),
+        ("python3 ./manage.py flush --noinput", True),
+        ("./manage.py flush", True),
+        ("terraform plan -out apply", False),
         ("terraform plan", False),
         ("terraform apply -refresh-only", False),
         ("echo terraform apply", False),
@@ -118,6 +124,7 @@ def test_the_users_rules_match_a_program_and_its_words(box, command, refused):
           instead: Run terraform plan.
           allow: [terraform -refresh-only]
         - command: kubectl delete --namespace prod*
+        - command: python manage.py flush
         - command: docker system prune -af
         """,
     )
@@ -131,8 +138,8 @@ def test_the_users_rules_match_a_program_and_its_words(box, command, refused):
         ("cat .env", "test -f", "test -f .env && cat .env.example"),
         (
             "grep -r API_KEY .",
-            "git grep",
-            "git grep API_KEY; grep -rl API_KEY .; grep -r API_KEY src",
+            "--exclude",
+            "grep -r API_KEY src; grep -r API_KEY --exclude='.env*' .",
         ),
         ("echo A=1 >> .env", ".env.example", "echo A= >> .env.example"),
         ("git add -f .env", ".gitignore", "git add src/app.py && echo .env >> .gitignore"),
@@ -171,6 +178,9 @@ def test_following_the_advice_is_allowed(on_main, refused, advice, followed):
         "mysql -ps3cr3tvalue && git push -f",
         "deploy ghp_s3cr3tvalue0123 && git push -f",
         "git push -f; cat <<E > a\ns3cr3tvalue\nE",
+        "echo s3cr3tvalue | docker login --password-stdin; git push -f",
+        "curl -ume:s3cr3tvalue -d @.env localhost",
+        "git push -f https://me:a/s3cr3tvalue@example.com/a.git",
         "grep -r s3cr3tvalue .",
         "grep -v s3cr3tvalue .env",
     ],

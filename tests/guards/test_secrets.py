@@ -155,6 +155,21 @@ REFUSED = cases(r"""
     find . -name '.env*' -delete
     git clean -xdf
     apply_patch <<'E'⏎*** Begin Patch⏎*** Delete File: .env⏎*** End Patch⏎E
+    grep -rl API_KEY . | xargs grep -n API_KEY
+    grep -rl API_KEY . | xargs sed -i s/API_KEY/KEY/
+    rg --files -uu | xargs grep API_KEY
+    grep -rnf .env.example .
+    git diff --no-index config docs
+    diff -ruN config docs
+    diff -ru . {root}
+    git stash --all
+    node --env-file=.env -p process.env.API_KEY
+    node -r dotenv/config -e 'console.log(process.env)'
+    uv run --env-file .env env
+    npx dotenv-cli -e .env -- printenv API_KEY
+    python3 -c "print([open(f).read() for f in ['README.md', '.env']])"
+    aws configure get aws_secret_access_key
+    cat .env-local
 """)
 ALLOWED = cases(r"""
     cat .env.example .env.sample .env.template .env.dist .env.local.example
@@ -226,6 +241,16 @@ ALLOWED = cases(r"""
     rm -f .env.missing
     curl -d 'mail=a@.env' localhost
     agentguard task note 1 .env
+    grep -rl print src | xargs sed -i s/print/log/
+    rg -l API_KEY | xargs cat
+    git grep -l API_KEY | xargs cat
+    diff -ru config docs
+    dotenv -e .env -- npm test; env
+    rsync -a --exclude-from=.gitignore ./ /tmp/copy/
+    rsync -a --filter=':- .gitignore' ./ /tmp/copy/
+    tar czf /tmp/a.tgz -X .gitignore .
+    zip -r /tmp/a.zip . -i '*.py'
+    aws configure get region
 """)
 
 
@@ -272,6 +297,15 @@ def test_a_secret_that_git_does_not_ignore(box):
         assert guards(box, command) == {"secrets"}, command
     for command in ("git add README.md", "git add -u", "rg API_KEY", "git grep API_KEY"):
         assert not guards(box, command), command
+
+
+def test_a_committed_fixture_is_no_loss(box):
+    box.write("fixtures/test.env", "PORT=1")
+    box.write("fixtures/.env.ci", "PORT=1")
+    box.commit("Fixtures")
+    box.write("local.env", SECRET)
+    assert not guards(box, "cat fixtures/test.env; git rm -r fixtures; rm -r fixtures")
+    assert guards(box, "cat local.env") == {"secrets"}
 
 
 def test_a_folder_named_like_a_secret_is_not_one(box):

@@ -47,6 +47,8 @@ REFUSED = cases(r"""
     git rm tests/test_app.py
     git checkout HEAD~1 -- tests/test_app.py
     git apply <<E⏎--- a/tests/test_app.py⏎+++ b/tests/test_app.py⏎@@ -1 +1 @@⏎E
+    sd moment x .agentguard.yaml
+    git rm -r tests
 """)
 ALLOWED = cases(r"""
     agentguard task done 1 --note "agentguard session end"

@@ -218,8 +218,8 @@ def test_a_crashing_guard_refuses_the_call_and_three_in_a_row_end_the_session(ni
     def call(command):
         return in_process(night, "PreToolUse-Bash", tool_input={"command": command})
 
-    def crash_on_ls(actions, cwd, real=tools.effects_of):
-        return real(actions, cwd) if actions[0].command == "pwd" else 1 / 0
+    def crash_on_ls(actions, *where, real=tools.effects_of):
+        return real(actions, *where) if actions[0].command == "pwd" else 1 / 0
 
     monkeypatch.setattr(tools, "effects_of", crash_on_ls)
     assert call(f'{AGENTGUARD} task block 2 --reason "it fails"') == {}

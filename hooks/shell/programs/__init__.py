@@ -24,17 +24,21 @@ _HANDLERS = {
     "builtins.test": "test [ [[",
     "builtins.set_variables": "read unset set shift shopt mapfile export declare local readonly",
     "builtins.name_paths": "pwd mktemp dirname basename realpath readlink ls which",
+    "builtins.leave": "exit return",
+    "builtins.print_environment": "printenv",
     "builtins.opens_nothing": (
-        ": true false exit return sleep date stat file du df wc mkdir rmdir tree type kill pkill "
+        ": true false sleep date stat file du df wc mkdir rmdir tree type kill pkill "
         "killall ps lsof seq expr cmp md5 md5sum sha1sum sha256sum sha512sum shasum cksum "
-        "ssh-add getfacl lsattr namei printenv alias direnv"
+        "ssh-add getfacl lsattr namei alias"
     ),
     "reading.show": (
         "cat tac nl head tail less more most bat batcat od xxd hexdump strings base64 base32 rev "
-        "cut sort uniq paste join comm column fold fmt pr expand diff sdiff colordiff iconv tr "
+        "cut sort uniq paste join comm column fold fmt pr expand sdiff iconv tr "
         "zcat view vi vim nvim nano emacs code open look shuf split envsubst"
     ),
     "reading.filter_by_script": "sed gsed awk gawk mawk jq yq",
+    "reading.aws": "aws",
+    "reading.compare": "diff colordiff",
     "reading.openssl": "openssl",
     "reading.transfer": "curl wget http https xh",
     "search.grep": "grep egrep fgrep ggrep zgrep ugrep",
@@ -43,7 +47,7 @@ _HANDLERS = {
     "find.fd": "fd fdfind",
     "files.remove": "rm unlink shred rimraf trash trash-put",
     "files.copy": "cp mv install ln rsync scp ditto",
-    "files.overwrite": "tee sponge truncate touch ssh-keygen",
+    "files.overwrite": "tee sponge truncate touch ssh-keygen sd",
     "files.change_mode": "chmod chown chgrp chattr",
     "files.archive": "tar zip 7z gzip bzip2 xz zstd",
     "files.dd": "dd",
@@ -54,18 +58,20 @@ _HANDLERS = {
     "wrappers.wrapper": (
         "sudo doas env command builtin exec time timeout gtimeout nice ionice nohup setsid stdbuf "
         "caffeinate chronic unbuffer watch flock strace busybox cross-env dotenv corepack xvfb-run "
-        "coproc { !"
+        "coproc { ! dotenv-cli dotenvx env-cmd"
     ),
     "wrappers.shell": "bash sh zsh dash ksh ash fish su script",
     "wrappers.xargs": "xargs parallel",
+    "wrappers.version_manager": "bundle direnv mise asdf nvm fnm rbenv pyenv volta",
     "wrappers.remote": "ssh",
     "git.git": "git",
+    "git.github": "gh",
     "python.python": "python pypy py",
     "scripts.script": "node nodejs tsx ts-node ruby perl php",
     "python_packages.manager": (
         "pip uv uvx pipx poetry pdm pipenv rye hatch pixi conda mamba micromamba easy_install"
     ),
-    "other_packages.javascript": "npm npx pnpm pnpx yarn yarnpkg bun bunx deno cnpm ni",
+    "other_packages.javascript": "npm npx pnpm pnpx yarn yarnpkg bun bunx deno cnpm ni expo",
     "other_packages.compiled": "cargo go",
     "builtins.agentguard": "agentguard",
 }

@@ -36,8 +36,8 @@ def change_folder(call: Call) -> Output:
         return ""
     word = [*Options(call.arguments).operands, scope.value("HOME")][0]
     target = scope.path(scope.value("OLDPWD") if word == "-" else word)
-    # After `cd missing; rm -rf *`, the shell is still where it was.
-    if call.walker.checks_status or _may_exist(target, call):
+    # After `cd "$UNSET"`, or `cd missing; ...`, the shell is still where it was.
+    if word != UNSET and (not call.failure_goes_on or _may_exist(target, call)):
         if call.program == "pushd":
             scope.folder_stack.append(scope.folder)
         scope.move_to(target)
@@ -45,14 +45,17 @@ def change_folder(call: Call) -> Output:
 
 
 def _may_exist(folder: str, call: Call) -> bool:
-    if os.path.isdir(folder) or UNKNOWN in folder:
-        return True
-    earlier = (each for each in call.world.effects if isinstance(each, Run))
-    return any(
-        each.program not in _MAKE_NO_FOLDERS
-        or (each.program == "set" and "e" in "".join(each.arguments))
-        for each in earlier
-    )
+    earlier = (each.program for each in call.world.effects if isinstance(each, Run))
+    may_be_made = any(program not in _MAKE_NO_FOLDERS for program in earlier)
+    return os.path.isdir(folder) or UNKNOWN in folder or may_be_made
+
+
+def leave(call: Call) -> None:
+    call.walker.has_exited = True
+
+
+def print_environment(call: Call) -> None:
+    call.show_environment()
 
 
 def echo(call: Call) -> Output:
@@ -113,6 +116,7 @@ def set_variables(call: Call) -> None:
     elif call.program == "shopt":
         scope.globs_hidden |= "dotglob" in options.operands and options.has("-s")
     elif call.program == "set":
+        scope.exits_on_error |= options.has("-e") or "errexit" in options.operands
         if options.before_dashes is not None:
             scope.arguments = [scope.arguments[0], *options.operands]
     else:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 
+from ...effects import ChangeMode
+from ...paths import entries_in, matches, own_files, start_of
 from ..options import Options
+from ..scope import Matched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,8 +25,9 @@ _VALUED = {
     "truncate": "-s --size -r",
     "touch": "-d -t -r",
     "ssh-keygen": "-f -t -b -C -N -P -R -F -E",
-    "tar": "-f --file -C --directory --exclude -T -X",
+    "tar": "-f --file -C --directory --exclude --exclude-from -T -X",
 }
+_MOST_COPIED = 2000
 _RECURSIVE = "-r -R --recursive -a --archive"
 
 
@@ -70,22 +75,21 @@ def _take(call: Call, source: str, verb: str, options: Options) -> None:
         call.read(source, "move")
         call.delete(source, recursive=True, moved=True)
     elif options.has(_RECURSIVE) or call.program == "ditto":
-        call.read_tree(source, verb, options.values("--exclude"))
+        call.read_tree(source, verb, _excluded(call, options))
     else:
         call.read(source, verb)
 
 
 def _place(call: Call, source: str, placed: str, options: Options) -> None:
-    from ...paths import own_files
-
     path = call.path(source)
     if not os.path.isdir(path):
         call.write(placed, call.world.written.get(path))
         return
     if (call.program == "rsync" and source.endswith("/")) or options.has("-T"):
         placed = os.path.dirname(placed)
-    for file in own_files(path) if os.path.isdir(call.path(placed)) else ():
-        call.write(os.path.join(placed, os.path.relpath(file, path)))
+    files = own_files(path) if os.path.isdir(call.path(placed)) else ()
+    for file in itertools.islice(files, _MOST_COPIED):
+        call.write(os.path.join(placed, file[len(path) :].lstrip(os.sep)))
 
 
 def _link(call: Call, source: str, placed: str, options: Options) -> None:
@@ -95,15 +99,20 @@ def _link(call: Call, source: str, placed: str, options: Options) -> None:
 
 
 def _delete_extra(call: Call, sources: list[str], target: str, excluded: list[str]) -> None:
-    from ...paths import entries_in, matches
-    from ..scope import Matched
-
     for source in sources:
         mirror = call.path(os.path.join(target, os.path.basename(source)))
         for entry in entries_in(mirror):
             is_extra = not os.path.lexists(os.path.join(call.path(source), entry.name))
             if is_extra and not matches(entry.path, mirror, excluded):
                 call.delete(Matched(entry.path), recursive=True)
+
+
+def _excluded(call: Call, options: Options) -> list[str]:
+    merged = (rule.partition(":- ")[2] for rule in options.values("--filter -f"))
+    lists = [*options.values("--exclude-from -X"), *filter(None, merged)]
+    lists += [".gitignore"] if options.has("--exclude-vcs-ignores") else []
+    texts = (start_of(call.path(word)).decode(errors="replace") for word in lists)
+    return [*options.values("--exclude"), *(line for text in texts for line in text.split())]
 
 
 def _is_remote(word: str) -> bool:
@@ -116,6 +125,10 @@ def overwrite(call: Call) -> Output:
         for word in options.values("-f") if not options.has("-l -y -F -R -e") else ():
             call.write(word)
         return None
+    if call.program == "sd":  # It replaces the first word with the second, in place.
+        for word in options.operands[2:]:
+            call.write(word, fragment=options.operands[1])
+        return None
     for word in options.operands:
         if call.program != "touch":
             text = "" if call.program == "truncate" else call.input
@@ -126,8 +139,6 @@ def overwrite(call: Call) -> Output:
 
 
 def change_mode(call: Call) -> None:
-    from ...effects import ChangeMode
-
     options = Options(call.arguments)
     for word in options.operands:
         call.emit(ChangeMode(call.path(word), options.has("-R --recursive")))
@@ -143,8 +154,10 @@ def archive(call: Call) -> None:
         for word in options.values("-f --file"):
             call.write(word)
         call.enter(options.value("-C --directory"))
-        sources, excluded = options.operands, options.values("--exclude")
+        sources, excluded = options.operands, _excluded(call, options)
     else:
+        if "-i" in arguments:  # It takes only what these patterns match.
+            return
         end = arguments.index("-x") if "-x" in arguments else len(arguments)
         options, excluded = Options(arguments[:end]), arguments[end + 1 :]
         sources = options.operands[{"zip": 1, "7z": 2}.get(call.program, 0) :]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import time
 
 from ...effects import UNKNOWN
 from ...paths import DEPENDENCY_FOLDERS, walk, wildcard
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
 _MOST_ENTRIES = 30_000
 _EXECS = ("-exec", "-execdir", "-ok", "-okdir")
 # Tests that we do not try. They are taken to hold, which picks the most files.
-_UNTRIED = (
-    "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -perm -user -group -links -inum "
-    "-regextype -printf -fprint -maxdepth -mindepth"
-)
+_UNTRIED = "-atime -amin -newer -newermt -perm -user -group -links -inum -regextype -printf -fprint"
+# Tests of a number: the unit, and what is measured.
+_AGES = {"-mtime": 86400, "-ctime": 86400, "-mmin": 60, "-cmin": 60}
+_SIZES = {"c": 1, "": 512, "k": 2**10, "M": 2**20, "G": 2**30}
 
 
 def find(call: Call) -> Output:
@@ -150,13 +151,17 @@ class _Expression:
             return lambda _, path: not self._pruned.add(path)
         if word == "-empty":
             return lambda _, path: _is_empty(path)
-        if word in _UNTRIED.split():
+        if word == "-size" or word in _AGES:
+            return _measure(word, self._next())
+        if word in _UNTRIED.split() or word in self._depths:
             if (value := self._next()).isdecimal() and word in self._depths:
                 self._depths[word] = int(value[:4])
             return lambda *_: True
         return self._by_name(word)
 
     def _by_name(self, word: str) -> Test:
+        if word == "-xtype" and self._next() == "l":
+            return lambda _, path: not os.path.exists(path)
         if word == "-type":
             kinds = self._next()
             return lambda _, p: (
@@ -169,9 +174,7 @@ class _Expression:
         if word.endswith("regex"):
             from ..patterns import Matcher
 
-            matchers = [
-                Matcher([pattern], syntax, whole="line") for syntax in ("basic", "extended")
-            ]
+            matchers = [Matcher([f"^{pattern}$"], "basic"), Matcher([f"^({pattern})$"])]
             return lambda shown, _: any(each.selected([fold(shown)]) for each in matchers)
         part = os.path.basename if word in ("-name", "-iname") else str
         return lambda shown, _: wildcard(fold(part(shown)), pattern)
@@ -181,6 +184,26 @@ class _Expression:
 
     def _exec_word(self) -> str | None:
         return None if not self._words or (word := self._words.pop()) in (";", "+") else word
+
+
+def _measure(word: str, amount: str) -> Test:
+    found = re.fullmatch(r"([-+]?)(\d{1,12})([ckMG]?)", amount)
+    if not found:
+        return lambda *_: True
+    sign, wanted = found[1], int(found[2])
+
+    def test(_: str, path: str) -> bool:
+        try:
+            stat = os.lstat(path)
+        except OSError:
+            return False
+        if word == "-size":
+            value = -(-stat.st_size // _SIZES[found[3]])
+        else:
+            value = (time.time() - stat.st_mtime) // _AGES[word]
+        return {"+": value > wanted, "-": value < wanted, "": value == wanted}[sign]
+
+    return test
 
 
 def _is_empty(path: str) -> bool:

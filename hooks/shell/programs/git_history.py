@@ -7,7 +7,7 @@ import os
 from ...effects import Commit, Push, SkipHooks
 from ...paths import wildcard
 from ..options import Options
-from ..repository import Repository
+from ..repository import Repository, Work
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _COMMIT = (
     "-m --message -F --file -C -c --reuse-message --reedit-message --author --date --fixup "
     "--squash -t --template --trailer --cleanup"
 )
-_COMBINE = "-m --message -F --file -s --strategy -X --strategy-option --onto -x --exec --mainline"
+_COMBINE = "-m --message -F --file -s --strategy -X --strategy-option --onto --exec --mainline"
 _MAKES_NONE = "--abort --quit --show-current-patch --edit-todo --no-commit --dry-run"
 
 
@@ -31,44 +31,57 @@ def commit(git: Git) -> None:
         git.call.read(word, "stage")
     _note_skipped_hooks(git, options, options.has("-n"))
     _commit_on(git, git.repository.branch)
-    if options.has("-a --all") or git.repository.staged_all:
-        git.repository.saved |= (
-            {"tracked", "untracked"} if git.repository.staged_all else {"tracked"}
-        )
+    repository = git.repository
+    if options.operands:
+        repository.saved += (Work(git.pathspec(options.operands)),)
+    else:
+        everything = [Work(git.pathspec([":/"]))] if options.has("-a --all") else []
+        repository.saved += (Work(None), *repository.staged, *everything)
+        repository.staged.clear()
+    repository.has_committed = True
 
 
 def combine(git: Git) -> None:
     name, repository = git.subcommand, git.repository
-    options = Options(
-        git.call.arguments, _COMBINE.replace(" -x", "" if name != "rebase" else " -x")
-    )
+    options = Options(git.call.arguments, f"{_COMBINE} -x" if name == "rebase" else _COMBINE)
     uncommitted = options.has("-n") and name in ("cherry-pick", "revert")
     if options.has(_MAKES_NONE) or uncommitted or (name == "merge" and options.has("--squash")):
         return
     _note_skipped_hooks(git, options)
-    if name == "rebase":
-        if len(options.operands) == 2:
-            repository.switch(git.branch_named(options.operands[1]))
-        for command in options.values("-x --exec"):
-            git.call.run_shell(command)
-    catches_up = all(
-        each in ("@{u}", "@{upstream}", "FETCH_HEAD") or each.endswith(f"/{repository.branch}")
-        for each in options.operands
+    if name == "rebase" and len(options.operands) == 2:
+        repository.switch(git.branch_named(options.operands.pop()))
+    for command in options.values("-x --exec"):
+        git.call.run_shell(command)
+    upstreams = ("@{u}", "@{upstream}", "FETCH_HEAD", f"/{repository.branch}")
+    catches_up = bool(options.operands) and all(
+        each.endswith(upstreams) for each in options.operands
     )
-    if not (name == "merge" and options.has("--ff-only") and catches_up):
+    if not (name in ("merge", "rebase") and catches_up and _fast_forwards(git, options)):
         _commit_on(git, repository.branch)
 
 
 def pull(git: Git) -> None:
-    """It makes commits when it takes in another branch, or when this one has commits of its own."""
-    options, repository = Options(git.call.arguments, "-s -X --depth"), git.repository
+    options, branch = Options(git.call.arguments, "-s -X --depth"), git.repository.branch
     _note_skipped_hooks(git, options)
-    if options.has("--ff-only --dry-run --no-commit --squash") or not (branch := repository.branch):
+    if options.has("--ff-only --dry-run --no-commit --squash"):
         return
-    other = any(each != branch for each in options.operands[1:])
-    ahead = repository.ask("rev-list", "-1", f"refs/heads/{branch}", "--not", "--remotes")
-    if (other or ahead or options.has("--no-ff")) and git.config("pull.ff") != "only":
+    catches_up = all(each == branch for each in options.operands[1:])
+    if not (catches_up and _fast_forwards(git, options)) and git.config("pull.ff") != "only":
         _commit_on(git, branch)
+
+
+def _fast_forwards(git: Git, options: Options) -> bool:
+    """Catching up with the remote makes commits only on a branch that has some of its own."""
+    is_ahead = git.repository.is_ahead(git.repository.branch or "HEAD")
+    return options.has("--ff-only") or not (is_ahead or options.has("--no-ff -i --interactive"))
+
+
+def subtree(git: Git) -> None:
+    verb, *words = Options(git.call.arguments, "-P --prefix -m --message").operands or [""]
+    if verb == "push" and len(words) == 2:
+        git.call.run(["git", "push", *words])
+    elif verb in ("add", "merge", "pull"):
+        _commit_on(git, git.repository.branch)
 
 
 def push(git: Git) -> None:
@@ -117,7 +130,7 @@ def create(git: Git) -> None:
     made.branch = options.value("-b --branch --initial-branch") or "main"
     if git.subcommand == "clone" and words:
         made.remotes["origin"] = words[0]
-        made.saved.add("tracked")
+        made.has_committed = True
 
 
 def branch(git: Git) -> Output:
@@ -134,10 +147,12 @@ def branch(git: Git) -> Output:
     return None
 
 
-def remote(git: Git) -> None:
+def configure(git: Git) -> None:
     words = Options(git.call.arguments).operands
-    if len(words) == 3 and words[0] in ("add", "set-url"):
+    if git.subcommand == "remote" and len(words) == 3 and words[0] in ("add", "set-url"):
         git.repository.remotes[words[1]] = words[2]
+    elif [word.lower() for word in words[-2:]] == ["core.hookspath", "/dev/null"]:
+        git.call.emit(SkipHooks(git.repository))
 
 
 def _commit_on(git: Git, name: str | None) -> None:

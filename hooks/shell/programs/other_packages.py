@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...effects import Install
+from ...effects import Install, Run
 from ...package_names import javascript_name
 from ..options import Options
 
@@ -32,6 +32,8 @@ def javascript(call: Call) -> Output:
     before = Options([*_IMPLIED.get(call.program, []), *call.arguments], valued, in_order=True)
     call.enter(before.value("--prefix -C --dir --cwd"))
     words = before.operands
+    if words[:2] == ["workspaces", "foreach"]:
+        words = Options(words[2:], "--include --exclude --from -j", in_order=True).operands
     while words[:1] in (["workspace"], ["global"], ["recursive"]):
         words = words[2 if words[0] == "workspace" else 1 :]
     verb, words = "".join(words[:1]), words[1:]
@@ -48,8 +50,12 @@ def javascript(call: Call) -> Output:
         _install(call, [f"{field[1]}@{field[2]}" for field in fields if field])
     elif call.program == "deno":
         _install(call, [word for word in words if word.startswith("npm:")])
-    elif verb == "rimraf":  # yarn, pnpm and bun run a project's programs by name.
+    elif verb == "version" and call.program != "bun":
+        _commit_version(call, Options(words, "-m --message"))
+    elif verb == "rimraf":
         call.run([verb, *words])
+    elif call.program != "npm":  # The others run a project's programs by name.
+        call.emit(Run(verb, words))
     return None
 
 
@@ -59,6 +65,12 @@ def _run(call: Call, options: Options) -> Output:
     if script := options.value("-c --call"):
         return call.run_shell(script)
     return call.run([javascript_name(words[0]) or words[0], *words[1:]]) if words else None
+
+
+def _commit_version(call: Call, options: Options) -> None:
+    bumps = options.operands or options.has("--patch --minor --major --new-version")
+    if bumps and not options.has("--no-git-tag-version --git-tag-version"):
+        call.run(["git", "commit"])
 
 
 def _install(call: Call, specifiers: list[str]) -> None:

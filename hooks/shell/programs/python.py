@@ -31,6 +31,8 @@ def python(call: Call) -> Output:
     code, script = options.value("-c"), "".join(options.operands[:1])
     if code is None:
         code = call.input if script in ("", "-") else call.world.written.get(call.path(script))
+    if code and ("environ" in code or "getenv" in code):
+        call.show_environment()
     if code and any(word in code for word in _WORTH_PARSING):
         from .python_code import follow_code
 

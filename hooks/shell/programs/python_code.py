@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 import warnings
 
 from ...effects import UNKNOWN
@@ -27,13 +28,19 @@ _JOINS = (
 )
 _PATH_METHODS = ("open", "read_text", "read_bytes", "write_text", "write_bytes", "unlink")
 _LONGEST = 100_000
+# In longer code than that, only the statements with one of these are followed.
+_TOUCHES_FILES = r"import |open\(|Path|os\.|shutil|subprocess|dotenv|_text\(|_bytes\(|unlink"
 
 
 def follow_code(call: Call, code: str) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
-        _Reader(call).visit(tree)
+        reader, lines = _Reader(call), code.split("\n")
+        for statement in tree.body:
+            source = "".join(lines[statement.lineno - 1 : statement.end_lineno])
+            if len(code) < _LONGEST or re.search(_TOUCHES_FILES, source):
+                reader.visit(statement)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         pass  # Python would not run it either.
 
@@ -69,6 +76,12 @@ class _Reader(ast.NodeVisitor):
                 self.names[node.target.id] = item
             for statement in node.body:
                 self.visit(statement)
+
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> None:
+        loop = node.generators[0]
+        self.visit_For(ast.For(loop.target, loop.iter, [ast.Expr(node.elt)], []))
+
+    visit_GeneratorExp = visit_ListComp
 
     def visit_Call(self, node: ast.Call) -> None:
         self.generic_visit(node)

@@ -54,6 +54,7 @@ def _run(call: Call, options: Options, fetches: bool) -> Output:
     is_package = fetches and not options.has("--from --spec")
     _install(call, words[:1] if is_package else [], options)
     call.enter(options.value("--directory"))
+    call.load_env_files(options.values("--env-file"))
     if is_package and words:
         words = [python_name(words[0]) or words[0], *words[1:]]
     return call.run(["python", "-m", *words] if options.has("-m --module") else words)

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 import re
 
+from ...paths import matches, own_files
 from ..options import Options
 from ..scope import printed
+from . import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ..call import Call
     from ..scope import Output
 
@@ -35,19 +41,16 @@ _KEEP_LINES = ("cat", "head", "tail", "sort", "uniq", "tac")
 
 def show(call: Call) -> Output:
     options = Options(call.arguments, _VALUED.get(call.program, ""))
-    if call.program == "tr" or (call.program == "diff" and options.has("-q --brief")):
-        return None
-    for word in options.operands:
-        if (
-            call.program == "diff"
-            and options.has("-r --recursive")
-            and options.has("-N --new-file")
-        ):
-            call.read_tree(word, "read", options.values("-x --exclude"))
-        else:
-            call.read(word)
+    for word in options.operands if call.program != "tr" else ():
+        call.read(word)
     for word in options.values("-o --output"):
         call.write(word)
+    if (
+        start := re.fullmatch(r"(\d{1,3})-", options.value("-c") or "")
+        if call.program == "cut"
+        else None
+    ):
+        return _each_line(call, lambda line: line[int(start[1]) - 1 :])
     if call.program not in _KEEP_LINES:
         return None
     parts = [
@@ -56,7 +59,30 @@ def show(call: Call) -> Output:
     return printed(parts[0]) if len(parts) == 1 else None if parts else call.stdin
 
 
-def filter_by_script(call: Call) -> None:
+def compare(call: Call) -> None:
+    options = Options(call.arguments, _VALUED["diff"])
+    if options.has("-q --brief"):
+        return
+    paths, excluded = [call.path(word) for word in options.operands], options.values("-x --exclude")
+    for path, other in zip(paths, reversed(paths), strict=True):
+        if not os.path.isdir(path):
+            call.read(path)
+        elif options.has("-N --new-file"):
+            call.read_tree(path, "read", excluded)
+        else:  # Of a file that only one side has, it shows only the name.
+            for file in itertools.islice(own_files(path), 5000):
+                if os.path.exists(other + file[len(path) :]) and not matches(file, path, excluded):
+                    call.read(file)
+
+
+def aws(call: Call) -> None:
+    words = " ".join(call.arguments)
+    if re.search(r"configure (get \S*(secret|token)|export-credentials)", words):
+        call.read(os.path.join(call.scope.value("HOME"), ".aws", "credentials"))
+    unknown(call)
+
+
+def filter_by_script(call: Call) -> Output:
     family = {"gsed": "sed", "gawk": "awk", "mawk": "awk", "yq": "jq"}.get(
         call.program, call.program
     )
@@ -75,6 +101,18 @@ def filter_by_script(call: Call) -> None:
             call.write(word, fragment=added_by(scripts))
         else:
             call.read(word)
+    if (
+        field := re.fullmatch(r"\{ *print \$([1-9]|NF) *\}", "".join(scripts))
+        if not files
+        else None
+    ):
+        index = -1 if field[1] == "NF" else int(field[1]) - 1
+        return _each_line(call, lambda line: "".join(line.split()[index:][:1]))
+    return None
+
+
+def _each_line(call: Call, change: Callable[[str], str]) -> Output:
+    return lambda: call.input and "\n".join(map(change, call.input.splitlines()))
 
 
 def added_by(scripts: list[str]) -> str:

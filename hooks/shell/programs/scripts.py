@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 _CODE_OPTIONS = {"ruby": "-e", "perl": "-e -E", "php": "-r"}
 _TOKEN = r"""(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|(['"`])(?:\\.|(?!\1)[^\\])*+\1?|[\w$.]+|\S"""
-_LONGEST_CALL = 200
+_LONGEST_CALL = 60
+# Further into a long script, only constants are followed.
+_TOKENS_WITH_VARIABLES = 5000
 
 
 def script(call: Call) -> None:
@@ -43,20 +45,31 @@ def script(call: Call) -> None:
         codes = [written] if written else []
     if not codes:
         unknown(call)
+    preloads = "dotenv/config" in options.values("-r --require --import")
+    call.load_env_files([*options.values("--env-file"), *[".env"] * preloads])
     for code in codes:
+        if "process.env" in code:
+            call.show_environment()
         follow_code(call, code)
 
 
 def follow_code(call: Call, code: str) -> None:
+    if not any(map(kind_of, set(re.findall(r"[\w$.]+(?=\s*\()", code)))) and not re.search(
+        "exec|dotenv", code
+    ):
+        return
     call.scope = call.scope.copy()
     tokens = [found[0] for found in re.finditer(_TOKEN, code) if found[0][:2] not in ("//", "/*")]
     names: dict[str, Value] = {"process.env.HOME": call.scope.value("HOME"), "__dirname": "."}
     for index, token in enumerate(tokens[:-1]):
-        if tokens[index + 1] == "=":
+        if tokens[index + 1] == "=" and (
+            index < _TOKENS_WITH_VARIABLES or tokens[index - 1] == "const"
+        ):
             names[token] = _value(_arguments(tokens, index + 2, ";")[0], names, call)
         elif tokens[index + 1] == "(":
             is_exec = token.endswith("exec") and "child_process" in code
             if kind := "run" if is_exec else kind_of(token):
+                call.world.spend()
                 values = [_value(each, names, call) for each in _arguments(tokens, index + 2, ")")]
                 follow_call(call, kind, values)
             elif token == ".config" and index > 1 and "dotenv" in tokens[index - 2]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ...effects import UNKNOWN, SearchFolder
+from ...paths import start_of
 from ..expansion import braces
 from ..options import Options
 from ..patterns import Matcher
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
     from ..call import Call
     from ..scope import Output
+    from .git import Git
 
 _COMMON = "-e --regexp -f --file -m --max-count -A -B -C --after-context --before-context"
 _GREP = f"{_COMMON} -d --directories -D --include --exclude --exclude-dir --exclude-from --label"
@@ -24,58 +26,64 @@ _RIPGREP = (
     "-d --max-depth -j --threads --color --colors --sort --sortr --type-add -E --encoding "
     "--ignore-file --max-filesize -G --ignore --ignore-dir"
 )
-_NO_LINES = "-l --files-with-matches --files-without-match -c --count -q --quiet --silent"
+_NAMES = "-l --files-with-matches --files --name-only"
+_NOTHING = "--files-without-match -c --count --count-matches -q --quiet --silent --type-list"
+_RECURSIVE = "-r -R --recursive --dereference-recursive"
 # ripgrep's file types that take in a secret. Any other is taken for the file ending of its name.
 _TYPES = {"sh": [".env", "*.env"], "config": ["*.conf", "*.ini"], "yaml": ["*.yml", "*.yaml"]}
 
 
 def grep(call: Call) -> Output:
     options = Options(call.arguments, _GREP)
-    matcher, files = _matcher(
-        options, extended=call.program == "egrep", fixed=call.program == "fgrep"
-    )
-    for word in options.values("-f --file"):
-        call.read(word, certain=False)
-    if options.has(f"{_NO_LINES} -L"):
-        return None
-    recursive = options.has(
-        "-r -R --recursive --dereference-recursive"
-    ) or "recurse" in options.values("-d --directories")
-    if not files and not recursive:
-        return lambda: call.input and "\n".join(matcher.selected(call.input.splitlines()))
+    matcher, files = _matcher(call, options)
+    recursive = options.has(_RECURSIVE) or "recurse" in options.values("-d --directories")
 
-    def folder_search(path: str) -> SearchFolder:
+    def search_of(path: str) -> SearchFolder:
         search = SearchFolder(path, matcher, hidden=True, ignored=True)
         search.included = options.values("--include")
         search.excluded = options.values("--exclude --exclude-dir")
         return search
 
-    _search(call, files or ["."], folder_search, recursive)
-    return None
+    if not files and not recursive:
+        return _filter(call, matcher)
+    words = [word for word in files or ["."] if recursive or not os.path.isdir(call.path(word))]
+    return None if options.has("-L") else _search(call, options, words, search_of)
 
 
 def ripgrep(call: Call) -> Output:
     options = Options(call.arguments, _RIPGREP)
-    matcher, files = _matcher(options, extended=True)
-    if options.has(f"{_NO_LINES} --files --count-matches --type-list"):
-        return None
-    if not files and call.stdin is not None:
-        return lambda: call.input and "\n".join(matcher.selected(call.input.splitlines()))
-    unrestricted = sum(name in ("-u", "--unrestricted") for name, _ in options.given)
-    unrestricted *= 1 if call.program == "rg" else 2
-    hidden = options.has("--hidden -.") or unrestricted > 1 or call.program == "ack"
-    ignored = options.has(
-        "--no-ignore --no-ignore-vcs -U" if call.program == "ag" else "--no-ignore --no-ignore-vcs"
-    )
-    ignored = ignored or unrestricted > 0 or call.program == "ack"
+    matcher, files = _matcher(call, options)
+    # Each `-u` lifts one filter: first for ignored files, then for hidden ones.
+    lifted = sum(name in ("-u", "--unrestricted") for name, _ in options.given)
+    lifted = {"rg": lifted, "ag": 2 * lifted + options.has("-U"), "ack": 2}[call.program]
+    hidden = lifted > 1 or options.has("--hidden -.")
+    ignored = lifted > 0 or options.has("--no-ignore --no-ignore-vcs")
 
-    def folder_search(path: str) -> SearchFolder:
+    def search_of(path: str) -> SearchFolder:
         search = SearchFolder(path, matcher, hidden=hidden, ignored=ignored)
         narrow(search, options.values("-g --glob --iglob"), options.values("-t --type"))
         return search
 
-    _search(call, files or ["."], folder_search)
-    return None
+    if not files and call.stdin is not None:
+        return _filter(call, matcher)
+    return _search(call, options, files or ["."], search_of)
+
+
+def git_grep(git: Git) -> Output:
+    call, options = git.call, Options(git.call.arguments, _COMMON)
+    matcher, words = _matcher(call, options)
+    outside_git = options.has("--no-index") and not options.has("--exclude-standard")
+    ignored = outside_git or options.has("--no-exclude-standard")
+
+    def search_of(path: str) -> SearchFolder:
+        search = SearchFolder(path, matcher, hidden=True, ignored=ignored)
+        search.untracked = options.has("--untracked --no-index")
+        search.included = [word for word in words if "*" in word and word[0] != ":"]
+        search.excluded = [word[2:] for word in words if word.startswith((":!", ":^"))]
+        return search
+
+    paths = [word for word in words if os.path.exists(call.path(word))]
+    return None if options.has("-L") else _search(call, options, paths or ["."], search_of)
 
 
 def narrow(search: SearchFolder, globs: list[str], types: list[str]) -> None:
@@ -88,60 +96,46 @@ def narrow(search: SearchFolder, globs: list[str], types: list[str]) -> None:
         search.included = [glob for name in types for glob in _TYPES.get(name, [f"*.{name}"])]
 
 
-def git_grep(call: Call) -> None:
-    options = Options(call.arguments, _COMMON)
-    matcher, words = _matcher(options)
-    if options.has(f"{_NO_LINES} -L --name-only"):
-        return
-    everything = options.has("--no-exclude-standard") or (
-        options.has("--no-index") and not options.has("--exclude-standard")
-    )
-
-    def folder_search(path: str) -> SearchFolder:
-        search = SearchFolder(path, matcher, hidden=True, ignored=everything)
-        search.untracked = options.has("--untracked --no-index")
-        search.included = [word for word in words if "*" in word and word[0] != ":"]
-        search.excluded = [word[2:] for word in words if word.startswith((":!", ":^"))]
-        return search
-
-    _search(call, [w for w in words if os.path.exists(call.path(w))] or ["."], folder_search)
-
-
-def _matcher(
-    options: Options, extended: bool = False, fixed: bool = False
-) -> tuple[Matcher, list[str]]:
+def _matcher(call: Call, options: Options) -> tuple[Matcher, list[str]]:
     patterns, files = options.values("-e --regexp"), options.operands
-    if not patterns and not options.has("-f --file"):
+    for word in options.values("-f --file"):
+        call.read(word, certain=False)
+        patterns += start_of(call.path(word)).decode(errors="replace").splitlines()[:200]
+    if options.has("--files"):
+        patterns = [""]
+    elif not options.has("-e --regexp -f --file"):
         patterns, files = files[:1], files[1:]
-    extended = extended or options.has("-E -P --extended-regexp --perl-regexp")
+    matcher = Matcher([pattern.replace(UNSET, UNKNOWN) for pattern in patterns])
+    if call.program == "fgrep" or options.has("-F --fixed-strings"):
+        matcher.syntax = "fixed"
+    elif call.program in ("grep", "ggrep", "zgrep", "git"):
+        matcher.syntax = (
+            "extended" if options.has("-E -P --extended-regexp --perl-regexp") else "basic"
+        )
+    if options.has("-x --line-regexp -w --word-regexp"):
+        matcher.whole = "line" if options.has("-x --line-regexp") else "word"
     smart = options.has("-S --smart-case") and "".join(patterns).islower()
-    matcher = Matcher(
-        [pattern.replace(UNSET, UNKNOWN) for pattern in patterns],
-        "fixed"
-        if fixed or options.has("-F --fixed-strings")
-        else "extended"
-        if extended
-        else "basic",
-        ignore_case=options.has("-i --ignore-case") or smart,
-        invert=options.has("-v --invert-match"),
-        whole="line"
-        if options.has("-x --line-regexp")
-        else "word"
-        if options.has("-w --word-regexp")
-        else None,
-    )
+    matcher.ignore_case = smart or options.has("-i --ignore-case")
+    matcher.invert = options.has("-v --invert-match")
     return matcher, files
 
 
+def _filter(call: Call, matcher: Matcher) -> Output:
+    return lambda: call.input and "\n".join(matcher.selected(call.input.splitlines()))
+
+
 def _search(
-    call: Call, words: list[str], search_of: Callable[[str], SearchFolder], recursive: bool = True
-) -> None:
-    """A file that a glob or `find` picked is judged as in a folder: by whether a line matches."""
-    for word in words:
-        if os.path.isdir(path := call.path(word)):
-            if recursive:
-                call.emit(search_of(path))
-        elif isinstance(word, Matched):
-            call.emit(search_of(path))
+    call: Call, options: Options, words: list[str], search_of: Callable[[str], SearchFolder]
+) -> Output:
+    if options.has(_NAMES):
+        from ...searching import files_found
+
+        searches = [search_of(call.path(word)) for word in words]
+        return lambda: "\n".join(files_found(searches, call.world))
+    for word in () if options.has(_NOTHING) else words:
+        # A file that a glob or `find` picked is judged as in a folder: by whether a line matches.
+        if isinstance(word, Matched) or os.path.isdir(call.path(word)):
+            call.emit(search_of(call.path(word)))
         else:
             call.read(word)
+    return None

@@ -28,7 +28,7 @@ _WRAPPERS = {
     "watch": ("-n --interval", 0),
     "flock": ("-w -E --timeout", 1),
     "strace": ("-e -o -p -s", 0),
-    "dotenv": ("-e -f -c -v", 0),
+    **dict.fromkeys(("dotenv", "dotenv-cli", "dotenvx", "env-cmd"), ("-e -f -c -v", 0)),
     "xvfb-run": ("-s -n --server-args", 0),
 }
 _XARGS = "-I -J -n -P -L -d -s -a -E -j --max-args --max-procs --delimiter --arg-file --jobs"
@@ -40,8 +40,11 @@ def wrapper(call: Call) -> Output:
     words = options.operands[skipped:]
     if call.program == "command" and options.has("-v -V"):
         return "\n".join(words)
-    if call.program == "dotenv" and words[:1] in (["list"], ["get"]):
-        call.read(options.value("-f") or ".env")
+    if call.program.startswith(("dotenv", "env-cmd")):
+        call.load_env_files(options.values("-e -f") or [".env"])
+    is_query = call.program.startswith("dotenv") and words[:1] in (["list"], ["get"])
+    if is_query or (call.program == "env" and not words):
+        call.show_environment()
     if words[:1] in (["-c"], ["--"], ["-"], ["run"]):
         return call.run_shell(" ".join(words[1:])) if words[0] == "-c" else call.run(words[1:])
     if call.program == "watch" or (call.program == "env" and options.has("-S --split-string")):
@@ -107,6 +110,16 @@ def run_for_each(call: Call, command: list[str], items: list[str], mark: str) ->
         if call.world.is_busy:
             break
     return None
+
+
+def version_manager(call: Call) -> Output:
+    verb, *words = call.arguments or [""]
+    if verb not in ("exec", "x", "run"):
+        return None
+    if "--" in words[:4]:
+        return call.run(words[words.index("--") + 1 :])
+    # direnv names a folder first, and nvm a version.
+    return call.run(Options(words, in_order=True).operands[call.program in ("direnv", "nvm") :])
 
 
 def remote(call: Call) -> None:
