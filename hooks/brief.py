@@ -46,7 +46,7 @@ def stop_message(session: Session, commands: Commands) -> str:
         "open. A task counts only once it is closed with the command below.\n\nNext steps:"
     )
     closing = f"Work on task {order[0].id} now. {commands.to_close(order[0])}"
-    if _has_checks(session):
+    if session.work.has_checks:
         closing += f"\n{SLOW_CHECKS}"
     room = (LONGEST_STOP_MESSAGE - len(opening) - len(closing)) // 3 - 5
     steps = "\n".join(clip(_line(task, 300), max(room, 20)) for task in order[:3])
@@ -106,7 +106,7 @@ def _instructions(session: Session, order: list[Task], commands: Commands) -> st
         lines.append(f"Before the last task closes: {one_line(session.work.verify, 200)}")
     if session.work.protect:
         lines.append(f"Leave these files as they are: {one_line(', '.join(session.work.protect))}")
-    if _has_checks(session):
+    if session.work.has_checks:
         lines.append(SLOW_CHECKS)
     return "\n".join(lines)
 
@@ -134,7 +134,3 @@ def _while_they_fit(lines: Iterable[str], room: int) -> Iterable[str]:
 def _line(task: Task, width: int) -> str:
     reason = f" (blocked: {one_line(task.blocked_reason, 100)})" if task.blocked_reason else ""
     return f"[{task.id}] {one_line(task.title, width)}{reason}"
-
-
-def _has_checks(session: Session) -> bool:
-    return bool(session.work.verify) or any(task.verify for task in session.tasks)

@@ -61,7 +61,7 @@ def _readable(project: Project, markers: list[Marker], origin: Origin) -> list[S
 def _may_claim(session: Session, event: Event, launched_for: str | None) -> bool:
     if _follows_clear(session, event):
         return True
-    arrives = isinstance(event, Prompted) or (
+    arrives = (isinstance(event, Prompted) and event.by_person) or (
         isinstance(event, Started) and event.how != "compacted"
     )
     invited = launched_for == session.id if launched_for else not session.reserved
@@ -150,7 +150,7 @@ def _on_start(event: Started, session: Session, project: Project, commands: Comm
 
 def _on_prompt(session: Session, project: Project, commands: Commands) -> Reply | None:
     session.new_turn()
-    session.headless = False
+    session.headless = session.headless and activity.is_supervised(project, session.id)
     if not activity.long_silent(project, session):
         session.back_to_work()
         return None

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..hooks.guards import GUARDS
+from ..state import store
 from ..state.errors import AgentguardError
 from ..state.policy import check_config, current_policy
 from ..state.project import Project
@@ -24,7 +25,7 @@ from .hosts.settings import (
     settings_paths,
 )
 from .rehearsal import context_in, payload, scratch_repository
-from .sessions import starting
+from .sessions import health, starting
 from .sessions.finding import Caller, readable_sessions
 
 _TASK = "Rehearse the night"
@@ -33,8 +34,10 @@ _TASK = "Rehearse the night"
 def examine(host: Host, project: Project) -> Iterator[Finding]:
     root = Path(project.root)
     yield from _config(project)
+    store.repair_markers(project)
     problems: list[str] = []
-    list(readable_sessions(project, problems, project.live_ids()))
+    for session in readable_sessions(project, problems, project.live_ids()):
+        problems += health.damage_in(project, session)
     yield from (Finding("fault", problem.removeprefix("Warning: ")) for problem in problems)
     yield from _registration(host, root)
     yield from host.settings_findings(root)

@@ -5,14 +5,27 @@ from __future__ import annotations
 import os
 import signal
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
 
-from ..state.activity import RUN_VARIABLE
+from ..state.activity import RUN_VARIABLE, is_supervised
+from ..state.project import Project
+from ..state.session import Session
 
 _SECONDS_TO_EXIT = 3.0
+
+
+def run_mark(project: Project, session_id: str) -> str:
+    return f"{session_id}-{zlib.crc32(os.fsencode(project.root)):08x}"
+
+
+def end_orphans(project: Project, session: Session) -> None:
+    """The host of a supervisor that was killed may still be at work."""
+    if (session.headless or session.reserved) and not is_supervised(project, session.id):
+        end_tree(None, run_mark(project, session.id))
 
 
 def end_tree(pid: int | None, mark: str | None = None) -> None:

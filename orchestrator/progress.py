@@ -32,13 +32,11 @@ class Display:
         with suppress(OSError):
             self._live.stop()
 
-    def say(self, text: str) -> None:
+    def say(self, *lines: str) -> None:
         # A terminal or a pipe that has gone away must not end the night.
         with suppress(OSError):
-            if self._live.is_started:
-                self._console.print(plain(text))
-            else:
-                print(plain(text), flush=True)
+            for line in map(plain, lines):
+                self._console.print(line) if self._live.is_started else print(line, flush=True)
 
     def show(self, session: Session, doing: str | None = None) -> None:
         if session is not self._last:

@@ -28,6 +28,10 @@ def current_branch(checkout: str) -> str | None:
     return (git(checkout, "symbolic-ref", "--short", "-q", "HEAD") or "").strip() or None
 
 
+def tracked_files(checkout: str) -> list[str]:
+    return (git(checkout, "ls-files", "-z") or "").split("\0")[:-1]
+
+
 def unignored_files(checkout: str) -> list[str]:
     """The files that git does not ignore, tracked or not. Without git, every file."""
     listed = git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard")

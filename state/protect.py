@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .errors import DamagedState
+from .errors import AgentguardError, DamagedState
 from .files import content_of, read_record, replace_file, write_record
 from .project import Project
 
@@ -59,6 +59,13 @@ def changed_files(project: Project, session_id: str) -> list[str]:
         if blob != original.blob and not as_committed:
             changed.append(name)
     return changed
+
+
+def changed_if_known(project: Project, session_id: str) -> list[str]:
+    try:
+        return changed_files(project, session_id)
+    except (AgentguardError, OSError):
+        return []
 
 
 def restore(project: Project, session_id: str) -> list[str]:

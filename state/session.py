@@ -163,6 +163,7 @@ class Session:
 
     def wait(self, reserved: bool = False) -> None:
         self.state, self.waiting_since, self.reserved = "waiting", time.time(), reserved
+        self.headless = False
         self.owner = self.cleared_at = self.paused_by = None
 
     def pause(self, by: Literal["user", "morning"]) -> None:

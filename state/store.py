@@ -20,6 +20,7 @@ PATIENCE = 15.0
 # Each save writes the record twice, so that damage to one file loses nothing.
 _RECORD, _SPARE = "session.json", "session.spare.json"
 _DRAFT = ".draft"
+_RECENT = 20
 _KEPT = ".damaged-"
 
 
@@ -72,6 +73,13 @@ def creating(project: Project, session: Session) -> Iterator[str]:
     yield _DRAFT
     os.rename(project.session_path(_DRAFT), project.session_path(session.id))
     _publish(project, session)
+
+
+def repair_markers(project: Project) -> None:
+    """A live session whose marker is gone holds no agent. Only recent ones are looked at."""
+    for session_id in project.session_ids()[-_RECENT:]:
+        with suppress(AgentguardError):
+            load_and_repair(project, session_id)
 
 
 def recovered_files(project: Project, session_id: str) -> list[str]:

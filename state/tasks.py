@@ -60,6 +60,10 @@ class TaskList:
     timeout: float | None = None  # For `verify`, and for each task that has none of its own.
     protect: list[str] = field(default_factory=list)
 
+    @property
+    def has_checks(self) -> bool:
+        return bool(self.verify) or any(task.verify for task in self.tasks)
+
 
 def working_order(tasks: list[Task]) -> list[Task]:
     """The open tasks that can be worked: in file order, each after the open tasks it needs."""

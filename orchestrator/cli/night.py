@@ -86,6 +86,6 @@ def run(
     display.say(f"Outcome `{ended.outcome}`: {outcome_words(ended)}")
     display.say(
         f"{counts['done']} of {counts['total']} done, {counts['verified']} verified. "
-        "See `agentguard session report`."
+        f"See `agentguard session report --session {ended.id}`."
     )
     raise typer.Exit(_EXIT_CODES.get(ended.outcome or "", _WORK_LEFT))

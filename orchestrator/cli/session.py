@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,13 +11,14 @@ import typer
 from ...hooks.brief import Commands as AgentCommands
 from ...hooks.brief import full_brief
 from ...state import store
-from ...state.project import Project, find_project
+from ...state.errors import AgentguardError
+from ...state.project import Project
 from ...state.session import Session
 from ...state.times import format_moment
 from ..hosts import host_named
 from ..hosts.base import Host
-from ..sessions import controls
-from ..sessions.finding import find_session, identify_caller, readable_sessions
+from ..sessions import controls, health
+from ..sessions.finding import find_session, identify_caller, projects_in_reach, readable_sessions
 from .common import (
     Commands,
     HostName,
@@ -83,19 +83,13 @@ def start(
 
 
 def _say_what_comes_next(project: Project, session: Session, host: Host) -> None:
-    from ..install import is_installed
-
     say(
         f"Started session {session.id}.",
         f"Loop guard `{session.loop_guard}`: {_LOOP_GUARDS[session.loop_guard]}",
     )
     if session.deadline:
         say(f"The agent is let go after {format_moment(session.deadline)}.")
-    if not is_installed(host, Path(project.root)):
-        say(
-            "Warning: the hooks are not registered, so nothing holds the agent. "
-            f"Run `agentguard install --host {host.name}`."
-        )
+    say(*health.missing_hooks(project, session))
     say(
         *(
             f"Warning: {each}"
@@ -128,6 +122,17 @@ def status(
         say_json(status_view.as_json(project, loaded))
     else:
         status_view.show(project, loaded)
+        say(*health.missing_hooks(project, loaded))
+    _mention_newer(session_id, session)
+    if damage := health.damage_in(project, loaded):
+        raise AgentguardError("\n".join(damage))
+
+
+def _mention_newer(shown: str, asked_for: str | None) -> None:
+    """A stalled session stays live, and so is shown before a later one that has ended."""
+    newest = max(each for root in projects_in_reach() for each in (shown, *root.session_ids()))
+    if newest != shown and not asked_for:
+        typer.echo(f"There is a newer session than this one: add --session {newest}", err=True)
 
 
 @commands.with_example("list", "session list")
@@ -136,7 +141,7 @@ def list_sessions(as_json: JsonOption = False) -> None:
     from .status_view import headline, list_line
 
     problems: list[str] = []
-    sessions = list(readable_sessions(find_project(os.getcwd()), problems))
+    sessions = [each for root in projects_in_reach() for each in readable_sessions(root, problems)]
     if as_json:
         say_json([headline(each) for each in sessions])
     else:
@@ -163,14 +168,16 @@ def report(
     from ..report import FORMATS, render_report
 
     ending = output.suffix[1:].lower() if output else ""
+    project, session_id = find_session(session)
     page = render_report(
-        *find_session(session), format_name or (ending if ending in FORMATS else "text")
+        project, session_id, format_name or (ending if ending in FORMATS else "text")
     )
     if output:
         output.write_text(page, encoding="utf-8")
         say(f"Wrote {output}.")
     else:
         print(page, end="")
+    _mention_newer(session_id, session)
 
 
 @commands.with_example("pause", "session pause")

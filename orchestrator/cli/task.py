@@ -26,6 +26,7 @@ TaskId = Annotated[
     str, typer.Argument(metavar="ID", help="The task's id, as `task list` shows it.")
 ]
 MOST_LISTED = 200
+_TAKES_DASHES = {"ignore_unknown_options": True}  # Text may start with one.
 
 
 @contextmanager
@@ -114,7 +115,9 @@ def block(
     _say_next(project, changed)
 
 
-@commands.with_example("note", 'task note parser "The fixtures are in tests/data"')
+@commands.with_example(
+    "note", 'task note parser "The fixtures are in tests/data"', context_settings=_TAKES_DASHES
+)
 def note(task_id: TaskId, text: list[str], session: SessionOption = None) -> None:
     """Keep a note on a task. It outlasts a compaction."""
     with _editing(session) as (_, changed):
@@ -122,7 +125,7 @@ def note(task_id: TaskId, text: list[str], session: SessionOption = None) -> Non
     say(f"Noted on task {task_id}.")
 
 
-@commands.with_example("add", 'task add "Handle empty files"')
+@commands.with_example("add", 'task add "Handle empty files"', context_settings=_TAKES_DASHES)
 def add(title: list[str], session: SessionOption = None) -> None:
     """Add a task that turned out to be needed."""
     with _editing(session) as (_, changed):

@@ -10,6 +10,7 @@ from pathlib import Path
 from ...hooks.spelling import own_command
 from .base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
 from .claude_driver import ClaudeDriver
+from .claude_rules import covers, rules_in
 from .settings import our_hooks, readable_settings
 
 # Keys that people often set by hand. With the host at hand, its own check covers all the others.
@@ -69,6 +70,10 @@ class Claude(Host):
         if os.environ.get("CLAUDE_CODE_SIMPLE") or os.environ.get("CLAUDE_CODE_SAFE_MODE"):
             text = "CLAUDE_CODE_SIMPLE or CLAUDE_CODE_SAFE_MODE is set, which skips all hooks."
             yield Finding("fault", text, "Unset it.")
+        against = rules_in(files.values(), "deny", "ask")
+        if any(covers(against, f"{each} task") for each in ("agentguard", own_command())):
+            text = "A `deny` or `ask` rule covers `agentguard task`, and beats any that allows it."
+            yield Finding("fault", text, "Narrow that rule.")
         shared = files.pop(self.settings_path(root, "project"), {})
         yield from self._shared_file_findings(shared, list(files.values()))
 
@@ -103,11 +108,9 @@ class Claude(Host):
                 "starts in a subfolder, and by --worktree until it is committed.",
                 "Start it in the project's root, or also run `agentguard install`.",
             )
-        allowed = [
-            rule for each in personal for rule in each.get("permissions", {}).get("allow", [])
-        ]
+        allowed = rules_in(personal, "allow")
         registered = any(any(our_hooks(each)) for each in (shared, *personal))
-        if registered and "Bash" not in allowed and self.permission_rules()[-1] not in allowed:
+        if registered and not covers(allowed, f"{own_command()} task"):
             yield Finding(
                 "fault",
                 "No local or user setting permits `agentguard task`, so a held agent could not "

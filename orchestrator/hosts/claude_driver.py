@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 import tempfile
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from ...hooks.hosts.claude import summary_of
 from ...hooks.spelling import own_command
 from ...state.errors import AgentguardError
 from .base import Host, Json
+from .claude_rules import covers, rules_in
 from .driver import Driver, Ending, Observed
 from .settings import (
     parse_settings,
@@ -41,15 +41,17 @@ class ClaudeDriver(Driver):
         self._folder = tempfile.TemporaryDirectory(prefix="agentguard-")
 
     def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
+        files = [*readable_settings(self.host, self.root).values(), self.settings]
+        against = [
+            *rules_in(files, "deny", "ask"),
+            *self.values("--disallowedTools", "--disallowed-tools"),
+        ]
+        if forbidden := [command for command in commands if covers(against, command)]:
+            return f"A `deny` or `ask` rule keeps the agent from: {', '.join(forbidden)}.", []
         if self._mode() in ("bypassPermissions", "auto"):
             return None
-        allowed = self._allowed_patterns()
-        denied = [
-            command
-            for command in commands
-            if not any(fnmatchcase(f"{command} x", pattern) for pattern in allowed)
-        ]
-        if not denied:
+        allowed = self._allowing_rules()
+        if not (denied := [command for command in commands if not covers(allowed, command)]):
             return None
         rules = ",".join(f"Bash({command} *)" for command in denied)
         return f"Claude Code will deny the agent: {', '.join(denied)}.", ["--allowedTools", rules]
@@ -99,15 +101,12 @@ class ClaudeDriver(Driver):
         in_settings = self.settings["permissions"].get("defaultMode")
         return [in_settings, *self.values("--permission-mode")][-1]
 
-    def _allowed_patterns(self) -> list[str]:
+    def _allowing_rules(self) -> list[str]:
         files = readable_settings(self.host, self.root)
         if not self._trusted():
             files.pop(self.host.settings_path(self.root, "project"), None)
-        rules = self.values("--allowedTools", "--allowed-tools")
-        for settings in (*files.values(), self.settings):
-            rules += map(str, settings.get("permissions", {}).get("allow", []))
-        found = re.findall(r"(?<![\w(])Bash\b(?:\((.*?)\))?", " ".join(rules))
-        return [re.sub(r":\*$", " *", pattern) or "*" for pattern in found]
+        given = self.values("--allowedTools", "--allowed-tools")
+        return [*given, *rules_in([*files.values(), self.settings], "allow")]
 
     def _trusted(self) -> bool:
         folder = self.host.settings_path(self.root, "user").parent
@@ -123,7 +122,7 @@ class ClaudeDriver(Driver):
         given = ["{}", *self.values("--settings")][-1]
         try:
             inline = given.lstrip().startswith("{")
-            return parse_settings(given if inline else Path(given).read_text("utf-8-sig"))
+            return parse_settings(given if inline else (self.root / given).read_text("utf-8-sig"))
         except (OSError, ValueError) as error:
             raise AgentguardError(f"Your --settings cannot be read: {error}.") from None
 

@@ -7,6 +7,8 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
+from ...hooks.guard_log import masked
+from ...state import protect
 from ...state.project import Project
 from ...state.session import Session
 from ...state.text import count, listed, plain
@@ -47,7 +49,16 @@ class Advice:
             f"./{file}" if file.startswith("-") else file,
             *(["--tag", source.tag] if source.tag else []),
             *(["--host", self.session.host] if self.session.host != "claude" else []),
+            *self._settings(),
         )
+
+    def _settings(self) -> list[str]:
+        """Those that the night had. A report may be passed on, so credentials are masked."""
+        session = self.session
+        if not self.was_supervised:
+            return ["--loop-guard", "progress"] if session.loop_guard == "progress" else []
+        cap = ["--max-cost", f"{session.max_cost:g}"] if session.max_cost else []
+        return [*cap, *["--"] * bool(session.host_arguments), *map(masked, session.host_arguments)]
 
 
 def needs_of(report: Report, history: History, advice: Advice) -> Iterator[Need]:
@@ -64,6 +75,9 @@ def needs_of(report: Report, history: History, advice: Advice) -> Iterator[Need]
             yield Need("blocked", summary, task.blocked_reason, task=task.id, command=reopen)
     if report.last_check and not report.last_check.passed and report.outcome != "complete":
         yield _failing("The task list's own check fails", report.last_check)
+    if advice.is_live and (changed := protect.changed_if_known(advice.project, report.id)):
+        restore = advice.on_session("task", "restore")
+        yield Need("protected", "Protected files were changed", listed(changed), command=restore)
     yield from _repeated("question", "The agent wanted to ask", report.questions)
     yield from _repeated("host_denial", "The host denied a call", report.host_denials)
     if report.git and report.git.uncommitted and report.situation != "working":

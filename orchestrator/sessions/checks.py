@@ -49,13 +49,13 @@ def run_check(command: str, checkout: str, timeout: float) -> CheckResult:
     return CheckResult(command, exit_code, seconds, output, commit, time.time())
 
 
-def fingerprint(checkout: str) -> str:
+def fingerprint(checkout: str, tracked_only: bool = False) -> str:
     """Changes with any file that git does not ignore."""
     digest = hashlib.sha256(os.fsencode(checkout))
-    for name in git.unignored_files(checkout):
+    for name in git.tracked_files(checkout) if tracked_only else git.unignored_files(checkout):
         path = os.path.join(checkout, name)
         if os.path.exists(os.path.join(path, ".git")):
-            digest.update(fingerprint(path).encode())
+            digest.update(fingerprint(path, tracked_only).encode())
         with suppress(OSError):
             stat = os.lstat(path)
             digest.update(repr((name, stat.st_size, stat.st_mtime_ns, stat.st_mode)).encode())

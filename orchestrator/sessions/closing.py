@@ -29,6 +29,7 @@ class Closing:
         self.results: dict[str, CheckResult] = {}
         self.passed: set[str] = set()
         self.in_final_pass = False
+        self.tracked_at_start: str | None = None
         self.regressions: list[str] = []
 
     def close(self, note: str | None) -> Session:
@@ -82,13 +83,23 @@ class Closing:
         if is_last and not self.in_final_pass:
             # A pass made while others were still at work says nothing of the final files.
             self.in_final_pass, self.passed = True, self._passed_before(session)
+            self.tracked_at_start = fingerprint(self.project.checkout, tracked_only=True)
         default = session.work.timeout or DEFAULT_CHECK_TIMEOUT
         checks = [(each.verify, each.timeout or default) for each in (task, *others)]
         due = [*checks, (session.work.verify, default)] if is_last else checks[:1]
         for command, _ in due:
             if command and command not in self.passed:
                 return command, max(timeout for other, timeout in due if other == command)
+        if is_last and self.passed and self._files_changed_meanwhile():
+            self.say("Files changed while the final pass ran, so it is run once more.")
+            self.passed.clear()
+            return self._next_check(session, task)
         return None
+
+    def _files_changed_meanwhile(self) -> bool:
+        """Asked once, and of tracked files only: a check may write some itself, every time."""
+        before, self.tracked_at_start = self.tracked_at_start, None
+        return before not in (None, fingerprint(self.project.checkout, tracked_only=True))
 
     def _passed_before(self, session: Session) -> set[str]:
         earlier = session.final_pass
@@ -146,7 +157,7 @@ class Closing:
         if rechecked:
             ids = listed([each.id for each in rechecked])
             self.regressions.append(f"Reopened, as the check fails now: {ids}. {_failure(result)}")
-        return command == task.verify or not rechecked
+        return command in (task.verify, session.work.verify) or not rechecked
 
     def _finish(self, session: Session, task: Task) -> None:
         task.status, task.blocked_reason, task.closed_at = "done", None, time.time()

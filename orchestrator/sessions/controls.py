@@ -10,6 +10,7 @@ from ...state.errors import DamagedState
 from ...state.markers import live_markers
 from ...state.project import Project
 from ...state.session import Session
+from ..processes import end_orphans
 from .finding import Caller
 from .starting import refuse_second_waiter
 
@@ -63,6 +64,7 @@ def end(project: Project, session_id: str) -> str:
         if session.state == "ended":
             return f"Session {session_id} had ended already ({session.outcome})."
         session.end("cancelled", "The user ended the session.")
+    end_orphans(project, session)
     return f"Session {session_id} is ended. Its record stays: `agentguard session report`."
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ...state import store
 from ...state.errors import AgentguardError
 from ...state.markers import live_markers
-from ...state.project import Project, find_project
+from ...state.project import Project, find_project, project_here
 from ...state.session import Session
 from ...state.text import one_line
 from ..hosts import HOSTS
@@ -35,13 +35,18 @@ def identify_caller(preferred_host: str | None = None) -> Caller:
 
 def find_session(wanted: str | None) -> tuple[Project, str]:
     """The session that a command is about: the live one, else the latest."""
-    project = find_project(os.getcwd())
     if wanted := wanted or os.environ.get("AGENTGUARD_SESSION"):
-        return project, _named(project, wanted)
+        return _named(wanted)
+    project = find_project(os.getcwd())
     markers = [marker for marker in live_markers(project) if not marker.expired]
-    conversations = {os.environ.get(host.conversation_variable or "") for host in HOSTS.values()}
-    owned = [marker for marker in markers if marker.owner and marker.owner in conversations]
-    candidates = [marker.id for marker in owned or markers] or project.session_ids()[-1:]
+    variables = filter(None, (host.conversation_variable for host in HOSTS.values()))
+    callers = {os.environ[name] for name in variables if os.environ.get(name)}
+    candidates = [marker.id for marker in markers if marker.owner in callers]
+    if callers and markers and not candidates and all(marker.owner for marker in markers):
+        # An agent whose own session has ended must not land in another conversation's.
+        recent = readable_sessions(project, [], project.session_ids()[-20:])
+        candidates = [session.id for session in recent if session.owner in callers][:1]
+    candidates = candidates or [marker.id for marker in markers] or project.session_ids()[-1:]
     if not candidates:
         raise AgentguardError(
             f"There is no session in {project.root}. Start one with "
@@ -66,14 +71,23 @@ def readable_sessions(
             problems.append(f"Warning: session {session_id} was passed over. {error}")
 
 
-def _named(project: Project, wanted: str) -> str:
-    if wanted in (*project.session_ids(), *project.live_ids()):
-        return wanted
-    for session in readable_sessions(project, []):
-        if session.name == wanted:
-            return session.id
+def projects_in_reach() -> list[Project]:
+    """A worktree can have ended sessions of its own, beside a live one in the main checkout."""
+    found, own = find_project(os.getcwd()), project_here(os.getcwd())
+    return [found] if found.root == own.root else [found, own]
+
+
+def _named(wanted: str) -> tuple[Project, str]:
+    projects = projects_in_reach()
+    for project in projects:
+        if wanted in (*project.session_ids(), *project.live_ids()):
+            return project, wanted
+    for project in projects:
+        for session in readable_sessions(project, []):
+            if session.name == wanted:
+                return project, session.id
     raise AgentguardError(
-        f"There is no session {one_line(wanted, 60)!r} in {project.root}. "
+        f"There is no session {one_line(wanted, 60)!r} in {projects[0].root}. "
         "`agentguard session list` shows them."
     )
 

@@ -16,11 +16,12 @@ from ...hooks.lifecycle import disown
 from ...hooks.outcomes import changing
 from ...state import activity, git, locks, protect, store
 from ...state.errors import AgentguardError
+from ...state.markers import live_markers
 from ...state.policy import check_config, copy_policy, current_policy
 from ...state.project import Project, is_within
 from ...state.session import LoopGuard, Session, Source
 from ...state.tasks import TaskList
-from ...state.text import count, one_line
+from ...state.text import count, listed, one_line
 from ..taskfiles import read_task_file
 from . import matching
 from .editing import reopen
@@ -73,8 +74,8 @@ def read_plan(project: Project, file: Path, tag: str | None, caller: Caller) -> 
 def start(project: Project, plan: Plan, options: Options) -> Start:
     project.make_state_folder()
     with locks.holding(project.state_path("start.lock"), store.PATIENCE):
-        live = [store.load_and_repair(project, session_id) for session_id in project.live_ids()]
-        live = [session for session in live if session.state != "ended"]
+        store.repair_markers(project)
+        live = _live_sessions(project, options)
         replaced = [session for session in live if _same_file(session, plan)]
         others = [session for session in live if session not in replaced]
         _refuse_conflicts(project, replaced, others, options)
@@ -84,6 +85,7 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
         past = (each for each in readable_sessions(project, remarks) if _same_file(each, plan))
         if not options.restart and (last := next(past, None)):
             remarks += matching.carry_over(last, session)
+            remarks += _left_unproven(project, last, session)
         if session.all_done:
             _end_replaced(project, replaced, "Its task file had nothing left to do.")
             return Start(None, remarks)
@@ -137,11 +139,37 @@ def refuse_second_waiter(others: list[Session]) -> None:
             )
 
 
+def _live_sessions(project: Project, options: Options) -> list[Session]:
+    """One that cannot be read is in the way only of its own conversation."""
+    sessions: list[Session] = []
+    for marker in live_markers(project):
+        try:
+            sessions.append(store.load_and_repair(project, marker.id))
+        except AgentguardError:
+            if marker.owner in (None, options.owner):
+                raise
+    return [session for session in sessions if session.state != "ended"]
+
+
+def _left_unproven(project: Project, last: Session, session: Session) -> list[str]:
+    """A new start must not turn what the last session refused into a success."""
+    if last.outcome == "complete":
+        return []
+    remarks = _settle(session) if session.all_done and session.work.has_checks else []
+    if changed := protect.changed_if_known(project, last.id):
+        remarks.append(
+            f"Warning: protected files have changed since the last start: {listed(changed)}. They "
+            "are protected as they are now. If the agent changed them, put them back and run "
+            "`agentguard session reload`."
+        )
+    return remarks
+
+
 def _settle(session: Session) -> list[str]:
     """A reload can leave nothing open, but only the final pass makes a session complete."""
     if not session.all_done:
         return []
-    if not (session.work.verify or any(task.verify for task in session.tasks)):
+    if not session.work.has_checks:
         session.end("complete")
         return ["Every task is done, so the session is complete."]
     last = max(session.tasks, key=lambda task: task.closed_at or 0)

@@ -7,7 +7,6 @@ import os
 import subprocess
 import threading
 import time
-import zlib
 from collections import deque
 from contextlib import suppress
 from typing import IO
@@ -19,14 +18,10 @@ from ...state.project import Project
 from ...state.text import one_line
 from ..hosts import HOSTS
 from ..hosts.driver import Driver, Ending, Observed
-from ..processes import end_tree
+from ..processes import end_tree, run_mark
 
 LARGEST_LOG = 64 * 1024 * 1024
 _LONGEST_LINE = 16 * 1024 * 1024
-
-
-def run_mark(project: Project, session_id: str) -> str:
-    return f"{session_id}-{zlib.crc32(os.fsencode(project.root)):08x}"
 
 
 def _folder_with_us(project: Project) -> str:

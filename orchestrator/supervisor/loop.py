@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 
 from ...hooks.events import SIGNATURE, HostNotice
 from ...hooks.guard_log import masked
@@ -88,14 +89,15 @@ class Supervisor:
             return Finish("cancelled", "The run was interrupted.")
         if session.state == "paused":
             return Finish("cancelled", "The user paused the session.")
-        if self.pacing.launches and not (session.headless or session.reserved):
+        if not (session.headless or session.reserved):
             return Finish("cancelled", "The session was handed to another conversation.")
         if between_launches and not working_order(session.tasks):
             return Finish("needs_you")
         if session.deadline is not None and self.clock.now() >= session.deadline:
             return Finish("deadline")
         spent = session.max_cost is not None and (session.cost or 0) >= session.max_cost
-        return Finish("budget") if spent and between_launches else None
+        detail = "The session has reached its --max-cost. To go on, give a higher one."
+        return Finish("budget", detail) if spent and between_launches else None
 
     def _wait(self, step: Again) -> Finish | None:
         started, deadline = self.clock.now(), self.session.deadline
@@ -191,7 +193,12 @@ class Supervisor:
                 session.costs[key] = max(session.costs.get(key, 0.0), launch.seen.cost)
             kind = ending.kind if ending else "quit" if session.all_done else "interrupted"
             session.log("exited", kind=kind, text=masked(ending.text) if ending else "")
-            if ending and ending.kind == "limit":
+            # A limit that outlasts the deadline ends the run, and the user is told that.
+            if (
+                ending
+                and ending.kind == "limit"
+                and (ending.resets_at or 0) < (session.deadline or inf)
+            ):
                 session.alert("limit", ending.text)
         if ending and ending.text:
             self.display.say(f"The host stopped: {ending.text}")

@@ -1,32 +1,26 @@
-"""Before the first launch: everything that can be found wrong while the user is still awake."""
+"""From a request to a supervised session: a new one, or the live one taken over."""
 
 from __future__ import annotations
 
 import os
-import re
 import shlex
-import shutil
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...hooks.guards.queries import is_protected_branch
 from ...hooks.outcomes import changing
-from ...state import activity, git, journal, locks, store
+from ...state import activity, locks, store
 from ...state.errors import AgentguardError
 from ...state.project import Project, project_here
 from ...state.session import Session
-from ...state.tasks import TaskList
 from ..hosts import host_named
 from ..hosts.base import Host
-from ..hosts.driver import Driver
-from ..install import install_if_missing
-from ..processes import end_tree, on_termination
+from ..processes import end_orphans, on_termination
 from ..progress import Display
 from ..sessions import starting
 from ..sessions.finding import find_session, identify_caller, readable_sessions
+from . import preflight
 from .awake import kept_awake
-from .launch import run_mark
 from .loop import Limits, Supervisor
 from .pacing import Finish
 
@@ -55,18 +49,22 @@ def run_night(request: Request, display: Display) -> Session | None:
         earlier, plan = _continuable(project, session_id), None
     host = host_named(request.host or (earlier.host if earlier else "claude"))
     same_host = earlier is not None and earlier.host == host.name
-    arguments = request.host_arguments or (earlier.host_arguments if earlier and same_host else [])
-    program = _program_of(host)
+    remembered = earlier.host_arguments if earlier and same_host else []
+    arguments = preflight.from_the_root(request.host_arguments, project) or remembered
+    program = preflight.program_of(host)
     with closing(host.driver(Path(project.root), arguments)) as driver:
-        _check_host(host, driver, request, display)
-        _end_orphans(project)
+        if request.max_cost is not None and not driver.reports_cost:
+            raise AgentguardError(f"{host.title} reports no cost for --max-cost. Use --until.")
+        display.say(*preflight.ensure_hooks(host, driver))
+        for each in readable_sessions(project, [], project.live_ids()):
+            end_orphans(project, each)
         session = _started(project, plan, host, request, display) if plan else earlier
         if session is None:
             return None
         busy = f"Another `agentguard run` is supervising session {session.id}."
         with locks.holding(store.supervisor_lock(project, session.id), 0.5, busy), kept_awake():
             _take_over(project, session.id, host, arguments, request, display)
-            _warn_of_denials(driver, session.work, display)
+            display.say(*preflight.foretell_denials(driver, session.work))
             supervisor = Supervisor(project, session.id, program, driver, display, request.limits)
             return _supervise(supervisor, project)
 
@@ -74,19 +72,12 @@ def run_night(request: Request, display: Display) -> Session | None:
 def _supervise(supervisor: Supervisor, project: Project) -> Session:
     try:
         with on_termination(supervisor.interrupt), supervisor.display:
-            _leave_protected_branch(project, supervisor.session.id, supervisor.display)
+            supervisor.display.say(
+                *preflight.leave_protected_branch(project, supervisor.session.id)
+            )
             return supervisor.run()
     except (AgentguardError, OSError) as error:
         return supervisor.conclude(Finish("failed", str(error)))
-
-
-def _program_of(host: Host) -> str:
-    if program := shutil.which(host.name):
-        return os.path.abspath(program)
-    raise AgentguardError(
-        f"{host.title} is not installed: there is no `{host.name}` on PATH. Install it with "
-        f"`npm install -g {host.package}`, or choose another host with --host."
-    )
 
 
 def _continuable(project: Project, session_id: str) -> Session:
@@ -106,34 +97,6 @@ def _continuable(project: Project, session_id: str) -> Session:
     return session
 
 
-def _check_host(host: Host, driver: Driver, request: Request, display: Display) -> None:
-    if request.max_cost is not None and not driver.reports_cost:
-        raise AgentguardError(
-            f"{host.title} reports no cost, so --max-cost cannot work. Use --until."
-        )
-    if not driver.needs_saved_hooks:
-        return
-    for line in install_if_missing(host, driver.root):
-        display.say(line)
-    findings = (*host.settings_findings(driver.root), *host.program_findings(driver.root))
-    if faults := [
-        str(each)
-        for each in findings
-        if each.level == "fault" and not driver.given(*each.lifted_by)
-    ]:
-        raise AgentguardError("\n".join(("The agent would run without our hooks.", *faults)))
-
-
-def _end_orphans(project: Project) -> None:
-    """The host of a supervisor that was killed may still be at work."""
-    live = project.live_ids()
-    for session in readable_sessions(project, [], live):
-        if (session.headless or session.reserved) and not activity.is_supervised(
-            project, session.id
-        ):
-            end_tree(None, run_mark(project, session.id))
-
-
 def _started(
     project: Project, plan: starting.Plan, host: Host, request: Request, display: Display
 ) -> Session | None:
@@ -141,8 +104,7 @@ def _started(
         host.name, "progress", request.name, request.deadline, request.restart, supervised=True
     )
     start = starting.start(project, plan, options)
-    for line in (*plan.remarks, *start.remarks):
-        display.say(line)
+    display.say(*plan.remarks, *start.remarks)
     return start.session
 
 
@@ -171,32 +133,3 @@ def _take_over(
     display.say(
         f"Session {session_id}, with the `progress` loop guard. The host's output goes to {log}."
     )
-
-
-def _leave_protected_branch(project: Project, session_id: str, display: Display) -> None:
-    """On a detached HEAD too, where commits are easily lost."""
-    branch = git.current_branch(project.root)
-    if not (is_protected_branch(project, branch) if branch else git.head_commit(project.root)):
-        return
-    work = f"agentguard/{session_id}"
-    if (
-        git.git(project.root, "switch", "-c", work) is None
-        and git.git(project.root, "switch", work) is None
-    ):
-        raise AgentguardError(f"Git could not switch to a work branch. Try `git switch -c {work}`.")
-    journal.record(project, session_id, "branched", branch=work)
-    display.say(f"Moved from {branch or 'a detached HEAD'} to the work branch {work}.")
-
-
-def _warn_of_denials(driver: Driver, work: TaskList, display: Display) -> None:
-    checks = filter(None, (work.verify, *(task.verify for task in work.tasks)))
-    # The start of each check, such as `pytest` or `npm run test`.
-    starts = (re.match(r"[\w./-]+(?: -m)?(?: [a-z][\w:-]*(?= |$)){0,2}", check) for check in checks)
-    tests = list(dict.fromkeys(start[0] for start in starts if start))[:8]
-    if denied := driver.denied_work(["git add", "git commit", *tests]):
-        warning, remedy = denied
-        display.say(
-            f"Warning: {warning} To permit that, press Ctrl-C and go on with this, adding any "
-            "other command that the work needs:\n"
-            f"  agentguard run -- {shlex.join([*driver.arguments, *remedy])}"
-        )

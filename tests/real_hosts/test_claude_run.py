@@ -124,13 +124,20 @@ def test_a_killed_supervisor_is_continued_with_no_task_redone(box, claude, aslee
     assert "task done 1" in claude.model.requests[0]  # It is the same conversation.
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "end"])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "end", "attach"])
 def test_stopping_a_run_ends_the_host_and_its_children(box, asleep, how):
-    box.run("session", "end") if how == "end" else asleep.send_signal(how)
+    box.run("session", how) if isinstance(how, str) else asleep.send_signal(how)
     assert asleep.wait(30) == 3
     assert is_gone(asleep.command)
     status = box.status()
     assert (status["outcome"], status["counts"]["done"]) == ("cancelled", 1)
+
+
+def test_ending_the_session_of_a_killed_supervisor_ends_its_host(box, asleep):
+    asleep.kill()
+    asleep.wait()
+    box.run("session", "end")
+    assert is_gone(asleep.command)
 
 
 def test_a_hung_host_is_restarted_but_a_running_check_is_not_idle(box, claude):

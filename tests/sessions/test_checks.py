@@ -129,3 +129,23 @@ def test_the_agent_adds_at_most_fifty_tasks(box):
     assert "Added task 51" in box.run("task", "add", "One", "more").stdout
     assert "at most 50" in box.run("task", "add", "Too many", code=1).stderr
     assert "[51] One more" in box.run("task", "show", "51").stdout
+
+
+def test_a_final_pass_during_which_a_tracked_file_changed_is_run_again(box):
+    box.start("{verify: rm -f README.md, tasks: [{title: a, verify: test -f README.md}]}")
+    assert "once more" in box.run("task", "done", "1", code=1).stdout
+    assert standings(box) == [("open", False)]
+
+
+def test_a_failing_top_level_check_keeps_the_last_task_open_though_another_shares_it(box):
+    box.start("{verify: test -f README.md, tasks: [{title: a, verify: test -f README.md}, b]}")
+    box.run("task", "done", "1")
+    (box.root / "README.md").unlink()
+    box.run("task", "done", "2", code=1)
+    assert standings(box) == [("open", False)] * 2
+
+
+def test_text_may_start_with_a_dash(box):
+    box.start("[a]")
+    box.run("task", "note", "1", "- first", "--force", "was needed")
+    assert "Note: - first --force was needed" in box.run("task", "show", "1").stdout

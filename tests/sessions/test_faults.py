@@ -54,7 +54,8 @@ def test_any_one_damaged_file_loses_nothing(night, pattern, damage):
     state_file(night, pattern).write_bytes(damage)
     assert night.refusal("Bash", command="npm i moment")
     assert "2 of 3" in night.hook("Stop-first")["reason"]
-    assert night.status()["counts"]["done"] == 1
+    is_past_recovery = pattern in ("sessions/*/policy.json", "sessions/*/protected.json")
+    assert night.status(code=int(is_past_recovery))["counts"]["done"] == 1
     assert "1 claimed" in night.run("session", "report").stdout
     if "session." in pattern:
         assert state_file(night, "sessions/*/*.damaged-*").read_bytes() == damage
@@ -79,6 +80,21 @@ def test_a_record_that_is_past_recovery_is_kept_and_never_read_as_complete(night
     assert record in [
         path.read_text() for path in night.root.glob(".agentguard/sessions/*/session.json")
     ]
+
+
+def test_a_lost_marker_is_put_back(night):
+    state_file(night, "live/*.json").unlink()
+    night.run("doctor", code=None)
+    assert night.hook("Stop-first")["decision"] == "block"
+    state_file(night, "live/*.json").unlink()
+    assert "is working" in night.run("session", "start", "tasks.yaml", code=1).stderr
+
+
+def test_an_unreadable_session_does_not_keep_another_from_starting(night):
+    for path in night.root.glob(".agentguard/sessions/*/session*.json"):
+        path.write_text("{")
+    assert "passed over" in night.start(owner=BYSTANDER, file="other.yaml").stdout
+    assert night.hook("Stop-first", conversation=BYSTANDER)["decision"] == "block"
 
 
 def test_state_from_a_newer_format_is_left_alone(night):

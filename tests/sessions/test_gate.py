@@ -95,6 +95,7 @@ def test_pause_resume_and_end_work_at_once(box):
 def test_the_first_conversation_claims_a_waiting_session(box, event):
     box.start(owner=None)
     assert box.hook("Stop-first") == box.hook("SessionStart-compact") == {}
+    assert box.hook("UserPromptSubmit", conversation=BYSTANDER, prompt="<task-notification>") == {}
     answer = box.hook(event)
     assert "[1] one" in context(answer)
     assert "now works on session" in answer["systemMessage"]
@@ -130,6 +131,9 @@ def test_two_sessions_do_not_disturb_each_other(box):
     assert "Several sessions are live" in box.run("task", "list", code=1).stderr
     assert "theirs" in box.run("task", "list", "--session", "second").stdout
     box.run("task", "done", "1", env={"CLAUDE_CODE_SESSION_ID": OWNER})
+    assert (
+        "done already" in box.run("task", "done", "1", env={"CLAUDE_CODE_SESSION_ID": OWNER}).stdout
+    )
     assert not stop(box)
     assert "2 of 2" in box.hook("Stop-first", conversation=BYSTANDER)["reason"]
     assert len(json.loads(box.run("session", "list", "--json").stdout)) == 2

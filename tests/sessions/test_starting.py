@@ -7,6 +7,7 @@ import pytest
 from agentguard.state.errors import AgentguardError
 from agentguard.state.times import parse_deadline
 from support.ageing import age
+from support.hosts import wait_until
 from support.sandbox import AGENTGUARD, Sandbox
 
 
@@ -100,3 +101,42 @@ def test_until_is_a_clock_time_or_a_duration(typed, hours):
 def test_an_unclear_until_is_refused(typed):
     with pytest.raises(AgentguardError, match="--until"):
         parse_deadline(typed, time.time())
+
+
+def test_a_second_start_does_not_skip_the_final_pass(box):
+    box.start("{verify: 'false', tasks: [one, two]}")
+    box.run("task", "done", "1")
+    box.run("session", "pause")
+    assert "Only the final pass is left" in box.start("{verify: 'false', tasks: [one]}").stdout
+    box.run("task", "done", "1", code=1)
+
+
+def test_a_protected_file_that_was_changed_is_named_in_the_morning_and_at_the_next_start(box):
+    box.start("{protect: [README.md], tasks: [one]}", "--loop-guard", "progress")
+    box.write("README.md", "Changed by a script")
+    age(box, hours=2)
+    report = box.run("session", "report").stdout
+    assert "Protected files were changed" in report
+    assert "session start tasks.yaml --loop-guard progress" in report
+    said = box.run("session", "start", "tasks.yaml").stdout
+    assert "protected files have changed since the last start: README.md" in said
+
+
+def test_a_newer_session_that_has_ended_is_not_hidden_by_a_live_one(box):
+    box.start("[one]")
+    tree = box.root.parent / "tree"
+    box.git("worktree", "add", "-b", "work", tree)
+    (tree / "b.yaml").write_text("[two]")
+    wait_until(lambda: time.strftime("%Y%m%d-%H%M%S", time.gmtime()) > box.status()["id"])
+    box.run("session", "start", "b.yaml", "--no-install", cwd=tree)
+    box.run("task", "done", "1", cwd=tree)
+    newer = box.run("session", "report", cwd=tree).stderr.split()[-1]
+    assert box.status("--session", newer, cwd=tree)["outcome"] == "complete"
+    assert newer in box.run("session", "list", cwd=tree).stdout
+
+
+def test_status_says_when_nothing_holds_the_agent(box):
+    box.start()
+    assert "hooks are not registered" in box.run("session", "status").stdout
+    box.run("install")
+    assert "Warning" not in box.run("session", "status").stdout

@@ -39,6 +39,7 @@ def test_no_hooks_is_a_fault(box):
         ('"matcher": "*"', '"matcher": "Bash"', "`matcher`"),
         ('"permissions"', '"disableAllHooks": true, "permissions"', "disableAllHooks"),
         ('"permissions"', '"model": 4, "permissions"', "model must be text"),
+        ('"allow"', '"ask": ["Bash"], "allow"', "`deny` or `ask` rule"),
         ('"permissions"', '"other"', "permits `agentguard task`"),
         ('"permissions"', "permissions", "cannot be read"),
     ],

@@ -49,3 +49,32 @@ def test_continuing_drops_a_deadline_that_has_passed_and_spares_an_agent_at_work
     age(box, hours=9)
     assert "deadline has passed" in box.run("run", code=1).stdout
     assert (box.status()["deadline"], box.status()["loop_guard"]) == (None, "progress")
+
+
+def test_the_line_to_paste_covers_the_checks_and_no_more(box, broken_host):
+    checks = [
+        "CI=1 pytest -q",
+        "cd web && npm run test -- a",
+        "bash ci/a.sh",
+        "bash -c x",
+        "python3 -m mypy .",
+    ]
+    box.write("tasks.yaml", "".join(f"- {{title: t, verify: {check}}}\n" for check in checks))
+    said = box.run("run", "tasks.yaml", "--", "--allowedTools", "Bash(git *)", code=1).stdout
+    assert (
+        "'Bash(pytest *),Bash(npm run test *),Bash(bash ci/a.sh *),Bash(python3 -m mypy *)'" in said
+    )
+    assert "run tasks.yaml -- --allowedTools 'Bash(git *)'" in box.run("session", "report").stdout
+
+
+def test_a_deny_rule_is_foretold_whatever_is_allowed(box, broken_host):
+    box.write(".claude/settings.json", '{"permissions": {"deny": ["Bash(git commit:*)"]}}')
+    said = box.run("run", "tasks.yaml", "--", "--allowedTools", "Bash", code=1).stdout
+    assert "keeps the agent from: git commit." in said
+
+
+def test_a_path_typed_in_a_subfolder_reaches_the_host(box, broken_host):
+    box.write("../bin/claude", '#!/bin/sh\necho "$@" > ../arguments')
+    box.write("web/mcp.json", "{}")
+    box.run("run", "../tasks.yaml", "--", "--mcp-config", "mcp.json", cwd=box.root / "web", code=1)
+    assert f"--mcp-config {box.root}/web/mcp.json" in box.read("../arguments")
