@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..state.project import is_checkout
 from .paths import matches, own_files, start_of
 from .shell.repository import repository_at
 
@@ -47,6 +48,6 @@ def _is_passed_over(path: str, top: str, search: SearchFolder, world: World) -> 
     if not search.hidden and f"{os.sep}." in path[len(top) :]:
         return True
     repository = repository_at(os.path.dirname(path), world)
-    if search.ignored or not os.path.isdir(repository.common):
+    if search.ignored or not is_checkout(repository.checkout):
         return False
     return repository.is_ignored(path) if search.untracked else not repository.is_tracked(path)

@@ -76,11 +76,14 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def is_checkout(folder: str) -> bool:
+    """An empty `.git` is none: Codex's sandbox puts one in each folder it opens, /tmp too."""
+    dot_git = os.path.join(folder, ".git")
+    return os.path.exists(os.path.join(dot_git, "HEAD")) or os.path.isfile(dot_git)
+
+
 def checkout_root(folder: str) -> str | None:
-    for candidate in ancestors(folder):
-        if os.path.exists(os.path.join(candidate, ".git")):
-            return candidate
-    return None
+    return next(filter(is_checkout, ancestors(folder)), None)
 
 
 def git_folder(checkout: str) -> str:

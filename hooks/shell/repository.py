@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...state.files import content_of
-from ...state.project import ancestors, common_git_folder, git_folder, is_within
+from ...state.project import ancestors, common_git_folder, git_folder, is_checkout, is_within
 from ...state.text import usable
 from ..paths import real_place
 
@@ -70,7 +70,7 @@ class Repository:
             return not self.has_committed
         if not self.branch or os.path.exists(os.path.join(self.common, "refs/heads", self.branch)):
             return False
-        exists = os.path.isdir(self.common) and not self.has_committed
+        exists = is_checkout(self.checkout) and not self.has_committed
         return exists and not self.branches()
 
     def branches(self, prefix: str = "refs/heads/") -> list[str]:
@@ -127,7 +127,7 @@ class Repository:
     def unsaved_in(self, path: str, saved: tuple[Work, ...]) -> list[str]:
         """Outside any repository, that is all of it."""
         unsaved = self.unsaved(saved)
-        if path in unsaved or not os.path.isdir(self.common):
+        if path in unsaved or not is_checkout(self.checkout):
             return [path]
         return [each for each in unsaved if is_within(each, path)] if os.path.isdir(path) else []
 
@@ -173,9 +173,7 @@ def repository_at(folder: str, world: World) -> Repository:
     if key not in world.remembered:
         real = os.path.realpath(folder)
         holds_git = (
-            each
-            for each in ancestors(real)
-            if each in world.repositories or os.path.exists(os.path.join(each, ".git"))
+            each for each in ancestors(real) if each in world.repositories or is_checkout(each)
         )
         checkout = next(holds_git, None)
         if checkout and checkout not in world.repositories:

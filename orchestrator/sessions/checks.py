@@ -12,6 +12,7 @@ from contextlib import suppress
 
 from ...state import git
 from ...state.errors import AgentguardError
+from ...state.project import is_checkout
 from ...state.tasks import CheckResult
 from ...state.text import plain
 from ..processes import end_tree, on_termination
@@ -54,7 +55,7 @@ def fingerprint(checkout: str, tracked_only: bool = False) -> str:
     digest = hashlib.sha256(os.fsencode(checkout))
     for name in git.tracked_files(checkout) if tracked_only else git.unignored_files(checkout):
         path = os.path.join(checkout, name)
-        if os.path.exists(os.path.join(path, ".git")):
+        if is_checkout(path):
             digest.update(fingerprint(path, tracked_only).encode())
         with suppress(OSError):
             stat = os.lstat(path)

@@ -18,7 +18,10 @@ from ..hosts.driver import Driver
 from ..install import install_if_missing
 
 # The start of a command: an interpreter with its script, or a program with its subcommands.
-_START = r"(?:\S*/)?(?:(?:ba|z)?sh|python[\d.]*|node) (?:-m )?[\w./]\S*|[\w./-]+(?: [a-z][\w:-]*(?!\S)){0,2}"
+_START = (
+    r"(?:\S*/)?(?:(?:ba|z)?sh|python[\d.]*|node) (?:-m )?[\w./]\S*"
+    r"|[\w./-]+(?: [a-z][\w:-]*(?!\S)){0,2}"
+)
 _NOT_WORTH_A_RULE = (
     r"(?:cd|test|true|false|echo|exit|sleep|export)(?: .*)?|(?:ba|z)?sh|python[\d.]*|node"
 )

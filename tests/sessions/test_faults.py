@@ -203,6 +203,7 @@ def test_a_moved_project_goes_on(night):
 def test_a_night_without_git_or_on_a_detached_head(box, lacking):
     if lacking == "repository":
         shutil.rmtree(box.root / ".git")
+        (box.home / ".git").mkdir()  # As Codex's sandbox leaves one.
     elif lacking == "program":
         box.env["PATH"] = str(box.base / "tmp")
     else:
@@ -212,6 +213,7 @@ def test_a_night_without_git_or_on_a_detached_head(box, lacking):
     assert box.refusal("Bash", command="rm -rf .; git reset --hard")
     box.run("task", "done", "1")
     assert "Complete" in box.run("session", "report").stdout
+    assert (box.root / ".agentguard").is_dir()
 
 
 @pytest.mark.parametrize("hours", [-48, 48])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ....state.project import is_checkout
 from ...effects import Commit, Push, SkipHooks
 from ...paths import wildcard
 from ..options import Options
@@ -123,7 +124,7 @@ def create(git: Git) -> None:
     if git.subcommand == "clone" and len(words) == 1:
         words = [*words, os.path.basename(words[0].rstrip("/")).removesuffix(".git")]
     folder = os.path.realpath(git.call.path(words[-1] if words else "."))
-    if os.path.exists(os.path.join(folder, ".git")):
+    if is_checkout(folder):
         return
     made = git.call.world.repositories[folder] = Repository(folder)
     made.started_here = True
