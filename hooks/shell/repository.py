@@ -75,7 +75,7 @@ class Repository:
 
     def branches(self, prefix: str = "refs/heads/") -> list[str]:
         names = self.ask(
-            "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"
+            "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes", "refs/tags"
         ).split()
         return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 

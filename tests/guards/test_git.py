@@ -61,6 +61,8 @@ ALLOWED_ON_MAIN = cases(r"""
     ssh host git commit -m x
     set -e; git checkout -b work; git commit -m x
     git fetch; git checkout theirs; git commit -m x
+    git checkout origin/main; git commit -m x
+    git checkout HEAD~1; git commit -m x
     gh pr checkout 12 && git commit -m x
     git stash branch new && git commit -m x
     npm version patch --no-git-tag-version

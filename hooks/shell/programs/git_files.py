@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from ...effects import Discard, Restore, Run
 from ...paths import matches
@@ -149,10 +150,11 @@ def _is_path(git: Git, word: str) -> bool:
 
 def _may_exist(git: Git, name: str) -> bool:
     repository = git.repository
-    earlier = (each for each in git.call.world.effects if isinstance(each, Run))
+    earlier = (each for each in git.call.world.effects[-200:] if isinstance(each, Run))
     return (
         repository.started_here
         or repository.knows_branch(name)
-        or bool(repository.ask("rev-parse", "-q", "--verify", "--end-of-options", name))
+        or name in (*repository.branches("refs/tags/"), *repository.branches("refs/remotes/"))
+        or re.search(r"^[0-9a-f]{4,}$|HEAD|^refs/|[~^@]", name) is not None
         or any(_MAKE_BRANCHES.intersection(each.arguments[:1]) for each in earlier)
     )
