@@ -39,7 +39,7 @@ class Matched(str):
 
 
 class Committed(str):
-    """A file's content as git has it. The text itself is not known."""
+    """A path as git has it, or its difference from that. The text itself is not known."""
 
     path: str
     repository: Repository

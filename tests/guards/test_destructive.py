@@ -62,6 +62,8 @@ REFUSED = cases(r"""
     git status -s | cut -c4- | xargs rm -f
     git show HEAD:src/app.py > src/app.py
     git stash apply && git stash drop stash@{1}
+    git diff | git apply -R
+    git diff src | patch -p1 --reverse
     git add notes.txt && git commit -m x && git clean -fd
     cd "$NEVER_SET" && rm -rf *
     find . -name '*.txt' -mmin -600 -size -9k -delete
@@ -92,6 +94,7 @@ ALLOWED = cases(r"""
     git commit -am save && git restore .
     git stash apply && git stash drop
     git stash pop
+    git diff docs | git apply -R; git diff | git apply --cached -R
     git reset && git reset HEAD src/app.py && git reset --keep HEAD~1
     git restore --staged .
     git checkout -- src/clean.py docs

@@ -49,6 +49,7 @@ REFUSED = cases(r"""
     git apply <<E⏎--- a/tests/test_app.py⏎+++ b/tests/test_app.py⏎@@ -1 +1 @@⏎E
     sd moment x .agentguard.yaml
     git rm -r tests
+    npx prettier --write .claude/settings.json
 """)
 ALLOWED = cases(r"""
     agentguard task done 1 --note "agentguard session end"
@@ -59,6 +60,7 @@ ALLOWED = cases(r"""
     agentguard --version; agentguard session end --help; agentguard
     cat .agentguard/live/* .claude/settings.json; cp -r .agentguard /tmp/state
     echo x > .claude/notes.md
+    lint --fix --config .agentguard.yaml src/app.py
     echo x >> tasks.yaml; echo x >> AGENTS.md
     echo pass > tests/test_new.py
     git restore tests/test_app.py

@@ -6,6 +6,7 @@ A module is imported only when one of its programs is met.
 
 from __future__ import annotations
 
+import os
 import sys
 
 from ...effects import Run
@@ -78,6 +79,7 @@ _HANDLERS = {
 _BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
 # Options after which any program is likely to show or send the file.
 _FILE_OPTIONS = ("--file", "--body-file", "--from-file", "--from-env-file", "--input")
+_REWRITING = {"--write", "--fix", "--in-place"}
 
 
 def follow(call: Call) -> Output:
@@ -97,7 +99,12 @@ def follow(call: Call) -> Output:
 
 
 def unknown(call: Call) -> None:
-    """A program that we do not know may show any file that it is plainly given."""
+    """A program that we do not know may show any file that it is plainly given, or rewrite it."""
+    if _REWRITING.intersection(call.arguments):
+        for before, word in zip(["", *call.arguments], call.arguments, strict=False):
+            is_operand = before in _REWRITING or not before.startswith("-")
+            if is_operand and os.path.isfile(call.path(word)):
+                call.write(word)
     for before, word in zip(["", *call.arguments], call.arguments, strict=False):
         option, equals, value = word.partition("=")
         if equals and option in _FILE_OPTIONS:

@@ -6,10 +6,10 @@ import itertools
 import os
 import re
 
-from ...effects import ChangeMode
+from ...effects import ChangeMode, Discard
 from ...paths import entries_in, matches, own_files, start_of
 from ..options import Options
-from ..scope import Matched
+from ..scope import Committed, Matched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -193,6 +193,10 @@ def patch(call: Call) -> None:
     from ...tool_effects import apply
 
     text = call.input or "\n".join(call.arguments)
+    options = Options(call.arguments)
+    if isinstance(text, Committed) and options.has("-R --reverse") and not options.has("--cached"):
+        lost = text.repository.unsaved_in(text.path, text.repository.saved)
+        call.emit(Discard(text.repository, [p for p in lost if not text.repository.is_new(p)]))
     if "*** Begin Patch" in text:
         for action in patch_actions(text):
             apply(action, call.scope)

@@ -35,7 +35,9 @@ def show(git: Git) -> Output:
             call.read(word.rpartition(":")[2])
     _, colon, name = "".join(options.operands[-1:]).rpartition(":")
     if not colon:
-        return None
+        named = [call.path(word) for word in options.operands if os.path.exists(call.path(word))]
+        whole = named[0] if len(named) == 1 else git.repository.checkout
+        return Committed(whole, git.repository) if git.subcommand == "diff" else None
     path = call.path(name) if name.startswith("./") else git.repository.path(name)
     return Committed(path, git.repository)
 
