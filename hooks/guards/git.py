@@ -13,39 +13,38 @@ if TYPE_CHECKING:
     from ...state.policy import Policy
     from ..shell.repository import Repository
 
-_BRANCH_FIRST = "Make a work branch first, with `git switch -c work/NAME`, and go on there."
-_CATCH_UP = (
-    "To catch up with the remote, use `git pull --ff-only`. For anything else, make a work branch."
-)
+_REVIEWED = "Only reviewed work goes there."
 _NO_FORCE = (
     "Do not try another spelling. Add a commit on top, or push to a new branch, and tell the user "
     "that a force push was needed."
 )
+# Each rule: why the call is refused, and what to do instead.
+_RULES = {
+    "commit": (_REVIEWED, "Make a work branch first, with `git switch -c work/NAME`."),
+    "merge": (_REVIEWED, "To catch up, use `git pull --ff-only`. For more, make a work branch."),
+    "push": (_REVIEWED, "Push a work branch for review: `git push origin HEAD:work/NAME`."),
+    "force-push": ("It overwrites commits on the remote.", _NO_FORCE),
+    "no-verify": ("They are the team's checks.", "Fix what they report, and do not skip them."),
+}
 
 
 def judge(effect: Effect, context: Context) -> Iterator[Finding]:
+    return (Finding(rule, what, *_RULES[rule]) for rule, what in _breaches(effect, context))
+
+
+def _breaches(effect: Effect, context: Context) -> Iterator[tuple[str, str]]:
     match effect:
         case Commit() if not context.is_scratch(effect.repository) and not effect.first:
             if is_protected(effect.branch, effect.repository, context.policy):
-                what = f"`git {effect.command}` on the protected branch {effect.branch}"
-                instead = (
-                    _CATCH_UP if effect.command in ("pull", "merge", "rebase") else _BRANCH_FIRST
-                )
-                yield Finding("commit", what, "Only reviewed work goes there.", instead)
+                rule = "merge" if effect.command in ("pull", "merge", "rebase") else "commit"
+                yield rule, f"`git {effect.command}` on the protected branch {effect.branch}"
         case Push() if not (context.is_scratch(effect.repository) and _stays_local(effect)):
             if effect.force:
-                yield Finding(
-                    "force-push", "a force push", "It overwrites commits on the remote.", _NO_FORCE
-                )
+                yield "force-push", "a force push"
             elif effect.branch and is_protected(effect.branch, effect.repository, context.policy):
-                what = f"a push that changes the protected branch {effect.branch}"
-                instead = "Push a work branch, as in `git push origin HEAD:work/NAME`, for review."
-                yield Finding("push", what, "Only reviewed work goes there.", instead)
+                yield "push", f"a push that changes the protected branch {effect.branch}"
         case SkipHooks() if not context.is_scratch(effect.repository):
-            instead = "Fix what the hook reports, and run the command without skipping it."
-            yield Finding(
-                "no-verify", "skipping git's hooks", "They are the team's checks.", instead
-            )
+            yield "no-verify", "skipping git's hooks"
 
 
 def is_protected(branch: str, repository: Repository, policy: Policy) -> bool:
@@ -59,10 +58,6 @@ def is_protected(branch: str, repository: Repository, policy: Policy) -> bool:
 
 def _stays_local(push: Push) -> bool:
     """A clone in the temp folder is scratch, but the server that it came from is not."""
-    repository = push.repository
-    url = (
-        repository.remotes.get(push.remote)
-        or repository.config(f"remote.{push.remote}.url")
-        or push.remote
-    )
+    repository, remote = push.repository, push.remote
+    url = repository.remotes.get(remote) or repository.config(f"remote.{remote}.url") or remote
     return ":" not in url or url.startswith("file:")

@@ -40,9 +40,8 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
 
 
 def finding(what: str, ban: Ban) -> Finding:
-    why = f"It is on the team's ban list, in {ban.source}" + (
-        f": {ban.reason}" if ban.reason else "."
-    )
+    reason = f": {ban.reason}" if ban.reason else "."
+    why = f"It is on the team's ban list, in {ban.source}{reason}"
     instead = "Use the replacement named there, another package, or the standard library."
     return Finding("banned", what, why, instead)
 
@@ -87,13 +86,8 @@ def _text_after(write: Write, before: str) -> str:
         return after
     new = " ".join((write.fragment, *(text for _, text in write.changes or ())))
     words = re.findall(r"[@\w][\w./-]*", re.sub(r"(?m)(^|\s)#.*", "", new))
-    entry = (
-        "require {}\n"
-        if write.path.endswith("go.mod")
-        else "{}\n"
-        if write.path.endswith((".txt", ".in"))
-        else '"{}" \n'
-    )
+    layouts = {".mod": "require {}\n", ".txt": "{}\n", ".in": "{}\n"}
+    entry = layouts.get(os.path.splitext(write.path)[1], '"{}" \n')
     return "".join(map(entry.format, words)) + "?"
 
 

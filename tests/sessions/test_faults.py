@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from agentguard.hooks import entry, gate, hosts, tools
+from agentguard.hooks import entry, gate, guard_log, hosts, tools
 from agentguard.state import locks, store
 from agentguard.state.errors import AgentguardError
 from agentguard.state.project import Project
@@ -230,6 +230,12 @@ def test_a_bug_in_the_gate_never_blocks_a_stop(night, monkeypatch):
     answer = in_process(night, "Stop-first")
     assert list(answer) == ["systemMessage"]
     assert "bug in agentguard" in answer["systemMessage"]
+
+
+def test_a_bug_in_the_log_changes_no_verdict(night, monkeypatch):
+    monkeypatch.setattr(guard_log, "masked", lambda _: 1 / 0)
+    answer = in_process(night, "PreToolUse-Bash", tool_input={"command": "cat .env"})
+    assert answer["hookSpecificOutput"]["permissionDecision"] == "deny"
 
 
 def test_a_crashing_guard_refuses_the_call_and_three_in_a_row_end_the_session(night, monkeypatch):

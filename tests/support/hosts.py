@@ -18,7 +18,7 @@ from .network import Loopback, can_isolate
 from .sandbox import AGENTGUARD
 
 PROGRAMS = Path(__file__).parents[2] / ".hosts" / "node_modules" / ".bin"
-IN_CI = bool(os.environ.get("CI"))
+IN_CI = bool(os.environ.get("REQUIRE_HOSTS"))  # .ci/run sets it.
 NODE = shutil.which("node")
 
 
