@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..state.files import real_path
 from .actions import EditFile, MoveFile, RunShell, UnknownTool, WriteFile
 from .events import SIGNATURE, AfterTool, Origin, Reply
 
@@ -31,7 +32,7 @@ def after_tool(
     if edited and context.mode("format") != "off":
         from .formatter import format_files
 
-        format_files([os.path.realpath(os.path.join(origin.cwd, path)) for path in edited], context)
+        format_files([real_path(os.path.join(origin.cwd, path)) for path in edited], context)
     commits = any(isinstance(each, RunShell) and "commit" in each.command for each in event.actions)
     if not (findings := banned_additions(context, commits)):
         return None

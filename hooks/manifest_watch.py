@@ -71,7 +71,7 @@ def _stamps(context: Context) -> dict[str, list[int]]:
         for entry, _ in entries
         if entry.name.endswith((".json", ".toml", ".txt", ".in", ".mod", "Pipfile"))
         and ecosystem_of(entry.path)
-        and entry.is_file()
+        and os.path.isfile(entry.path)
     }
 
 

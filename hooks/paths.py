@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from ..state.files import real_path
 from ..state.text import usable
 from .effects import UNKNOWN
 
@@ -33,14 +34,14 @@ def absolute(word: str, folder: str) -> str:
     # After a symbolic link, `..` leads to the parent of its target.
     head, up, tail = joined.rpartition("/..")
     if up and tail[:1] in ("", "/") and UNKNOWN not in head:
-        joined = os.path.realpath(head + up) + tail
+        joined = real_path(head + up) + tail
     return os.path.normpath(os.sep + joined.lstrip(os.sep) if joined[0] == os.sep else joined)
 
 
 def real_place(path: str) -> str:
     """Where the entry itself is: links in its folders are followed, but not a link that it is."""
     folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
+    return os.path.join(real_path(folder), name)
 
 
 def is_known(path: str) -> bool:
@@ -119,4 +120,4 @@ def start_of(path: str) -> bytes:
 
 def temp_folders() -> list[str]:
     named = (os.environ.get(name) for name in ("TMPDIR", "TEMP", "TMP"))
-    return [os.path.realpath(each) for each in (*named, "/tmp", "/var/tmp", "/dev/shm") if each]
+    return [real_path(each) for each in (*named, "/tmp", "/var/tmp", "/dev/shm") if each]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..state.files import real_path
 from ..state.project import is_checkout
 from .paths import matches, own_files, start_of
 from .shell.repository import repository_at
@@ -21,18 +22,14 @@ MOST_FILES_READ = 2000
 def files_found(searches: list[SearchFolder], world: World) -> Iterator[str]:
     """What `grep -l` would print. Hidden files come first, as most of what is guarded is hidden."""
     for search in searches:
-        files = (
-            own_files(os.path.realpath(search.path))
-            if os.path.isdir(search.path)
-            else [search.path]
-        )
+        files = own_files(real_path(search.path)) if os.path.isdir(search.path) else [search.path]
         ranked = sorted(files, key=lambda path: not os.path.basename(path).startswith("."))
         yield from matching(search, ranked[:MOST_FILES_READ], world)
 
 
 def matching(search: SearchFolder, paths: Iterable[str], world: World) -> Iterator[str]:
     is_folder = os.path.isdir(search.path)
-    top = os.path.realpath(search.path) if is_folder else os.path.dirname(search.path)
+    top = real_path(search.path) if is_folder else os.path.dirname(search.path)
     for path in paths:
         world.spend(0)
         wanted = not search.included or matches(path, top, search.included)

@@ -6,12 +6,14 @@ import os
 import shlex
 import sys
 
+from ..state.files import real_path
+
 
 def own_script() -> str | None:
     # Links are resolved so that hooks and commands agree on the spelling, which the host's
     # permission rule must match.
     script = os.path.join(os.path.dirname(sys.executable), "agentguard")
-    return os.path.realpath(script) if os.path.isfile(script) else None
+    return real_path(script) if os.path.isfile(script) else None
 
 
 def own_command() -> str:
@@ -23,7 +25,7 @@ def is_on_path() -> bool:
     import shutil
 
     found = shutil.which("agentguard")
-    return found is not None and os.path.realpath(found) == own_script()
+    return found is not None and real_path(found) == own_script()
 
 
 def agent_command(words: str) -> str:

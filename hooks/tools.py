@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..state.files import remove_file
+from ..state.files import real_path, remove_file
 from .events import SIGNATURE, BeforeTool, Origin, Reply
 from .guards import findings_of
 from .guards.context import Context, Finding
@@ -41,7 +41,7 @@ def judge(actions: list[Action], cwd: str, context: Context) -> list[Finding]:
     """Strictest first."""
     try:
         context.world = World()
-        return findings_of(effects_of(actions, os.path.realpath(cwd), context.world), context)
+        return findings_of(effects_of(actions, real_path(cwd), context.world), context)
     except PastLimit as limit:
         finding = Finding("limit", "this call", f"It cannot be checked: {limit}.", "Split it up.")
         finding.guard, finding.mode = "limits", context.mode("limits")

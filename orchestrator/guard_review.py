@@ -17,7 +17,7 @@ from ..hooks.shell.scope import PastLimit, World
 from ..hooks.tool_effects import effects_of
 from ..hooks.tools import judge
 from ..state.errors import AgentguardError
-from ..state.files import read_lines
+from ..state.files import read_lines, real_path
 from ..state.project import is_within
 from ..state.text import count, listed, one_line
 from ..state.times import format_moment
@@ -32,7 +32,7 @@ def explain(command: str, context: Context) -> tuple[list[str], bool]:
     actions: list[Action] = [RunShell(command)]
     findings = judge(actions, os.getcwd(), context)
     try:
-        found = effects_of(actions, os.path.realpath(os.getcwd()), World())
+        found = effects_of(actions, real_path(os.getcwd()), World())
     except PastLimit:
         found = []
     described = list(dict.fromkeys(one_line(_described(each, context)) for each in found))

@@ -65,6 +65,14 @@ def content_of(path: str) -> bytes | None:
         return file.read()
 
 
+def real_path(path: str | os.PathLike[str]) -> str:
+    """`realpath` raises on a link that it may not read, as under /proc, or on a very long chain."""
+    try:
+        return os.path.realpath(path)  # noqa: TID251
+    except (OSError, RecursionError):
+        return os.path.abspath(path)
+
+
 def remove_file(path: str) -> None:
     if os.path.lexists(path):
         os.unlink(path)

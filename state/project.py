@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from .files import real_path
+
 STATE_FOLDER = ".agentguard"
 CONFIG_FILE = ".agentguard.yaml"
 
@@ -41,8 +43,8 @@ class Project:
 
 def find_project(cwd: str, hint: str | None = None) -> Project:
     """The project of a caller in `cwd`. `hint` is the folder that the host calls the project."""
-    cwd = os.path.realpath(cwd)
-    hint = os.path.realpath(hint) if hint else None
+    cwd = real_path(cwd)
+    hint = real_path(hint) if hint else None
     checkout = checkout_root(cwd)
     main = main_checkout(checkout) if checkout else None
     for root in (*ancestors(cwd), hint, main):
@@ -60,7 +62,7 @@ def find_project(cwd: str, hint: str | None = None) -> Project:
 
 def project_here(cwd: str) -> Project:
     """The project that a new session or an install in `cwd` belongs to."""
-    cwd = os.path.realpath(cwd)
+    cwd = real_path(cwd)
     return Project(checkout_root(cwd) or cwd)
 
 
@@ -117,7 +119,7 @@ def _folder_named_in(path: str, prefix: str = "") -> str | None:
         return None
     with open(path, "rb") as file:
         target = os.fsdecode(file.readline()).removeprefix(prefix).strip()
-    return os.path.realpath(os.path.join(os.path.dirname(path), target))
+    return real_path(os.path.join(os.path.dirname(path), target))
 
 
 def _names_in(folder: str) -> list[str]:

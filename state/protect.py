@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from .errors import AgentguardError, DamagedState
-from .files import content_of, read_record, replace_file, write_record
+from .files import content_of, read_record, real_path, replace_file, write_record
 from .project import Project
 
 
@@ -76,7 +76,7 @@ def restore(project: Project, session_id: str) -> list[str]:
         content = content_of(copy)
         if content is None or blob_id(content) != files[name].blob:
             raise DamagedState(f"{copy}, the copy of {name}, is damaged. Restore it from git.")
-        path = os.path.realpath(os.path.join(project.checkout, name))
+        path = real_path(os.path.join(project.checkout, name))
         os.makedirs(os.path.dirname(path), exist_ok=True)
         replace_file(path, content, files[name].mode)
     return changed

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...state.files import real_path
 from ...state.markers import Marker, owned_by
 from ...state.policy import current_policy, session_policy
 from ...state.project import Project, checkout_root, common_git_folder, is_within
@@ -117,7 +118,7 @@ class Context:
         return self.once("protected", load) if self.owned else {}
 
     def _home(self) -> str:
-        return self.once("home", lambda: os.path.realpath(os.path.expanduser("~")))
+        return self.once("home", lambda: real_path(os.path.expanduser("~")))
 
     def _is_in_worktree(self, path: str) -> bool:
         folder = path if os.path.isdir(path) else os.path.dirname(path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...state.files import content_of
+from ...state.files import content_of, real_path
 from ...state.project import CONFIG_FILE, Project, ancestors, is_within
 from ...state.protect import Original, blob_id
 from ..effects import ChangeMode, Delete, Discard, Effect, Restore, Write
@@ -25,7 +25,7 @@ def own_paths(project: Project) -> set[str]:
         if folder := os.environ.get(variable):
             moved = (name.removeprefix(replaced) for name in settings if name.startswith(replaced))
             paths.update(os.path.join(folder, name) for name in moved)
-    return paths | set(map(os.path.realpath, paths))
+    return paths | set(map(real_path, paths))
 
 
 def touched(effect: Effect, kept: Collection[str]) -> Iterator[str]:
@@ -34,7 +34,7 @@ def touched(effect: Effect, kept: Collection[str]) -> Iterator[str]:
         yield from (p for p in kept if p in lost or (p in removed and os.path.isfile(p)))
     elif kept and isinstance(effect, Write | Delete | ChangeMode | Restore):
         # Deleting a link leaves its target alone.
-        target = effect.path if isinstance(effect, Delete) else os.path.realpath(effect.path)
+        target = effect.path if isinstance(effect, Delete) else real_path(effect.path)
         for path in dict.fromkeys((effect.path, target)):
             if any(each in kept for each in ancestors(path)):
                 yield path

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...state.files import real_path
 from ..paths import matches, own_files, start_of
 
 TYPE_CHECKING = False
@@ -31,7 +32,7 @@ _ENDINGS = (*_KEY_ENDINGS, *_CREDENTIAL_FILES.split())
 def is_secret(path: str, context: Context) -> bool:
     """By its own name, or by that of the file that it links to."""
     return _is_secret(path, context) or (
-        os.path.islink(path) and _is_secret(os.path.realpath(path), context)
+        os.path.islink(path) and _is_secret(real_path(path), context)
     )
 
 
@@ -39,7 +40,7 @@ def secrets_in(folder: str, context: Context) -> list[str]:
     """Links are left out: a folder is searched, copied and deleted without following them."""
 
     def find() -> list[str]:
-        return [path for path in own_files(os.path.realpath(folder)) if _is_secret(path, context)]
+        return [path for path in own_files(real_path(folder)) if _is_secret(path, context)]
 
     return context.once(("secrets", folder), find)
 

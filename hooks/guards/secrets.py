@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...state.files import real_path
 from ..effects import Delete, Discard, Effect, Read, ReadFolder, SearchFolder, Write
 from ..paths import matches
 from .context import Context, Finding
@@ -54,7 +55,7 @@ def _breaches(effect: Effect, context: Context) -> Iterator[tuple[str, str]]:
                 yield effect.verb, effect.path
         case ReadFolder():
             for path in secrets_in(effect.path, context):
-                if not matches(path, os.path.realpath(effect.path), effect.excluded):
+                if not matches(path, real_path(effect.path), effect.excluded):
                     yield "stage" if effect.verb == "stage" else "folder", path
         case SearchFolder():
             yield from (("search", path) for path in _shown_by(effect, context))
@@ -78,7 +79,7 @@ def _shown_by(search: SearchFolder, context: Context) -> Iterator[str]:
 def _would_be_lost(path: str, context: Context) -> bool:
     """Making a new one loses nothing, nor does clearing up in the temp folder."""
     exists = is_secret(path, context) and os.path.isfile(path)
-    return exists and context.place_of(os.path.realpath(path)) != "temp"
+    return exists and context.place_of(real_path(path)) != "temp"
 
 
 def _removed_by(effect: Delete | Discard, context: Context) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...state.files import real_path
 from ..effects import UNKNOWN, Delete, Effect, Read, ReadFolder, Write
 from ..paths import absolute, real_place
 from .scope import UNSET, Matched, Scope, printed
@@ -73,7 +74,7 @@ class Call:
         if not word:
             return
         path = absolute(word.replace(UNSET, UNKNOWN), self.scope.folder)
-        path = os.path.realpath(path) if word.endswith(("/", "/.")) else real_place(path)
+        path = real_path(path) if word.endswith(("/", "/.")) else real_place(path)
         effect = Delete(
             path, recursive=recursive, by_name=not isinstance(word, Matched), moved=moved
         )

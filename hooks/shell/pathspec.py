@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ...state.files import real_path
 from ...state.project import ancestors
 from ...state.text import usable
 from ..paths import wildcard
@@ -16,7 +17,7 @@ class Pathspec:
     def __init__(self, words: list[str], folder: str, checkout: str) -> None:
         self.wanted: set[str] = set()
         self.excluded: set[str] = set()
-        folder = os.path.realpath(folder)
+        folder = real_path(folder)
         for word in words:
             mark = next((each for each in (*_FROM_TOP, *_EXCLUDING) if word.startswith(each)), "")
             path = os.path.join(

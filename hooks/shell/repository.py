@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...state.files import content_of
+from ...state.files import content_of, real_path
 from ...state.project import ancestors, common_git_folder, git_folder, is_checkout, is_within
 from ...state.text import usable
 from ..paths import real_place
@@ -171,7 +171,7 @@ def repository_at(folder: str, world: World) -> Repository:
     """Outside any repository, one that has no branch and no changes."""
     key = ("repository", folder, len(world.repositories))
     if key not in world.remembered:
-        real = os.path.realpath(folder)
+        real = real_path(folder)
         holds_git = (
             each for each in ancestors(real) if each in world.repositories or is_checkout(each)
         )

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ... import __version__
+from ...state.files import real_path
 from ...state.project import common_git_folder, git_folder, main_checkout
 from ...state.times import next_clock_time
 from ..processes import end_tree
@@ -142,7 +143,7 @@ class CodexDriver(Driver):
         unconfined = self.given("--dangerously-bypass-approvals-and-sandbox", "--yolo")
         if unconfined or "danger-full-access" in self.values("--sandbox", "-s"):
             return None
-        opened = [os.path.realpath(self.root / each) for each in self.values("--add-dir")]
+        opened = [real_path(self.root / each) for each in self.values("--add-dir")]
         needed = dict.fromkeys((common_git_folder(str(self.root)), git_folder(str(self.root))))
         closed = [folder for folder in needed if os.path.isdir(folder) and folder not in opened]
         words = [

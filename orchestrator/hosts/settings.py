@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...state.errors import AgentguardError
-from ...state.files import replace_file
+from ...state.files import real_path, replace_file
 from .base import SCOPES, Host, Json
 
 _OUR_COMMAND = re.compile(r"(?:^|[\s/\\'\"])agentguard(?:\.exe)?['\"]? hook(?:\s|$)")
@@ -44,7 +44,7 @@ def parse_settings(text: str) -> Json:
 
 
 def write_settings(path: Path, settings: Json) -> None:
-    target = Path(os.path.realpath(path))  # A link into a dotfiles folder stays a link.
+    target = Path(real_path(path))  # A link into a dotfiles folder stays a link.
     target.parent.mkdir(parents=True, exist_ok=True)
     content = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
     mode = target.stat().st_mode if target.exists() else None

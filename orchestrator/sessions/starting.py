@@ -16,6 +16,7 @@ from ...hooks.lifecycle import disown
 from ...hooks.outcomes import changing
 from ...state import activity, git, locks, protect, store
 from ...state.errors import AgentguardError
+from ...state.files import real_path
 from ...state.markers import live_markers
 from ...state.policy import check_config, copy_policy, current_policy
 from ...state.project import Project, is_within
@@ -57,7 +58,7 @@ class Start:
 
 def read_plan(project: Project, file: Path, tag: str | None, caller: Caller) -> Plan:
     task_file = read_task_file(file, tag)
-    work, path = task_file.task_list, os.path.realpath(file)
+    work, path = task_file.task_list, real_path(file)
     done = sum(task.status == "done" for task in work.tasks)
     found = (
         f"Read {one_line(str(file))} ({task_file.format_name}): {count(len(work.tasks), 'task')}"

@@ -26,6 +26,7 @@ from support.workbench import build, findings
 
 def seed(corpus):
     """Starts from the commands in the guards' own tests."""
+    os.makedirs(corpus, exist_ok=True)
     for name in ("secrets", "git", "packages", "destructive", "self"):
         tests = importlib.import_module(f"guards.test_{name}")
         for number, command in enumerate((*tests.REFUSED, *tests.ALLOWED)):

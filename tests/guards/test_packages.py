@@ -183,6 +183,7 @@ def test_a_session_keeps_its_copy_of_the_ban_list_and_adds_todays(box):
 def test_a_banned_package_that_a_script_added_is_reported_once(box):
     box.write(".agentguard.yaml", "packages: {banned: [moment, left-pad]}")
     box.write("web/package.json", '{"dependencies": {"left-pad": "1"}}')
+    (box.root / "requirements.txt").symlink_to("requirements.txt")  # It hides no other manifest.
     assert box.refusal("Bash", command="./setup.sh") is None
     assert box.hook("PostToolUse-Bash") == {}
     box.write("web/package.json", '{"dependencies": {"left-pad": "1", "moment": "2"}}')

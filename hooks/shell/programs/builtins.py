@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from ....state.files import real_path
 from ...effects import UNKNOWN, Run
 from ...paths import entries_in, is_known, temp_folders
 from ..options import Options
@@ -142,7 +143,7 @@ def name_paths(call: Call) -> Output:
             return os.path.join(call.path(folder), f"tmp.{UNKNOWN}{len(call.world.effects)}")
         case "ls":
             return None if options.has("-l -R") else lambda: _listing(call, options)
-    return os.path.realpath(call.path(first)) if is_known(call.path(first)) else None
+    return real_path(call.path(first)) if is_known(call.path(first)) else None
 
 
 def _listing(call: Call, options: Options) -> str:

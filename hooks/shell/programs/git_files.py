@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from ....state.files import real_path
 from ...effects import Discard, Restore, Run
 from ...paths import matches
 from ..options import Options
@@ -116,7 +117,7 @@ def apply(git: Git) -> None:
 def worktree(git: Git) -> None:
     options = Options(git.call.arguments, "-b -B --reason")
     verb, folder, start = [*options.operands, "", "", ""][:3]
-    folder = os.path.realpath(git.call.path(folder))
+    folder = real_path(git.call.path(folder))
     if verb == "add":
         made = git.call.world.repositories[folder] = Repository(folder)
         made.common = git.repository.common

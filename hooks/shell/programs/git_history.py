@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ....state.files import real_path
 from ....state.project import is_checkout
 from ...effects import Commit, Push, SkipHooks
 from ...paths import wildcard
@@ -123,7 +124,7 @@ def create(git: Git) -> None:
     words = options.operands
     if git.subcommand == "clone" and len(words) == 1:
         words = [*words, os.path.basename(words[0].rstrip("/")).removesuffix(".git")]
-    folder = os.path.realpath(git.call.path(words[-1] if words else "."))
+    folder = real_path(git.call.path(words[-1] if words else "."))
     if is_checkout(folder):
         return
     made = git.call.world.repositories[folder] = Repository(folder)
