@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...hooks.spelling import own_command
+from ...state.files import real_path
 from .base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
 from .driver import Driver, Ending, Observed
 from .settings import command_of, our_hooks, readable_settings
@@ -97,7 +98,7 @@ class Gemini(Host):
         applying = [
             (len(folder), rule)
             for folder, rule in rules
-            if root.is_relative_to(Path(folder, ".." if rule == "TRUST_PARENT" else ".").resolve())
+            if root.is_relative_to(real_path(Path(folder, ".." if rule == "TRUST_PARENT" else ".")))
         ]
         return max(applying, default=(0, "DO_NOT_TRUST"))[1] != "DO_NOT_TRUST"
 

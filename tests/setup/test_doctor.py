@@ -59,6 +59,14 @@ def test_a_folder_that_the_host_does_not_trust(box, host):
     assert "secret file is refused" in box.run("doctor").stdout
 
 
+def test_a_trusted_folder_that_is_a_broken_link_hides_no_other(box):
+    box.run("install", "--host", "gemini")
+    (box.home / "link").symlink_to("link")
+    rules = {str(folder): "TRUST_FOLDER" for folder in (box.home / "link", box.root)}
+    box.write("../../.gemini/trustedFolders.json", json.dumps(rules))
+    assert "secret file is refused" in box.run("doctor").stdout
+
+
 def test_a_guard_that_is_off_is_visibly_off(box):
     box.run("install")
     box.write(".agentguard.yaml", "git: {mode: off}")
