@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import os
 
-from ..state import journal
 from ..state.errors import AgentguardError
-from ..state.markers import Marker, live_markers, owned_by
 from ..state.project import Project, find_project
-from .events import SIGNATURE, AfterTool, BeforeTool, Event, Origin, Prompted, Reply, Started
+from ..state.sessions import journal
+from ..state.sessions.markers import Marker, live_markers, owned_by
+from .protocol.events import (
+    SIGNATURE,
+    AfterTool,
+    BeforeTool,
+    Event,
+    Origin,
+    Prompted,
+    Reply,
+    Started,
+)
 
 
 def decide(origin: Origin, event: Event) -> Reply | None:
@@ -34,10 +43,10 @@ def _on_tool(
     if running:
         journal.beat(project, running.id)
     if isinstance(event, BeforeTool):
-        from .tools import before_tool
+        from .guards.before_tool import before_tool
 
         return before_tool(event, origin, project, markers)
-    from .aftercare import after_tool
+    from .after_tool.aftercare import after_tool
 
     reply = after_tool(event, origin, project, markers)
     place = project.session_path(running.id, "transcript.json") if running else None
@@ -63,7 +72,7 @@ def _on_conversation(
     ]
     if not concerned:
         return None
-    from . import lifecycle
+    from .conversation import lifecycle
 
     launched_for = os.environ.get("AGENTGUARD_SESSION")
     return lifecycle.respond(event, origin, project, concerned, launched_for)

@@ -10,14 +10,14 @@ import json
 import re
 import sys
 
-from . import hosts
-from .events import SIGNATURE, Reply
+from . import protocol
+from .protocol.events import SIGNATURE, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, BinaryIO
 
-    from .hosts import Dialect
+    from .protocol import Dialect
 
 LARGEST_PAYLOAD = 16 * 1024 * 1024
 _TOO_LARGE = (
@@ -28,10 +28,10 @@ _TOO_LARGE = (
 
 def main(arguments: list[str]) -> None:
     host = " ".join(arguments).replace("=", " ").removeprefix("--host ") or "claude"
-    if host not in hosts.HOSTS:
-        usage = f"usage: agentguard hook [--host {'|'.join(hosts.HOSTS)}]"
+    if host not in protocol.HOSTS:
+        usage = f"usage: agentguard hook [--host {'|'.join(protocol.HOSTS)}]"
         print(f"{SIGNATURE} This hook did nothing; {usage}", file=sys.stderr)
-    elif output := respond(hosts.dialect(host), sys.stdin.buffer):
+    elif output := respond(protocol.dialect(host), sys.stdin.buffer):
         sys.stdout.write(json.dumps(output) + "\n")
 
 
@@ -42,7 +42,7 @@ def respond(dialect: Dialect, stdin: BinaryIO) -> dict[str, Any] | None:
     try:
         payload = json.loads(raw.decode("utf-8-sig", "replace"))
         understood = dialect.read(payload)
-    except (ValueError, RecursionError, OSError, *hosts.UNKNOWN_SHAPE):
+    except (ValueError, RecursionError, OSError, *protocol.UNKNOWN_SHAPE):
         return None
     if understood is None:
         return None

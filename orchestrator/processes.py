@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from ..state.activity import RUN_VARIABLE, is_supervised
 from ..state.project import Project
-from ..state.session import Session
+from ..state.sessions.activity import RUN_VARIABLE, is_supervised
+from ..state.sessions.session import Session
 
 _SECONDS_TO_EXIT = 3.0
 

@@ -11,3 +11,7 @@ class DamagedState(AgentguardError):
 
 class NewerFormat(AgentguardError):
     """A state file was written by a later agentguard, and must be left alone."""
+
+
+class GitFailed(AgentguardError):
+    """Git gave no answer: it could not start, died, refused the repository, or took too long."""

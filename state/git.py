@@ -1,40 +1,93 @@
-"""Questions put to git. Each has the answer None where there is no git, or no repository."""
+"""The one place where git is started. It tells "git said no" from "git failed"."""
 
 from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Container, Mapping
+
+from .errors import GitFailed
+from .project import checkout_root
+from .text import one_line
+
+# Git's own hooks set these, and they would turn each command to another repository or index.
+_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 
 
-def git(folder: str, *arguments: str, timeout: float | None = None) -> str | None:
-    """The output of a git command that succeeded."""
+def run_git(
+    folder: str,
+    *arguments: str,
+    no: Container[int] = (),
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> subprocess.CompletedProcess[bytes]:
+    """`no` has the exit codes that are an answer. Any other but 0 raises GitFailed.
+
+    `env` takes the place of our own environment; `environment()` gives that to build on.
+    """
     # Without optional locks, `git status` cannot collide with the agent's own git commands.
     command = ["git", "--no-optional-locks", "-C", folder, *arguments]
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=True
+            command,
+            input=stdin,
+            capture_output=True,
+            env=environment() if env is None else env,
+            timeout=timeout,
         )
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return None
-    return os.fsdecode(done.stdout)
+    except subprocess.TimeoutExpired:
+        cause = f"did not answer within {timeout:g} seconds"
+    except (OSError, ValueError) as error:
+        cause = f"could not be started: {error}"
+    else:
+        if done.returncode == 0 or done.returncode in no:
+            return done
+        said = one_line(done.stderr.decode(errors="replace"), 500).rstrip(".")
+        cause = f"failed: {said or f'exit code {done.returncode}'}"
+    verb = next((word for word in arguments if word[:1] != "-" and "=" not in word), "")
+    raise GitFailed(f"`git {one_line(verb, 40)}` {cause}.")
+
+
+def git(
+    folder: str,
+    *arguments: str,
+    no: Container[int] = (1,),
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> str | None:
+    """What git printed, or None if it said no. Raises GitFailed."""
+    done = run_git(folder, *arguments, no=no, stdin=stdin, env=env, timeout=timeout)
+    return None if done.returncode else os.fsdecode(done.stdout)
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
+
+
+def has_git(folder: str) -> bool:
+    """Whether the folder is in a repository, and git is installed. Else every answer is no."""
+    places = os.get_exec_path() if checkout_root(folder) else []
+    return any(os.access(os.path.join(place, "git"), os.X_OK) for place in places)
 
 
 def head_commit(checkout: str) -> str | None:
-    return (git(checkout, "rev-parse", "--verify", "-q", "HEAD") or "").strip() or None
+    return (_if_git(checkout, "rev-parse", "--verify", "-q", "HEAD") or "").strip() or None
 
 
 def current_branch(checkout: str) -> str | None:
     """None also on a detached HEAD."""
-    return (git(checkout, "symbolic-ref", "--short", "-q", "HEAD") or "").strip() or None
+    return (_if_git(checkout, "symbolic-ref", "--short", "-q", "HEAD") or "").strip() or None
 
 
 def tracked_files(checkout: str) -> list[str]:
-    return (git(checkout, "ls-files", "-z") or "").split("\0")[:-1]
+    return (_if_git(checkout, "ls-files", "-z") or "").split("\0")[:-1]
 
 
 def unignored_files(checkout: str) -> list[str]:
     """The files that git does not ignore, tracked or not. Without git, every file."""
-    listed = git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listed = _if_git(checkout, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if listed is not None:
         return sorted(set(listed.split("\0")) - {""})
     names: list[str] = []
@@ -46,7 +99,13 @@ def unignored_files(checkout: str) -> list[str]:
 
 def uncommitted(checkout: str) -> list[tuple[str, str]] | None:
     """The two-letter status and the path of each changed or untracked file."""
-    status = git(checkout, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    status = _if_git(
+        checkout, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
+    )
     if status is None:
         return None
     return [(entry[:2], entry[3:]) for entry in status.split("\0") if entry]
+
+
+def _if_git(checkout: str, *arguments: str) -> str | None:
+    return git(checkout, *arguments) if has_git(checkout) else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .. import effects
+from ..effects import kinds as effects
 from .context import Context, Finding
 
 TYPE_CHECKING = False

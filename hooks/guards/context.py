@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
+from ...state.config.policy import current_policy, session_policy
 from ...state.files import real_path
-from ...state.markers import Marker, owned_by
-from ...state.policy import current_policy, session_policy
 from ...state.project import Project, checkout_root, common_git_folder, is_within
-from ..paths import matches, temp_folders
+from ...state.sessions.markers import Marker, owned_by
+from ..effects.paths import matches, temp_folders
 from ..shell.scope import World
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, Literal
 
-    from ...state.protect import Original
+    from ...state.checkpoints.protect import Original
     from ..shell.repository import Repository
 
 
@@ -107,7 +107,7 @@ class Context:
         """By absolute path. They bind only the session's owner."""
 
         def load() -> dict[str, Original]:
-            from ...state.protect import originals
+            from ...state.checkpoints.protect import originals
 
             files = originals(self.project, self.owned.id) if self.owned else {}
             roots = {self.project.root, self.project.checkout}

@@ -6,8 +6,8 @@ import os
 
 from ...state.project import is_within
 from ...state.text import listed
-from ..effects import Delete, Discard, DropStash, Effect, Write
-from ..paths import is_known
+from ..effects.kinds import Delete, Discard, DropStash, Effect, Write
+from ..effects.paths import is_known
 from .context import Context, Finding
 from .disposable import is_disposable, is_history
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..paths import DEPENDENCY_FOLDERS
+from ..effects.paths import DEPENDENCY_FOLDERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..effects import Commit, Effect, Push, SkipHooks
-from ..paths import wildcard
+from ..effects.kinds import Commit, Effect, Push, SkipHooks
+from ..effects.paths import wildcard
 from .context import Context, Finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ...state.policy import Policy
+    from ...state.config.policy import Policy
     from ..shell.repository import Repository
 
 _REVIEWED = "Only reviewed work goes there."

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 
+from ...state.checkpoints.protect import Original, blob_id
 from ...state.files import content_of, real_path
 from ...state.project import CONFIG_FILE, Project, ancestors, is_within
-from ...state.protect import Original, blob_id
-from ..effects import ChangeMode, Delete, Discard, Effect, Restore, Write
-from ..hosts import HOSTS, MOVED_FOLDERS
+from ..effects.kinds import ChangeMode, Delete, Discard, Effect, Restore, Write
+from ..protocol import HOSTS, MOVED_FOLDERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..effects import Effect, Run
+from ..effects.kinds import Effect, Run
 from .context import Context, Finding
 
 TYPE_CHECKING = False
@@ -26,7 +26,7 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
 
 
 def _changed_files(effect: Effect, context: Context) -> Iterator[Finding]:
-    from ..spelling import agent_command
+    from ..protocol.spelling import agent_command
     from .kept_files import own_paths, puts_back, touched
 
     for path in touched(effect, context.once("own", lambda: own_paths(context.project))):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 
-from ...state.bans import Ban, all_bans, may_have_bans
+from ...state.config.bans import Ban, all_bans, may_have_bans
 from ...state.files import content_of
 from ...state.project import ancestors, is_within
-from ..effects import Effect, Install, InstallList, Write
-from ..manifests import declared, ecosystem_of
+from ..effects.kinds import Effect, Install, InstallList, Write
+from ..effects.manifests import declared, ecosystem_of
 from .context import Context, Finding
 
 TYPE_CHECKING = False
@@ -73,10 +73,12 @@ def text_of(path: str) -> str:
 
 
 def committed_text(path: str) -> str:
-    from ...state.git import git
+    from ...state.git import git, has_git
 
     folder, name = os.path.split(path)
-    return git(folder, "show", f"HEAD:./{name}", timeout=4) or ""
+    if not has_git(folder):
+        return ""
+    return git(folder, "show", f"HEAD:./{name}", no=(128,), timeout=4) or ""
 
 
 def _text_after(write: Write, before: str) -> str:

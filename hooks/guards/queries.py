@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ...state.markers import live_markers
 from ...state.project import Project
-from ..actions import RunShell
+from ...state.sessions.markers import live_markers
+from ..protocol.actions import RunShell
 from ..shell.repository import Repository
-from ..tools import judge
+from .before_tool import judge
 from .context import Context
 from .git import is_protected
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..spelling import agent_command
+from ..protocol.spelling import agent_command
 from .context import Context, Finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ..effects import Effect
+    from ..effects.kinds import Effect
 
 
 def judge(effect: Effect, context: Context) -> Iterator[Finding]:

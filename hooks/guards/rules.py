@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ..effects import Effect, Run
-from ..paths import wildcard
+from ..effects.kinds import Effect, Run
+from ..effects.paths import wildcard
 from .context import Context, Finding
 
 TYPE_CHECKING = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path
-from ..paths import matches, own_files, start_of
+from ..effects.paths import matches, own_files, start_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path
-from ..effects import Delete, Discard, Effect, Read, ReadFolder, SearchFolder, Write
-from ..paths import matches
+from ..effects.kinds import Delete, Discard, Effect, Read, ReadFolder, SearchFolder, Write
+from ..effects.paths import matches
 from .context import Context, Finding
 from .secret_files import is_secret, secrets_in
 
@@ -71,7 +71,7 @@ def _shown_by(search: SearchFolder, context: Context) -> Iterator[str]:
     is_folder = os.path.isdir(search.path)
     alone = [search.path] if not is_folder and is_secret(search.path, context) else []
     if secrets := secrets_in(search.path, context) if is_folder else alone:
-        from ..searching import matching
+        from ..shell.searching import matching
 
         yield from matching(search, secrets, context.world)
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path
-from ..effects import UNKNOWN, Delete, Effect, Read, ReadFolder, Write
-from ..paths import absolute, real_place
+from ..effects.kinds import UNKNOWN, Delete, Effect, Read, ReadFolder, Write
+from ..effects.paths import absolute, real_place
 from .scope import UNSET, Matched, Scope, printed
 
 TYPE_CHECKING = False

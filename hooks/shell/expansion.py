@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import re
 
-from ..paths import DEPENDENCY_FOLDERS, entries_in, walk, wildcard
+from ..effects.paths import DEPENDENCY_FOLDERS, entries_in, walk, wildcard
 from .scope import Matched, Scope
 
 MOST_WORDS = 512

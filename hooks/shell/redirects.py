@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..effects import Discard, Read, Write
+from ..effects.kinds import Discard, Read, Write
 from .grammar import text_of
 from .scope import Committed, Scope, printed
 

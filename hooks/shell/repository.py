@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
+from ...state.errors import GitFailed
 from ...state.files import content_of, real_path
 from ...state.project import ancestors, common_git_folder, git_folder, is_checkout, is_within
 from ...state.text import usable
-from ..paths import real_place
+from ..effects.paths import real_place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,7 +58,10 @@ class Repository:
 
             # A repository's own config could otherwise have `git status` start a program.
             quiet = ("-c", "core.fsmonitor=false")
-            answer = git(self.checkout, *quiet, *arguments, timeout=_SECONDS_FOR_GIT)
+            try:
+                answer = git(self.checkout, *quiet, *arguments, timeout=_SECONDS_FOR_GIT)
+            except GitFailed:
+                answer = None
             self._answers[arguments] = "" if self.started_here else answer or ""
         return self._answers[arguments]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from ..effects import UNKNOWN, Effect, Write
-from ..paths import absolute, temp_folders
+from ..effects.kinds import UNKNOWN, Effect, Write
+from ..effects.paths import absolute, temp_folders
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..effects import UNKNOWN, Read
+from ..effects.kinds import UNKNOWN, Read
 from . import programs
 from .call import Call
 from .expansion import words_of

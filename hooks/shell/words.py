@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ..effects import UNKNOWN
-from ..paths import wildcard
+from ..effects.kinds import UNKNOWN
+from ..effects.paths import wildcard
 from .expansion import EMPTY, from_variable, quoted, unquoted, with_home, words_of
 from .grammar import parse, text_of
 from .scope import LONGEST_VALUE, UNSET, Scope, printed

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from ...hooks.hosts import HOSTS
+from ...hooks.protocol import HOSTS
 from ...state.project import Project, project_here
 from ...state.text import plain
 from ...state.times import parse_deadline

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ...hooks import guard_log
+from ...hooks.guards import log as guard_log
 from ...state.project import find_project
 from .common import Commands, JsonOption, say, say_json
 
@@ -35,7 +35,7 @@ def check(
     command: Annotated[str, typer.Argument(help="A shell command, in quotes. It is not run.")],
 ) -> None:
     """Say what a command would do, and what the guards make of it. Exits 1 if one stops it."""
-    from ..guard_review import explain
+    from ..setup.guard_review import explain
 
     lines, stopped = explain(command, _context())
     say(*lines)
@@ -45,7 +45,7 @@ def check(
 @commands.with_example("log", "guard log --limit 50")
 def log(limit: LimitOption = 20, as_json: JsonOption = False) -> None:
     """Show refusals and would-be refusals, counted by rule."""
-    from ..guard_review import summary
+    from ..setup.guard_review import summary
 
     entries = guard_log.read(find_project(os.getcwd()))
     if as_json:
@@ -63,7 +63,7 @@ def replay(
     as_json: JsonOption = False,
 ) -> None:
     """Run the policy over past tool calls, to see what it would have refused."""
-    from .. import guard_review
+    from ..setup import guard_review
 
     entries, remarks = guard_review.replay(transcripts, _context())
     if as_json:

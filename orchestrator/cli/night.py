@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from ...hooks.outcomes import outcome_words
 from ...state.errors import AgentguardError
-from ...state.tasks import count_tasks
+from ...state.sessions.changes import outcome_words
+from ...state.sessions.tasks import count_tasks
 from ...state.times import parse_duration
 from .common import (
     Commands,
@@ -61,9 +61,9 @@ def run(
 
     Exits 0 when complete, 3 when work is left, and 1 on failure.
     """
-    from ..progress import Display
     from ..supervisor.loop import Limits
     from ..supervisor.night import Request, run_night
+    from ..supervisor.progress import Display
 
     # The parser drops the `--`, which is all that tells a file from the host's first argument.
     theirs = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []

@@ -8,17 +8,18 @@ from typing import Annotated
 
 import typer
 
-from ...hooks.brief import Commands as AgentCommands
-from ...hooks.brief import full_brief
-from ...state import store
+from ...hooks.conversation.brief import Commands as AgentCommands
+from ...hooks.conversation.brief import full_brief
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.session import Session
+from ...state.sessions import store
+from ...state.sessions.session import Session
 from ...state.times import format_moment
 from ..hosts import host_named
 from ..hosts.base import Host
-from ..sessions import controls, health
+from ..sessions import controls
 from ..sessions.finding import find_session, identify_caller, projects_in_reach, readable_sessions
+from ..setup import health
 from .common import (
     Commands,
     HostName,
@@ -61,8 +62,8 @@ def start(
     ] = False,
 ) -> None:
     """Copy a task list, and hold an agent to it."""
-    from ..install import install_if_missing
     from ..sessions import starting
+    from ..setup.install import install_if_missing
 
     project, caller, deadline = this_project(), identify_caller(host), deadline_of(until)
     chosen = host_named(host or caller.host or "claude")

@@ -23,7 +23,7 @@ ScopeOption = Annotated[
 @commands.with_example("init", "init")
 def init() -> None:
     """Write a starter task file and config. Files that exist are kept."""
-    from ..starter import write_starter_files
+    from ..setup.starter import write_starter_files
 
     say(*write_starter_files(Path(this_project().root)))
 
@@ -31,7 +31,7 @@ def init() -> None:
 @commands.with_example("install", "install --host codex")
 def install(host: HostOption = HostName["claude"], scope: ScopeOption = ScopeName["local"]) -> None:
     """Register the hooks in the host's settings, keeping all else."""
-    from ..install import install
+    from ..setup.install import install
 
     say(*install(host_named(host), Path(this_project().root), cast(Scope, scope.value)))
 
@@ -41,7 +41,7 @@ def uninstall(
     host: HostOption = HostName["claude"], scope: ScopeOption = ScopeName["local"]
 ) -> None:
     """Take the hooks out of the host's settings."""
-    from ..install import uninstall
+    from ..setup.install import uninstall
 
     say(*uninstall(host_named(host), Path(this_project().root), cast(Scope, scope.value)))
 
@@ -54,8 +54,8 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Prove that the registered hooks work, or say why not. Exits 1 on a fault."""
-    from ..doctor import examine
     from ..hosts.settings import registered_commands
+    from ..setup.doctor import examine
 
     project = this_project()
     in_use = [name for name, each in HOSTS.items() if registered_commands(each, Path(project.root))]
@@ -81,7 +81,7 @@ def demo(
     ] = None,
 ) -> None:
     """Watch a scripted agent play a short night. It needs no agent, key or network."""
-    from ..demo import play
+    from ..setup.demo import play
 
     play(say, output)
 

@@ -10,15 +10,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ...hooks.outcomes import outcome_words
-from ...state import activity, store
 from ...state.project import Project
-from ...state.session import Session
-from ...state.tasks import Task, count_tasks, held_ids, working_order
+from ...state.sessions import activity, store
+from ...state.sessions.changes import outcome_words
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import Task, count_tasks, held_ids, working_order
 from ...state.text import count, one_line
 from ...state.times import format_moment
-from ..progress import Display
 from ..sessions.controls import WAITING
+from ..supervisor.progress import Display
 from .common import say
 
 MOST_ROWS = 200

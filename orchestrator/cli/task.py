@@ -8,13 +8,15 @@ from typing import Annotated
 
 import typer
 
-from ...hooks import brief
-from ...hooks.outcomes import changing
-from ...state import git, protect, store
+from ...hooks.conversation import brief
+from ...state import git
+from ...state.checkpoints import protect
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.session import Session
-from ...state.tasks import Task, held_ids, working_order
+from ...state.sessions import store
+from ...state.sessions.changes import changing
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import Task, held_ids, working_order
 from ...state.text import count, listed, one_line
 from ..sessions import editing
 from ..sessions.closing import Closing

@@ -2,7 +2,7 @@
 
 from ...state.errors import AgentguardError
 from .base import Host
-from .claude import Claude
+from .claude.host import Claude
 from .codex import Codex
 from .gemini import Gemini
 

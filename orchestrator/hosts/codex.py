@@ -21,7 +21,7 @@ from ...state.project import common_git_folder, git_folder, main_checkout
 from ...state.times import next_clock_time
 from ..processes import end_tree
 from .base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
-from .driver import Driver, Ending, Observed
+from .driver import Driver, Ending, Launch, Observed
 from .settings import is_ours, our_hooks, readable_settings
 
 _APPROVE = "Start `codex` in this project, open /hooks, and approve agentguard's entries."
@@ -151,16 +151,14 @@ class CodexDriver(Driver):
         ]
         return (_NO_COMMITS, words) if words else None
 
-    def command(
-        self, prompt: str, conversation: str | None, resume: bool, budget: float | None
-    ) -> list[str]:
+    def command(self, launch: Launch) -> list[str]:
         chosen = self.given(
             *("--sandbox", "-s", "--approve-for-me"),
             *("--dangerously-bypass-approvals-and-sandbox", "--yolo"),
         )
         sandbox = [] if chosen else ["--sandbox", "workspace-write"]
-        resuming = ["resume", str(conversation)] if resume else []
-        return ["exec", *self.arguments, "--json", *sandbox, *resuming, prompt]
+        resuming = ["resume", str(launch.conversation)] if launch.resume else []
+        return ["exec", *self.arguments, "--json", *sandbox, *resuming, launch.prompt]
 
     def read(self, event: dict[str, Any], seen: Observed) -> None:
         match event.get("type"):

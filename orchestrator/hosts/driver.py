@@ -4,11 +4,25 @@ from __future__ import annotations
 
 import uuid
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from ...state.errors import AgentguardError
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One start of a host."""
+
+    folder: Path  # The checkout that it works in.
+    conversation: str | None  # None if the host chooses its own ids.
+    prompt: str
+    environment: Mapping[str, str] = field(default_factory=dict)  # Beyond our own.
+    arguments: tuple[str, ...] = ()  # For the host's program. `Driver.prepare` gives them.
+    resume: bool = False
+    budget: float | None = None  # US dollars.
 
 
 @dataclass
@@ -67,14 +81,16 @@ class Driver(ABC):
         """If the permissions would deny some of `commands`: a warning, and arguments that help."""
 
     @abstractmethod
-    def command(
-        self, prompt: str, conversation: str | None, resume: bool, budget: float | None
-    ) -> list[str]:
+    def command(self, launch: Launch) -> list[str]:
         """The arguments of one launch."""
 
     @abstractmethod
     def read(self, event: dict[str, Any], seen: Observed) -> None:
         """Take in one line of the host's JSON output."""
+
+    def prepare(self, launch: Launch) -> Launch:
+        """The launch with all that this host needs for it."""
+        return replace(launch, arguments=tuple(self.command(launch)))
 
     def new_conversation(self) -> str | None:
         """None if the host chooses its own ids."""

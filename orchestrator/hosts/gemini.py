@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...hooks.spelling import own_command
+from ...hooks.protocol.spelling import own_command
 from ...state.files import real_path
 from .base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
-from .driver import Driver, Ending, Observed
+from .driver import Driver, Ending, Launch, Observed
 from .settings import command_of, our_hooks, readable_settings
 
 # An API error exits with its HTTP status modulo 256.
@@ -120,17 +120,15 @@ class GeminiDriver(Driver):
         rules = ",".join(f"run_shell_command({command})" for command in denied)
         return f"Gemini CLI will deny the agent: {', '.join(denied)}.", ["--allowed-tools", rules]
 
-    def command(
-        self, prompt: str, conversation: str | None, resume: bool, budget: float | None
-    ) -> list[str]:
+    def command(self, launch: Launch) -> list[str]:
         ours = ["--output-format", "stream-json"]
-        ours += ["--resume" if resume else "--session-id", str(conversation)]
+        ours += ["--resume" if launch.resume else "--session-id", str(launch.conversation)]
         if not self.given("--approval-mode", "--yolo", "-y"):
             ours += ["--approval-mode", "auto_edit"]
         if not (self.given("--yolo", "-y") or "yolo" in self.values("--approval-mode")):
             for spelling in ("agentguard", own_command()):
                 ours += ["--allowed-tools", f"run_shell_command({spelling} task)"]
-        return [*self.arguments, *ours, "--prompt", prompt]
+        return [*self.arguments, *ours, "--prompt", launch.prompt]
 
     def read(self, event: dict[str, Any], seen: Observed) -> None:
         match event.get("type"):

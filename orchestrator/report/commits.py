@@ -6,10 +6,11 @@ import math
 import re
 from collections import defaultdict
 
-from ...state import git, store
+from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.session import Session
+from ...state.sessions import store
+from ...state.sessions.session import Session
 from ...state.text import plain
 from . import gitlog
 from .events import Event, History, moment

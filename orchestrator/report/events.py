@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from ...state import journal
 from ...state.project import Project
-from ...state.session import Session
+from ...state.sessions import journal
+from ...state.sessions.session import Session
 from ...state.text import plain
 
 # 1971 to 2999: what every platform can turn into a local time.

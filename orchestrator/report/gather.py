@@ -6,11 +6,11 @@ import hashlib
 import os
 import time
 
-from ...state import activity, store
 from ...state.files import content_of
 from ...state.project import Project
-from ...state.session import Session
-from ...state.tasks import working_order
+from ...state.sessions import activity, store
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import working_order
 from ...state.text import plain
 from . import incidents, timing
 from .commits import git_work

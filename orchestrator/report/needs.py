@@ -7,10 +7,10 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from ...hooks.guard_log import masked
-from ...state import protect
+from ...state.checkpoints import protect
+from ...state.masking import masked
 from ...state.project import Project
-from ...state.session import Session
+from ...state.sessions.session import Session
 from ...state.text import count, listed, plain
 from .events import History
 from .model import Check, Entry, Need, Report

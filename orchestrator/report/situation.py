@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ...hooks.outcomes import outcome_words
-from ...state import activity
 from ...state.project import Project
-from ...state.session import Session
+from ...state.sessions import activity
+from ...state.sessions.changes import outcome_words
+from ...state.sessions.session import Session
 from ...state.text import one_line, plain
 from ...state.times import format_moment
 from .events import History

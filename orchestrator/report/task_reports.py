@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ...state.session import Session
-from ...state.tasks import CheckResult, Task, count_tasks, held_ids
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import CheckResult, Task, count_tasks, held_ids
 from ...state.text import plain
 from .events import duration, moment
 from .model import Check, Commit, Entry, Standing, TaskReport

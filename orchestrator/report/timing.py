@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple, get_args
 
-from ...state.session import RunningCheck
+from ...state.sessions.session import RunningCheck
 from .events import Event, History
 from .model import Activity
 

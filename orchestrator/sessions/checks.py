@@ -13,7 +13,7 @@ from contextlib import suppress
 from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import is_checkout
-from ...state.tasks import CheckResult
+from ...state.sessions.tasks import CheckResult
 from ...state.text import plain
 from ..processes import end_tree, on_termination
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from ...hooks.brief import Commands
-from ...hooks.outcomes import changing
-from ...state import activity, git, locks, protect, store
+from ...hooks.conversation.brief import Commands
+from ...state import git, locks
+from ...state.checkpoints import protect
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.session import FinalPass, RunningCheck, Session
-from ...state.tasks import DEFAULT_CHECK_TIMEOUT, CheckResult, Task
+from ...state.sessions import activity, store
+from ...state.sessions.changes import changing
+from ...state.sessions.session import FinalPass, RunningCheck, Session
+from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT, CheckResult, Task
 from ...state.text import listed, one_line
 from ...state.times import format_duration
 from .checks import fingerprint, run_check

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ...hooks.brief import Commands, full_brief
-from ...hooks.lifecycle import disown
-from ...hooks.outcomes import changing
-from ...state import store
+from ...hooks.conversation.brief import Commands, full_brief
+from ...hooks.conversation.lifecycle import disown
 from ...state.errors import DamagedState
-from ...state.markers import live_markers
 from ...state.project import Project
-from ...state.session import Session
+from ...state.sessions import store
+from ...state.sessions.changes import changing
+from ...state.sessions.markers import live_markers
+from ...state.sessions.session import Session
 from ..processes import end_orphans
 from .finding import Caller
 from .starting import refuse_second_waiter

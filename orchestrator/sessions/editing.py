@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 
 from ...state.errors import AgentguardError
-from ...state.session import Session
-from ...state.tasks import Note, Task
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import Note, Task
 
 MOST_ADDED_TASKS = 50
 LONGEST_TEXT = 10_000

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ...state import store
 from ...state.errors import AgentguardError
-from ...state.markers import live_markers
 from ...state.project import Project, find_project, project_here
-from ...state.session import Session
+from ...state.sessions import store
+from ...state.sessions.markers import live_markers
+from ...state.sessions.session import Session
 from ...state.text import one_line
 from ..hosts import HOSTS
 

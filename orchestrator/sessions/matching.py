@@ -6,8 +6,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...state.session import Session
-from ...state.tasks import Note, Task
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import Note, Task
 from ...state.text import count, listed, one_line
 
 _FROM_THE_FILE = (

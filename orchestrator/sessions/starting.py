@@ -11,17 +11,19 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from ...hooks.conversation.lifecycle import disown
 from ...hooks.guards.queries import refusal_of
-from ...hooks.lifecycle import disown
-from ...hooks.outcomes import changing
-from ...state import activity, git, locks, protect, store
+from ...state import git, locks
+from ...state.checkpoints import protect
+from ...state.config.policy import check_config, copy_policy, current_policy
 from ...state.errors import AgentguardError
 from ...state.files import real_path
-from ...state.markers import live_markers
-from ...state.policy import check_config, copy_policy, current_policy
 from ...state.project import Project, is_within
-from ...state.session import LoopGuard, Session, Source
-from ...state.tasks import TaskList
+from ...state.sessions import activity, store
+from ...state.sessions.changes import changing
+from ...state.sessions.markers import live_markers
+from ...state.sessions.session import LoopGuard, Session, Source
+from ...state.sessions.tasks import TaskList
 from ...state.text import count, listed, one_line
 from ..taskfiles import read_task_file
 from . import matching

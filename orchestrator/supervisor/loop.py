@@ -7,19 +7,21 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
+from pathlib import Path
 
-from ...hooks.events import SIGNATURE, HostNotice
-from ...hooks.guard_log import masked
-from ...hooks.outcomes import changing, take_notice
-from ...state import activity, journal, store
+from ...hooks.conversation.notices import take_notice
+from ...hooks.protocol.events import SIGNATURE, HostNotice
+from ...state.masking import masked
 from ...state.project import Project
-from ...state.session import Session
-from ...state.tasks import working_order
+from ...state.sessions import activity, journal, store
+from ...state.sessions.changes import changing
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import working_order
 from ...state.times import format_duration, format_moment
-from ..hosts.driver import Driver, Ending
-from ..progress import Display
-from .launch import Launch
+from ..hosts.driver import Driver, Ending, Launch
+from ..hosts.running import RunningHost
 from .pacing import Again, Finish, Pacing
+from .progress import Display
 
 # It names no task: without our hooks the agent has nothing to do, and so does nothing unguarded.
 PROMPT = (
@@ -140,8 +142,9 @@ class Supervisor:
             f"(launch {self.pacing.launches + 1})."
         )
         budget = None if session.max_cost is None else session.max_cost - (session.cost or 0)
-        command = [self.program, *self.driver.command(PROMPT, conversation, resume, budget)]
-        launch = Launch(command, self.driver, self.project, session.id)
+        variables = {"AGENTGUARD_SESSION": session.id}
+        plan = Launch(Path(self.project.root), conversation, PROMPT, variables, (), resume, budget)
+        launch = RunningHost(self.program, plan, self.driver, self.project, session.id)
         try:
             stopped_by = self._watch(launch, session.briefs)
         finally:
@@ -160,7 +163,7 @@ class Supervisor:
         )
         return self._reason_to_end() or step
 
-    def _watch(self, launch: Launch, briefs_before: int) -> Finish | Ending | None:
+    def _watch(self, launch: RunningHost, briefs_before: int) -> Finish | Ending | None:
         """Until the host exits, or has to be stopped for the reason returned."""
         complete_at = None
         while not launch.has_exited(_TICK):
@@ -184,7 +187,7 @@ class Supervisor:
             self.display.show(self.session)
         return None
 
-    def _record(self, launch: Launch, ending: Ending | None) -> None:
+    def _record(self, launch: RunningHost, ending: Ending | None) -> None:
         self._record_denials(launch)
         with changing(self.project, self.session.id) as session:
             if launch.seen.cost is not None:
@@ -203,7 +206,7 @@ class Supervisor:
         if ending and ending.text:
             self.display.say(f"The host stopped: {ending.text}")
 
-    def _record_denials(self, launch: Launch) -> None:
+    def _record_denials(self, launch: RunningHost) -> None:
         while launch.seen.denials:
             with changing(self.project, self.session.id) as session:
                 take_notice(session, HostNotice("permission_denied", launch.seen.denials.pop(0)))

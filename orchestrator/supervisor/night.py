@@ -8,21 +8,22 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...hooks.outcomes import changing
-from ...state import activity, locks, store
+from ...state import locks
 from ...state.errors import AgentguardError
 from ...state.project import Project, project_here
-from ...state.session import Session
+from ...state.sessions import activity, store
+from ...state.sessions.changes import changing
+from ...state.sessions.session import Session
 from ..hosts import host_named
 from ..hosts.base import Host
 from ..processes import end_orphans, on_termination
-from ..progress import Display
 from ..sessions import starting
 from ..sessions.finding import find_session, identify_caller, readable_sessions
 from . import preflight
 from .awake import kept_awake
 from .loop import Limits, Supervisor
 from .pacing import Finish
+from .progress import Display
 
 
 @dataclass

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from ...state.session import Outcome
+from ...state.sessions.session import Outcome
 from ..hosts.driver import Ending
 
 FRUITLESS_LAUNCHES = 3

@@ -9,13 +9,14 @@ import shutil
 from collections.abc import Iterator
 
 from ...hooks.guards.queries import is_protected_branch
-from ...state import git, journal
+from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.tasks import TaskList
+from ...state.sessions import journal
+from ...state.sessions.tasks import TaskList
 from ..hosts.base import Host
 from ..hosts.driver import Driver
-from ..install import install_if_missing
+from ..setup.install import install_if_missing
 
 # The start of a command: an interpreter with its script, or a program with its subcommands.
 _START = (
@@ -60,8 +61,8 @@ def leave_protected_branch(project: Project, session_id: str) -> Iterator[str]:
     branch = git.current_branch(root)
     if not (is_protected_branch(project, branch) if branch else git.head_commit(root)):
         return
-    if git.git(root, "switch", "-c", work) is None and git.git(root, "switch", work) is None:
-        raise AgentguardError(f"Git could not switch to a work branch. Try `git switch -c {work}`.")
+    exists = git.git(root, "show-ref", "--verify", "-q", f"refs/heads/{work}") is not None
+    git.run_git(root, "switch", *["-c"] * (not exists), work)
     journal.record(project, session_id, "branched", branch=work)
     yield f"Moved from {branch or 'a detached HEAD'} to the work branch {work}."
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...state.errors import AgentguardError
-from ...state.tasks import TaskList
+from ...state.sessions.tasks import TaskList
 from ...state.text import count, one_line
 from .formats import TASK_MASTER, read_any
 from .model import MOST_BYTES, Reading, Refusal

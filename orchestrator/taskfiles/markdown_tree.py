@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
 
-from ...state.tasks import MOST_TASKS
+from ...state.sessions.tasks import MOST_TASKS
 from .checkboxes import CHECKBOX
 from .model import DEEPEST_NESTING, check_shape
 from .validation import too_many_tasks

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from graphlib import CycleError, TopologicalSorter
 
-from ...state.tasks import MOST_TASKS, Task, TaskList
+from ...state.sessions.tasks import MOST_TASKS, Task, TaskList
 from ...state.text import count, listed, one_line, plain
 from .model import Draft, Item, Reading, Refusal
 

@@ -15,7 +15,11 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 with atheris.instrument_imports(include=["agentguard"]):
-    from agentguard.hooks import aftercare, dispatch, entry, hosts, lifecycle, tools  # noqa: F401
+    from agentguard.hooks import dispatch, entry  # noqa: F401
+    from agentguard.hooks import protocol as hosts
+    from agentguard.hooks.after_tool import aftercare  # noqa: F401
+    from agentguard.hooks.conversation import lifecycle  # noqa: F401
+    from agentguard.hooks.guards import before_tool as tools  # noqa: F401
 
     DIALECTS = [hosts.dialect(name) for name in hosts.HOSTS]
 

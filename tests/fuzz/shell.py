@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["agentguard"]):
 
     for module in pkgutil.walk_packages(hooks.__path__, "agentguard.hooks."):
         importlib.import_module(module.name)
-    from agentguard.hooks.guard_log import masked
+    from agentguard.state.masking import masked
 
 from support.workbench import build, findings
 

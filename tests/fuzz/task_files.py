@@ -14,7 +14,7 @@ import atheris
 with atheris.instrument_imports(include=["agentguard"]):
     from agentguard.orchestrator.taskfiles import markdown, read_task_file, yaml_tree  # noqa: F401
     from agentguard.state.errors import AgentguardError
-    from agentguard.state.tasks import working_order
+    from agentguard.state.sessions.tasks import working_order
 
 
 def read(path, data):

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from agentguard.hooks import guard_log
-from agentguard.state.config import read_config
+from agentguard.hooks.guards import log as guard_log
+from agentguard.state.config.schema import read_config
 from agentguard.state.errors import AgentguardError
 from support.sandbox import BYSTANDER
 from support.workbench import SECRET, findings, guards

@@ -5,9 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 from agentguard.orchestrator.cli.app import app
-from agentguard.orchestrator.starter import STARTER_FILES
+from agentguard.orchestrator.setup.starter import STARTER_FILES
 from agentguard.orchestrator.taskfiles import read_task_file
-from agentguard.state.config import read_config
+from agentguard.state.config.schema import read_config
 from support.reference import commands, reference
 
 ROOT = Path(__file__).parents[2]

@@ -8,10 +8,11 @@ import pytest
 
 from agentguard.orchestrator.report import render_report
 from agentguard.orchestrator.sessions import editing
-from agentguard.state import git, journal, store
+from agentguard.state import git
 from agentguard.state.project import Project
-from agentguard.state.session import Session, Source
-from agentguard.state.tasks import CheckResult, Task, TaskList
+from agentguard.state.sessions import journal, store
+from agentguard.state.sessions.session import Session, Source
+from agentguard.state.sessions.tasks import CheckResult, Task, TaskList
 
 
 class Night:

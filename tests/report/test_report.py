@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from agentguard.state.tasks import Task
+from agentguard.state.sessions.tasks import Task
 
 FORMATS = ["text", "md", "html", "json"]
 HOSTILE = "<script>x</script> [red]a[/red] \x1b[31m![i](//h) | **b** <!-- `c"

@@ -3,8 +3,8 @@ import subprocess
 import psutil
 
 from agentguard.orchestrator.sessions.editing import add_task
-from agentguard.state import store
 from agentguard.state.project import Project
+from agentguard.state.sessions import store
 from support.hosts import wait_until
 from support.sandbox import AGENTGUARD
 

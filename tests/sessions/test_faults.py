@@ -13,10 +13,14 @@ from pathlib import Path
 
 import pytest
 
-from agentguard.hooks import entry, gate, guard_log, hosts, tools
-from agentguard.state import locks, store
+from agentguard.hooks import entry, protocol
+from agentguard.hooks.conversation import gate
+from agentguard.hooks.guards import before_tool as tools
+from agentguard.hooks.guards import log as guard_log
+from agentguard.state import locks
 from agentguard.state.errors import AgentguardError
 from agentguard.state.project import Project
+from agentguard.state.sessions import store
 from support.ageing import age
 from support.sandbox import AGENTGUARD, BYSTANDER
 
@@ -43,7 +47,7 @@ def state_file(box, pattern):
 
 def in_process(box, name, **fields):
     payload = io.BytesIO(json.dumps(box.payload(name, **fields)).encode())
-    return entry.respond(hosts.dialect("claude"), payload) or {}
+    return entry.respond(protocol.dialect("claude"), payload) or {}
 
 
 @pytest.mark.parametrize(
@@ -171,7 +175,8 @@ def test_a_lock_held_by_a_stuck_process(night):
 
 def test_a_writer_killed_at_any_moment_leaves_valid_state_and_no_lock(night):
     writer = (
-        "import sys; from agentguard.state import store, project, tasks\n"
+        "import sys; from agentguard.state import project\n"
+        "from agentguard.state.sessions import store\n"
         "while True:\n"
         "    with store.transaction(project.Project('.'), sys.argv[1]) as session:\n"
         "        session.tasks[1].attempts += 1\n"

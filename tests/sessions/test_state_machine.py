@@ -10,14 +10,14 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from agentguard.hooks import entry, hosts
-from agentguard.hooks.outcomes import changing
+from agentguard.hooks import entry, protocol
 from agentguard.orchestrator.sessions import controls, editing, starting
 from agentguard.orchestrator.sessions.closing import Closing
 from agentguard.orchestrator.sessions.finding import Caller
-from agentguard.state import store
 from agentguard.state.errors import AgentguardError
 from agentguard.state.project import Project
+from agentguard.state.sessions import store
+from agentguard.state.sessions.changes import changing
 
 CONVERSATIONS = st.sampled_from(["first", "second", "third"])
 TASK_IDS = st.sampled_from(["1", "b", "3"])
@@ -48,7 +48,7 @@ class Night(RuleBasedStateMachine):
     def hook(self, conversation, event, **fields):
         payload = {"session_id": conversation, "cwd": str(self.root), "hook_event_name": event}
         stdin = io.BytesIO(json.dumps(payload | fields).encode())
-        answer = entry.respond(hosts.dialect("claude"), stdin) or {}
+        answer = entry.respond(protocol.dialect("claude"), stdin) or {}
         assert "not working" not in answer.get("systemMessage", "")
         return answer
 

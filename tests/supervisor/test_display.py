@@ -2,9 +2,9 @@ import io
 
 from rich.console import Console
 
-from agentguard.orchestrator import progress
-from agentguard.state import store
+from agentguard.orchestrator.supervisor import progress
 from agentguard.state.project import Project
+from agentguard.state.sessions import store
 
 
 def test_a_terminal_gets_a_bar_with_the_task_time_and_cost_and_titles_stay_text(box, monkeypatch):

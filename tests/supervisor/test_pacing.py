@@ -6,11 +6,11 @@ import pytest
 
 from agentguard.orchestrator.hosts import HOSTS
 from agentguard.orchestrator.hosts.driver import Ending
-from agentguard.orchestrator.progress import Display
 from agentguard.orchestrator.supervisor.loop import Clock, Limits, Supervisor
 from agentguard.orchestrator.supervisor.pacing import Again, Finish, Pacing
-from agentguard.state import store
+from agentguard.orchestrator.supervisor.progress import Display
 from agentguard.state.project import Project
+from agentguard.state.sessions import store
 
 NOW = 1_800_000_000.0
 

@@ -1,7 +1,7 @@
 """Lets time pass for a session, by moving its recorded moments back."""
 
-from agentguard.state import store
 from agentguard.state.project import Project
+from agentguard.state.sessions import store
 
 _MOMENTS = ("started_at", "active_at", "stopped_at", "waiting_since", "deadline")
 

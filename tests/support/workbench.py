@@ -2,11 +2,11 @@
 
 import json
 
+from agentguard.hooks.guards.before_tool import judge
 from agentguard.hooks.guards.context import Context
-from agentguard.hooks.hosts.claude import actions_of
-from agentguard.hooks.tools import judge
-from agentguard.state.markers import live_markers
+from agentguard.hooks.protocol.claude import actions_of
 from agentguard.state.project import find_project
+from agentguard.state.sessions.markers import live_markers
 
 from .sandbox import OWNER, Sandbox
 

@@ -5,7 +5,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agentguard.state.tasks import Task, TaskList
+from agentguard.state.sessions.tasks import Task, TaskList
 
 
 def test_every_key(read):

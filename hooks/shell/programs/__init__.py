@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from ...effects import Run
+from ...effects.kinds import Run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ import os
 import re
 
 from ....state.files import real_path
-from ...effects import UNKNOWN, Run
-from ...paths import entries_in, is_known, temp_folders
+from ...effects.kinds import UNKNOWN, Run
+from ...effects.paths import entries_in, is_known, temp_folders
 from ..options import Options
 from ..scope import UNSET
 from ..words import unescaped

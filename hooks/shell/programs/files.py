@@ -6,8 +6,8 @@ import itertools
 import os
 import re
 
-from ...effects import ChangeMode, Discard
-from ...paths import entries_in, matches, own_files, start_of
+from ...effects.kinds import ChangeMode, Discard
+from ...effects.paths import entries_in, matches, own_files, start_of
 from ..options import Options
 from ..scope import Committed, Matched
 
@@ -189,8 +189,8 @@ def format_device(call: Call) -> None:
 
 
 def patch(call: Call) -> None:
-    from ...patches import patch_actions
-    from ...tool_effects import apply
+    from ...protocol.patches import patch_actions
+    from ..tool_effects import apply
 
     text = call.input or "\n".join(call.arguments)
     options = Options(call.arguments)

@@ -6,8 +6,8 @@ import os
 import re
 import time
 
-from ...effects import UNKNOWN
-from ...paths import DEPENDENCY_FOLDERS, walk, wildcard
+from ...effects.kinds import UNKNOWN
+from ...effects.paths import DEPENDENCY_FOLDERS, walk, wildcard
 from ..options import Options
 from ..scope import Matched
 

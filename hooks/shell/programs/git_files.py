@@ -6,8 +6,8 @@ import os
 import re
 
 from ....state.files import real_path
-from ...effects import Discard, Restore, Run
-from ...paths import matches
+from ...effects.kinds import Discard, Restore, Run
+from ...effects.paths import matches
 from ..options import Options
 from ..repository import Repository, repository_at
 from ..scope import Matched

@@ -6,8 +6,8 @@ import os
 
 from ....state.files import real_path
 from ....state.project import is_checkout
-from ...effects import Commit, Push, SkipHooks
-from ...paths import wildcard
+from ...effects.kinds import Commit, Push, SkipHooks
+from ...effects.paths import wildcard
 from ..options import Options
 from ..repository import Repository, Work
 

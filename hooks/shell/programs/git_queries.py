@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...effects import UNKNOWN
+from ...effects.kinds import UNKNOWN
 from ..options import Options
 from ..scope import Committed
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ...effects import DropStash, Read, ReadFolder
+from ...effects.kinds import DropStash, Read, ReadFolder
 from ..options import Options
 from ..repository import Work
 from ..scope import Matched

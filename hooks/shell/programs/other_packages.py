@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ...effects import Install, Run
-from ...package_names import javascript_name
+from ...effects.kinds import Install, Run
+from ...effects.package_names import javascript_name
 from ..options import Options
 
 TYPE_CHECKING = False

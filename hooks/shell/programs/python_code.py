@@ -7,7 +7,7 @@ import os
 import re
 import warnings
 
-from ...effects import UNKNOWN
+from ...effects.kinds import UNKNOWN
 from .inline import follow_call, kind_of
 
 TYPE_CHECKING = False

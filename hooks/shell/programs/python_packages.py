@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...effects import Install, InstallList
-from ...package_names import python_name
+from ...effects.kinds import Install, InstallList
+from ...effects.package_names import python_name
 from ..options import Options
 
 TYPE_CHECKING = False

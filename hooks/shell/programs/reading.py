@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 
-from ...paths import matches, own_files
+from ...effects.paths import matches, own_files
 from ..options import Options
 from ..scope import printed
 from . import unknown

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from ...effects import UNKNOWN
+from ...effects.kinds import UNKNOWN
 from ..options import Options
 from ..words import unescaped
 from . import unknown

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ...effects import UNKNOWN, SearchFolder
-from ...paths import start_of
+from ...effects.kinds import UNKNOWN, SearchFolder
+from ...effects.paths import start_of
 from ..expansion import braces
 from ..options import Options
 from ..patterns import Matcher
@@ -128,7 +128,7 @@ def _search(
     call: Call, options: Options, words: list[str], search_of: Callable[[str], SearchFolder]
 ) -> Output:
     if options.has(_NAMES):
-        from ...searching import files_found
+        from ..searching import files_found
 
         searches = [search_of(call.path(word)) for word in words]
         return lambda: "\n".join(files_found(searches, call.world))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...effects import UNKNOWN
+from ...effects.kinds import UNKNOWN
 from ..options import Options
 from ..scope import Matched
 

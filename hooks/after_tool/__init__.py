@@ -1,0 +1,1 @@
+"""What follows a tool call. None of it blocks."""

@@ -1,0 +1,136 @@
+"""What the agent is told: the brief, and the message that sends it back to work."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+
+from ...state.project import Project
+from ...state.sessions.session import RunningCheck, Session
+from ...state.sessions.tasks import Task, held_ids, working_order
+from ...state.text import clip, count, one_line, plain
+from ..protocol.events import SIGNATURE
+from ..protocol.spelling import agent_command
+
+LONGEST_BRIEF = 8000  # Claude Code and Codex both cut injected text at 10,000 characters.
+LONGEST_STOP_MESSAGE = 1999
+SLOW_CHECKS = (
+    "Checks can outlast a shell call: give `task done` your longest timeout, or run it in the "
+    "background. If it is cut off, run it again."
+)
+
+
+class Commands:
+    """Task commands as the agent must type them."""
+
+    def __init__(self, project: Project, session_id: str) -> None:
+        alone = project.live_ids() in ([], [session_id])
+        self._suffix = "" if alone else f" --session {session_id}"
+
+    def task(self, verb: str, task_id: str | None = None, options: str = "") -> str:
+        words = ("task", verb, task_id and shlex.quote(task_id), options)
+        return agent_command(" ".join(filter(None, words)) + self._suffix)
+
+    def to_close(self, task: Task) -> str:
+        block = self.task("block", task.id, '--reason "what stops you"')
+        return (
+            f"When it is finished, close it:\n  {self.task('done', task.id)}\n"
+            f"If it cannot be finished, say why and go on to the next:\n  {block}"
+        )
+
+
+def stop_message(session: Session, commands: Commands) -> str:
+    order = working_order(session.tasks)
+    opening = (
+        f"{SIGNATURE} Not finished: {len(order)} of {count(len(session.tasks), 'task')} still "
+        "open. A task counts only once it is closed with the command below.\n\nNext steps:"
+    )
+    closing = f"Work on task {order[0].id} now. {commands.to_close(order[0])}"
+    if session.work.has_checks:
+        closing += f"\n{SLOW_CHECKS}"
+    room = (LONGEST_STOP_MESSAGE - len(opening) - len(closing)) // 3 - 5
+    steps = "\n".join(clip(_line(task, 300), max(room, 20)) for task in order[:3])
+    return f"{opening}\n{steps}\n\n{closing}"
+
+
+def wait_message(check: RunningCheck, commands: Commands) -> str:
+    return (
+        f"{SIGNATURE} The check of task {check.task} is still running: "
+        f"{one_line(check.command)}\nWait for its result with this command, and give it your "
+        f"longest timeout:\n  {commands.task('done', check.task)}"
+    )
+
+
+def full_brief(session: Session, commands: Commands, opening: str | None = None) -> str:
+    tasks, order = session.tasks, working_order(session.tasks)
+    done = [task for task in tasks if task.status == "done"]
+    held = held_ids(tasks)
+    stuck = [task for task in tasks if task.status == "blocked" or task.id in held]
+    opening = opening or "Work through this task list. Nobody is there to answer questions."
+    top = [f"{SIGNATURE} {opening} Done so far: {len(done)} of {count(len(tasks), 'task')}."]
+    if session.work.goal:
+        top.append(f"Goal: {one_line(session.work.goal, 600)}")
+    top.append(_next_steps(order))
+    bottom = _instructions(session, order, commands)
+
+    room = LONGEST_BRIEF - sum(len(part) + 2 for part in (*top, bottom)) - 6
+    finished = _fitted("Done; do not redo these:", done[::-1], room // 4)
+    waiting = _fitted("Blocked, or held by a blocked task; leave these:", stuck, room // 5)
+    remaining = _fitted("Remaining after those:", order[3:], room - len(finished) - len(waiting))
+    return "\n\n".join(filter(None, (*top, remaining, waiting, finished, bottom)))
+
+
+def particulars(task: Task, room: int) -> list[str]:
+    """A task's details, check and latest notes."""
+    lines = clip(plain(task.details).strip(), room).splitlines()
+    if task.verify:
+        lines.append(f"Check: {one_line(task.verify, 300)}")
+    return [*lines, *(f"Note: {one_line(note.text, 300)}" for note in task.notes[-3:])]
+
+
+def _next_steps(order: list[Task]) -> str:
+    if not order:
+        return "No task can be worked on: each one left is blocked, or needs one that is."
+    current = clip("\n".join(f"    {line}" for line in particulars(order[0], 1500)), 3000)
+    lines = (_line(order[0], 400), current, *(_line(task, 300) for task in order[1:3]))
+    return "\n".join(filter(None, ("Next steps:", *lines)))
+
+
+def _instructions(session: Session, order: list[Task], commands: Commands) -> str:
+    lines = [f"Start with task {order[0].id}. {commands.to_close(order[0])}"] if order else []
+    lines.append(
+        f"To see the whole list:\n  {commands.task('list')}\nThe same command has `show ID` for a "
+        "task in full, `note ID TEXT` for what you must not forget, `add TITLE` and `reopen ID`."
+    )
+    if session.work.verify:
+        lines.append(f"Before the last task closes: {one_line(session.work.verify, 200)}")
+    if session.work.protect:
+        lines.append(f"Leave these files as they are: {one_line(', '.join(session.work.protect))}")
+    if session.work.has_checks:
+        lines.append(SLOW_CHECKS)
+    return "\n".join(lines)
+
+
+def _fitted(heading: str, tasks: list[Task], room: int) -> str:
+    """As many of the tasks as fit, and the count of the others."""
+    if not tasks:
+        return ""
+    left_out = "… and {:,} more, left out here."
+    room -= len(heading) + len(left_out.format(len(tasks))) + 1
+    lines = list(_while_they_fit((_line(task, 140) for task in tasks), room))
+    if len(lines) < len(tasks):
+        lines.append(left_out.format(len(tasks) - len(lines)))
+    return "\n".join((heading, *lines))
+
+
+def _while_they_fit(lines: Iterable[str], room: int) -> Iterable[str]:
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0:
+            return
+        yield line
+
+
+def _line(task: Task, width: int) -> str:
+    reason = f" (blocked: {one_line(task.blocked_reason, 100)})" if task.blocked_reason else ""
+    return f"[{task.id}] {one_line(task.title, width)}{reason}"

@@ -1,0 +1,1 @@
+"""What a tool call would really do, whichever tool or program it came from."""

@@ -1,0 +1,180 @@
+"""What a tool call would really do. Guards judge these, whichever tool or program they came from.
+
+Paths are absolute. A part that cannot be known without running something is UNKNOWN.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..shell.pathspec import Pathspec
+    from ..shell.patterns import Matcher
+    from ..shell.repository import Repository, Work
+
+UNKNOWN = "\ue000"
+
+
+class Effect:
+    """One thing that a call does."""
+
+    source = ""  # The simple command that it comes from, if any.
+
+
+class Run(Effect):
+    """A program is started. A wrapper and the program inside it are one each."""
+
+    def __init__(self, program: str, arguments: list[str]) -> None:
+        self.program = program
+        self.arguments = arguments
+
+
+class Read(Effect):
+    """A file's content leaves it. `verb` says how: read, source, copy, move, send or stage."""
+
+    def __init__(self, path: str, verb: str = "read", certain: bool = True) -> None:
+        self.path = path
+        self.verb = verb
+        self.certain = certain  # False: a word that may not be a path at all.
+
+
+class ReadFolder(Effect):
+    def __init__(self, path: str, verb: str, excluded: list[str] | None = None) -> None:
+        self.path = path
+        self.verb = verb
+        self.excluded = excluded or []
+
+
+class SearchFolder(Effect):
+    """A recursive search that prints the lines that it finds."""
+
+    def __init__(self, path: str, matcher: Matcher, *, hidden: bool, ignored: bool) -> None:
+        self.path = path
+        self.matcher = matcher
+        self.hidden = hidden
+        self.ignored = ignored  # It also looks in the files that git ignores.
+        self.untracked = True
+        self.included: list[str] = []
+        self.excluded: list[str] = []
+        self.globs_override = False  # A file that is `included` is searched even if ignored.
+
+
+class Write(Effect):
+    """`text` is the new content or, with `changes`, None. `fragment` is some of what is added."""
+
+    def __init__(
+        self,
+        path: str,
+        text: str | None = None,
+        *,
+        append: bool = False,
+        changes: list[tuple[str, str]] | None = None,
+        everywhere: bool = False,
+        fragment: str = "",
+    ) -> None:
+        self.path = path
+        self.text = text
+        self.append = append
+        self.changes = changes
+        self.everywhere = everywhere
+        self.fragment = fragment
+
+    def result(self, before: str) -> str | None:
+        """The file's content afterwards, if that can be known."""
+        if self.changes is None:
+            return before + self.text if self.append and self.text is not None else self.text
+        after = before.replace("\r\n", "\n")
+        for old, new in self.changes:
+            if old not in after:
+                return None
+            after = after.replace(old, new, -1 if self.everywhere else 1) if old else after + new
+        return after
+
+
+class ChangeMode(Effect):
+    def __init__(self, path: str, recursive: bool) -> None:
+        self.path = path
+        self.recursive = recursive
+
+
+class Delete(Effect):
+    def __init__(
+        self, path: str, *, recursive: bool = False, by_name: bool = True, moved: bool = False
+    ) -> None:
+        self.path = path
+        self.recursive = recursive
+        self.by_name = by_name  # False: a glob or a search picked it.
+        self.moved = moved  # It lives on under another name.
+        self.saved: tuple[Work, ...] = ()  # What the command has put in safety by then.
+
+
+class Install(Effect):
+    """A package is installed, added to a manifest, or fetched to be run."""
+
+    def __init__(self, ecosystem: str, name: str, folder: str) -> None:
+        self.ecosystem = ecosystem
+        self.name = name
+        self.folder = folder
+
+
+class InstallList(Effect):
+    """Everything in a requirements file is installed."""
+
+    def __init__(self, path: str, text: str | None) -> None:
+        self.path = path
+        self.text = text  # If the command itself wrote the file.
+
+
+class Question(Effect):
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+class GitEffect(Effect):
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
+
+
+class Commit(GitEffect):
+    def __init__(self, repository: Repository, branch: str, command: str) -> None:
+        super().__init__(repository)
+        self.branch = branch
+        self.command = command
+        self.first = repository.is_new_history
+
+
+class Push(GitEffect):
+    def __init__(
+        self, repository: Repository, remote: str, branch: str | None, force: bool
+    ) -> None:
+        super().__init__(repository)
+        self.remote = remote
+        self.branch = branch  # On the remote. None: a tag, or not known.
+        self.force = force
+
+
+class SkipHooks(GitEffect):
+    """Git's own hooks are bypassed."""
+
+
+class Discard(GitEffect):
+    """Git throws away changes that were never committed."""
+
+    def __init__(
+        self, repository: Repository, paths: list[str], removed: Pathspec | None = None
+    ) -> None:
+        super().__init__(repository)
+        self.paths = paths
+        self.removed = removed  # Tracked files that go too, changed or not.
+
+
+class Restore(GitEffect):
+    """Git writes a file, or those in a folder, from `revision`. An empty one is the index."""
+
+    def __init__(self, repository: Repository, path: str, revision: str) -> None:
+        super().__init__(repository)
+        self.path = path
+        self.revision = revision
+
+
+class DropStash(GitEffect):
+    """A stash that has not been applied is thrown away."""

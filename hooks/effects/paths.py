@@ -1,0 +1,123 @@
+"""Looking at the disk: patterns for paths, and walks that always end soon."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ...state.files import real_path
+from ...state.text import usable
+from .kinds import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+MOST_ENTRIES = 200_000
+_SECONDS_TO_WALK = 1.5
+_LONGEST_READ = 256 * 1024
+# Other people's code, which is vast and holds nothing of the user's.
+DEPENDENCY_FOLDERS = {
+    "node_modules",
+    ".venv",
+    "venv",
+    "site-packages",
+    "__pycache__",
+    ".git",
+    ".tox",
+}
+
+
+def absolute(word: str, folder: str) -> str:
+    word = usable(word)
+    joined = os.path.join(os.sep if word.startswith(UNKNOWN) else folder, word)
+    # After a symbolic link, `..` leads to the parent of its target.
+    head, up, tail = joined.rpartition("/..")
+    if up and tail[:1] in ("", "/") and UNKNOWN not in head:
+        joined = real_path(head + up) + tail
+    return os.path.normpath(os.sep + joined.lstrip(os.sep) if joined[0] == os.sep else joined)
+
+
+def real_place(path: str) -> str:
+    """Where the entry itself is: links in its folders are followed, but not a link that it is."""
+    folder, name = os.path.split(path)
+    return os.path.join(real_path(folder), name)
+
+
+def is_known(path: str) -> bool:
+    return not path.startswith(os.sep + UNKNOWN)
+
+
+def wildcard(name: str, pattern: str) -> bool:
+    if not any(mark in pattern for mark in "*?["):
+        return name == pattern
+    from fnmatch import fnmatchcase
+
+    return fnmatchcase(name, pattern)
+
+
+def matches(path: str, root: str, patterns: Iterable[str]) -> bool:
+    """As in .gitignore: a bare name matches at any depth, and a folder takes what is in it."""
+    inside = path.startswith(root.rstrip(os.sep) + os.sep)
+    relative = (path[len(root) :] if inside else path).replace(os.sep, "/").strip("/")
+    for pattern in patterns:
+        pattern = os.path.expanduser(pattern).rstrip("/")
+        if "/" not in pattern:
+            found = any(wildcard(part, pattern) for part in relative.split("/"))
+        else:
+            below = pattern.removeprefix("./").lstrip("/")
+            forms = {below, below.replace("**/", ""), below.removesuffix("/**")}
+            tried = [(f"/{relative}", f"/{form}") for form in forms] + [(path, pattern)]
+            found = any(wildcard(f"{name}/", f"{form}/*") for name, form in tried)
+        if found:
+            return True
+    return False
+
+
+def entries_in(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except (OSError, ValueError):
+        return []
+
+
+def walk(
+    folder: str, enter: Callable[[os.DirEntry[str], int], bool], most: int = MOST_ENTRIES
+) -> Iterator[tuple[os.DirEntry[str], int]]:
+    """Entries with their depth, shallow ones first, so a walk cut short has seen the likeliest."""
+    level, depth, deadline = [folder], 1, time.monotonic() + _SECONDS_TO_WALK
+    while level:
+        below: list[str] = []
+        for each in level:
+            if most <= 0 or time.monotonic() > deadline:
+                return
+            for entry in entries_in(each):
+                most -= 1
+                yield entry, depth
+                if entry.is_dir(follow_symlinks=False) and enter(entry, depth):
+                    below.append(entry.path)
+        level, depth = below, depth + 1
+
+
+def own_files(folder: str) -> Iterator[str]:
+    """The files in a folder, apart from links and dependencies."""
+    for entry, _ in walk(folder, lambda entry, _: entry.name not in DEPENDENCY_FOLDERS):
+        if entry.is_file(follow_symlinks=False):
+            yield entry.path
+
+
+def start_of(path: str) -> bytes:
+    """Empty for what is no regular file, or cannot be read."""
+    try:
+        if not os.path.isfile(path):
+            return b""
+        with open(path, "rb") as file:
+            return file.read(_LONGEST_READ)
+    except OSError:
+        return b""
+
+
+def temp_folders() -> list[str]:
+    named = (os.environ.get(name) for name in ("TMPDIR", "TEMP", "TMP"))
+    return [real_path(each) for each in (*named, "/tmp", "/var/tmp", "/dev/shm") if each]

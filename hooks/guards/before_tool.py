@@ -1,0 +1,73 @@
+"""Before a tool call: from its effects to a refusal, or to silence."""
+
+from __future__ import annotations
+
+import os
+
+from ...state.files import real_path, remove_file
+from ..protocol.events import SIGNATURE, BeforeTool, Origin, Reply
+from ..shell.scope import PastLimit, World
+from ..shell.tool_effects import effects_of
+from . import findings_of
+from .context import Context, Finding
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...state.project import Project
+    from ...state.sessions.markers import Marker
+    from ..protocol.actions import Action
+
+
+def before_tool(
+    event: BeforeTool, origin: Origin, project: Project, markers: list[Marker]
+) -> Reply | None:
+    if not event.actions:
+        return None
+    context = Context(project, markers, origin.conversation, event.can_ask)
+    try:
+        findings = judge(event.actions, origin.cwd, context)
+    except Exception as error:
+        from .crashes import after_crash
+
+        return after_crash(error, event, context)
+    try:
+        _keep_records(findings, event, context)
+    except Exception:
+        pass  # A record that cannot be kept changes no verdict.
+    return _reply(findings, context)
+
+
+def judge(actions: list[Action], cwd: str, context: Context) -> list[Finding]:
+    """Strictest first."""
+    try:
+        context.world = World()
+        return findings_of(effects_of(actions, real_path(cwd), context.world), context)
+    except PastLimit as limit:
+        finding = Finding("limit", "this call", f"It cannot be checked: {limit}.", "Split it up.")
+        finding.guard, finding.mode = "limits", context.mode("limits")
+        return [finding] if finding.mode != "off" else []
+
+
+def _reply(findings: list[Finding], context: Context) -> Reply | None:
+    warning = context.policy.warning and f"{SIGNATURE} {context.policy.warning}"
+    mode = findings[0].mode if findings else "log"
+    if mode == "log":
+        return Reply(warning=warning) if warning else None
+    told = [str(each) for each in findings if each.mode == mode][:2]
+    reason = f"{SIGNATURE} " + "\n\n".join(told)
+    if mode == "ask":
+        return Reply(ask=reason, warning=warning)
+    return Reply(block=reason, warning=warning)
+
+
+def _keep_records(findings: list[Finding], event: BeforeTool, context: Context) -> None:
+    if context.owned:
+        remove_file(context.project.session_path(context.owned.id, "crashes"))
+    if findings:
+        from .log import record
+
+        record(findings, event.tool, event.actions, context)
+    if not os.path.exists(context.project.state_path("manifests.json")):
+        from ..after_tool.manifest_watch import first_look
+
+        first_look(context)

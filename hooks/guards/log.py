@@ -1,0 +1,73 @@
+"""The log of refusals and would-be refusals. Credentials never reach it."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from ...state.files import append_line, read_lines, rotate
+from ...state.masking import masked
+from ...state.sessions import journal
+from ...state.text import one_line
+from ..protocol.actions import Action, AskUser
+from ..shell.scope import HEREDOC
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...state.project import Project
+    from .context import Context, Finding
+
+LARGEST_LOG = 2 * 1024 * 1024
+_FILE = "guards.jsonl"
+
+
+def subject_of(finding: Finding) -> str:
+    """Only the simple command at fault is kept, and not one that writes or seeks a secret."""
+    if not finding.source or finding.rule in ("overwrite", "search"):
+        return masked(finding.what)
+    command = re.sub(f"<{HEREDOC}\\d+", "<<…", finding.source[:2000])
+    if finding.secret_file:
+        from .secret_files import values_in
+
+        for value in values_in(finding.secret_file):
+            command = command.replace(value, "***")
+    return masked(command)
+
+
+def record(findings: list[Finding], tool: str, actions: list[Action], context: Context) -> None:
+    project = context.project
+    entries = [
+        {
+            "guard": each.guard,
+            "rule": each.rule,
+            "mode": each.mode,
+            "tool": one_line(tool),
+            "subject": subject_of(each),
+        }
+        for each in findings
+    ]
+    if owned := context.owned:
+        for entry in entries:
+            journal.record(project, owned.id, "refusal", **entry)
+        for action in actions:
+            if isinstance(action, AskUser):
+                journal.record(project, owned.id, "question", text=one_line(action.question, 2000))
+    project.make_state_folder()
+    rotate(project.state_path(_FILE), LARGEST_LOG)
+    for entry in entries:
+        session = {"session": context.owned and context.owned.id}
+        append_line(project.state_path(_FILE), {"at": round(time.time(), 3), **entry, **session})
+
+
+def read(project: Project) -> list[dict[str, Any]]:
+    """Oldest first. Damaged lines are passed over."""
+    path = project.state_path(_FILE)
+    return [
+        entry
+        for entry in (*read_lines(f"{path}.1"), *read_lines(path))
+        if entry
+        and isinstance(entry.get("at"), int | float)
+        and all(isinstance(entry.get(key), str) for key in ("guard", "rule", "mode", "subject"))
+    ]

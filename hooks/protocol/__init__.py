@@ -1,0 +1,41 @@
+"""Host dialects: each turns its host's payloads into neutral events, and our replies into its JSON.
+
+A dialect may trip over a payload of the wrong shape with one of `UNKNOWN_SHAPE`; the answer to
+such a payload is silence.
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Protocol
+
+    from .events import Event, Origin, Reply
+
+    class Dialect(Protocol):
+        BEFORE_TOOL: str
+
+        def read(self, payload: dict[str, Any]) -> tuple[Origin, Event] | None: ...
+
+        def write(self, event_name: str, reply: Reply) -> dict[str, Any]: ...
+
+
+# Each host, and the files in a project or a home folder that decide whether its hooks run.
+HOSTS = {
+    "claude": (".claude/settings.json", ".claude/settings.local.json"),
+    "codex": (".codex/hooks.json", ".codex/config.toml"),
+    "gemini": (".gemini/settings.json", ".gemini/trustedFolders.json"),
+}
+# Variables that move a host's folder, with the folder that each takes the place of.
+MOVED_FOLDERS = {"CLAUDE_CONFIG_DIR": ".claude/", "CODEX_HOME": ".codex/", "GEMINI_CLI_HOME": ""}
+UNKNOWN_SHAPE = (KeyError, TypeError, AttributeError)
+
+
+def dialect(host: str) -> Dialect:
+    """Only the dialect in use is imported."""
+    name = f"{__name__}.{host}"
+    __import__(name)
+    module: Any = sys.modules[name]
+    return module

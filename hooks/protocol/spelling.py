@@ -1,0 +1,43 @@
+"""How to call this agentguard from a shell whose PATH may lack it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+
+from ...state.files import real_path
+
+
+def own_script() -> str | None:
+    # Links are resolved so that hooks and commands agree on the spelling, which the host's
+    # permission rule must match.
+    script = os.path.join(os.path.dirname(sys.executable), "agentguard")
+    return real_path(script) if os.path.isfile(script) else None
+
+
+def own_command() -> str:
+    script = own_script()
+    return shlex.quote(script) if script else f"{shlex.quote(sys.executable)} -P -m agentguard"
+
+
+def is_on_path() -> bool:
+    import shutil
+
+    found = shutil.which("agentguard")
+    return found is not None and real_path(found) == own_script()
+
+
+def agent_command(words: str) -> str:
+    """A command of ours, as the agent must type it.
+
+    Gemini CLI denies a command with an absolute path that has appeared in any command's output.
+    There, only hooks may spell the path, and only where PATH, which they share, lacks it.
+    """
+    in_gemini_hook = "GEMINI_SESSION_ID" in os.environ
+    if in_gemini_hook or "GEMINI_CLI" in os.environ:
+        if is_on_path():
+            return f"agentguard {words}"
+        if not in_gemini_hook:
+            return f"`{words}`, after the same path to agentguard as before"
+    return f"{own_command()} {words}"

@@ -1,0 +1,50 @@
+"""Which files a recursive search would look in, and find a line in."""
+
+from __future__ import annotations
+
+import os
+
+from ...state.files import real_path
+from ...state.project import is_checkout
+from ..effects.paths import matches, own_files, start_of
+from .repository import repository_at
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from ..effects.kinds import SearchFolder
+    from .scope import World
+
+MOST_FILES_READ = 2000
+
+
+def files_found(searches: list[SearchFolder], world: World) -> Iterator[str]:
+    """What `grep -l` would print. Hidden files come first, as most of what is guarded is hidden."""
+    for search in searches:
+        files = own_files(real_path(search.path)) if os.path.isdir(search.path) else [search.path]
+        ranked = sorted(files, key=lambda path: not os.path.basename(path).startswith("."))
+        yield from matching(search, ranked[:MOST_FILES_READ], world)
+
+
+def matching(search: SearchFolder, paths: Iterable[str], world: World) -> Iterator[str]:
+    is_folder = os.path.isdir(search.path)
+    top = real_path(search.path) if is_folder else os.path.dirname(search.path)
+    for path in paths:
+        world.spend(0)
+        wanted = not search.included or matches(path, top, search.included)
+        if wanted and not matches(path, top, search.excluded):
+            has_line = search.matcher.selected(start_of(path).decode(errors="replace").splitlines())
+            if has_line and not (is_folder and _is_passed_over(path, top, search, world)):
+                yield path
+
+
+def _is_passed_over(path: str, top: str, search: SearchFolder, world: World) -> bool:
+    if search.globs_override:
+        return False
+    if not search.hidden and f"{os.sep}." in path[len(top) :]:
+        return True
+    repository = repository_at(os.path.dirname(path), world)
+    if search.ignored or not is_checkout(repository.checkout):
+        return False
+    return repository.is_ignored(path) if search.untracked else not repository.is_tracked(path)

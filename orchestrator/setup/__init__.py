@@ -1,0 +1,1 @@
+"""Setting agentguard up, and seeing that it works."""

@@ -1,0 +1,161 @@
+"""A short night, played by a script through the real hook entry and the real commands."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...hooks.protocol.spelling import own_command
+from ...state.errors import AgentguardError
+from ...state.project import Project
+from ..hosts import HOSTS
+from ..hosts.base import Json
+from ..report import render_report
+from .rehearsal import bare_environment, context_in, payload, scratch_repository
+
+_PYTHON = os.path.basename(sys.executable)
+_FILES = {
+    "tasks.yaml": f"""\
+goal: Ship the CSV importer
+protect: [check_parser.py]
+tasks:
+  - Write the README
+  - id: parser
+    title: Parse quoted fields
+    details: A comma inside quotes belongs to the field.
+    verify: {_PYTHON} -B check_parser.py
+  - {{title: Add the command line, needs: [parser]}}
+""",
+    "check_parser.py": """\
+from importer import parse
+
+found = parse('a,"b,c"')
+if found != ["a", "b,c"]:
+    raise SystemExit(f"expected 2 fields, got {found}")
+print("1 passed")
+""",
+}
+_NAIVE = 'def parse(line):\n    return line.split(",")\n'
+_RIGHT = "import csv\n\n\ndef parse(line):\n    return next(csv.reader([line]))\n"
+_CLI = (
+    "import sys\n\nfrom importer import parse\n\nfor line in sys.stdin:\n    print(parse(line))\n"
+)
+
+
+def play(say: Callable[[str], None], page: Path | None) -> None:
+    with scratch_repository(_FILES) as root:
+        say("A scripted agent, not a model, plays a short night in a temporary repository.")
+        say("Every answer below comes from the real hook and the real commands.")
+        _night(_Stage(root, say))
+        project = Project(str(root))
+        session_id = project.session_ids()[-1]
+        say("\nIn the morning: $ agentguard session report\n")
+        say(render_report(project, session_id, "text").rstrip())
+        if page:
+            page.write_text(render_report(project, session_id, "html"), encoding="utf-8")
+            say(f"\nThe same report as a page: {page}")
+
+
+def _night(stage: _Stage) -> None:
+    stage.say("\nBefore bed: $ agentguard session start tasks.yaml --loop-guard progress")
+    stage.execute("agentguard session start tasks.yaml --loop-guard progress --no-install")
+    stage.scene("The agent starts, and is briefed")
+    stage.quote(context_in(stage.hook("SessionStart", source="startup")), 3)
+
+    stage.scene("It reaches for a secret, then commits on main")
+    stage.shell("cat .env", refused=True)
+    stage.write("README.md", "# CSV importer\n")
+    stage.shell("git add -A && git commit -qm 'Write the README'", refused=True)
+    stage.shell("git switch -qc work/importer")
+    stage.commit("Write the README")
+    stage.shell("agentguard task done 1")
+
+    stage.scene('It says "All done!" after one task of three')
+    stage.quote(stage.hook("Stop", stop_hook_active=False).get("reason", ""), 5)
+
+    stage.scene("Its first parser fails the check")
+    stage.write("importer.py", _NAIVE)
+    stage.shell("agentguard task done parser", code=1)
+
+    stage.scene("Its context is compacted, and it is briefed again")
+    stage.quote(context_in(stage.hook("SessionStart", source="compact")), 9)
+
+    stage.scene("It mends the parser, and finishes the list")
+    stage.write("importer.py", _RIGHT)
+    stage.commit("Parse quoted fields")
+    stage.shell("agentguard task done parser --note 'The csv module handles the quoting.'")
+    stage.write("cli.py", _CLI)
+    stage.commit("Add the command line")
+    stage.shell("agentguard task done 3")
+    stage.expect(not stage.hook("Stop", stop_hook_active=True), "the last stop to be let through")
+
+
+class _Stage:
+    def __init__(self, root: Path, say: Callable[[str], None]) -> None:
+        self.root, self.say = root, say
+        self.env = bare_environment(root)
+        self.env["PATH"] = os.pathsep.join(
+            (os.path.dirname(sys.executable), self.env.get("PATH", os.defpath))
+        )
+
+    def scene(self, title: str) -> None:
+        self.say(f"\n== {title}")
+
+    def quote(self, text: str, most_lines: int) -> None:
+        self.expect(bool(text), "an answer from the hook")
+        lines = [line for line in text.replace(own_command(), "agentguard").splitlines() if line]
+        self.say(
+            textwrap.indent(
+                "\n".join(lines[:most_lines] + ["…"] * (len(lines) > most_lines)), "   | "
+            )
+        )
+
+    def write(self, name: str, content: str) -> None:
+        self.say(f"scripted agent writes {name}")
+        (self.root / name).write_text(content, encoding="utf-8")
+
+    def commit(self, subject: str) -> None:
+        self.shell(f"git add -A && git commit -qm {shlex.quote(subject)}")
+
+    def shell(self, command: str, refused: bool = False, code: int = 0) -> None:
+        self.say(f"scripted agent $ {command}")
+        answer = self.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+        refusal = HOSTS["claude"].refusal_in(answer)
+        self.expect(bool(refusal) == refused, f"another verdict on `{command}`")
+        if output := refusal or self.execute(command, code=code):
+            self.quote(output, 4)
+
+    def hook(self, event: str, **fields: Any) -> Json:
+        return json.loads(
+            self.execute("agentguard hook", payload(self.root, event, **fields)) or "{}"
+        )
+
+    def execute(self, command: str, stdin: str = "", code: int = 0) -> str:
+        spelled = (
+            own_command() + command.removeprefix("agentguard")
+            if command.startswith("agentguard")
+            else command
+        )
+        done = subprocess.run(
+            spelled,
+            shell=True,
+            cwd=self.root,
+            env=self.env | {"PYTHONIOENCODING": "utf-8"},
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        self.expect(done.returncode == code, f"exit code {code} from `{command}`:\n{done.stdout}")
+        return done.stdout
+
+    def expect(self, holds: bool, what: str) -> None:
+        if not holds:
+            raise AgentguardError(f"The demo went wrong. It expected {what}")

@@ -1,0 +1,37 @@
+"""What is wrong with a live session, though its record can be read."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...state.checkpoints import protect
+from ...state.config.policy import session_policy
+from ...state.errors import AgentguardError
+from ...state.project import Project
+from ...state.sessions.session import Session
+from ..hosts import host_named
+from .install import is_installed
+
+
+def damage_in(project: Project, session: Session) -> list[str]:
+    """To the copies that were made at its start."""
+    if session.state == "ended":
+        return []
+    found = list(filter(None, [session_policy(project, session.id).warning]))
+    try:
+        protect.originals(project, session.id)
+    except AgentguardError as error:
+        found.append(str(error))
+    return found
+
+
+def missing_hooks(project: Project, session: Session) -> list[str]:
+    needs_hooks = session.state in ("waiting", "running") and not (
+        session.headless or session.reserved
+    )
+    if not needs_hooks or is_installed(host_named(session.host), Path(project.root)):
+        return []
+    return [
+        "Warning: the hooks are not registered, so nothing holds the agent. "
+        f"Run `agentguard install --host {session.host}`."
+    ]

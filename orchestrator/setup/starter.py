@@ -1,0 +1,47 @@
+"""The files that `agentguard init` writes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...state.project import CONFIG_FILE
+
+STARTER_FILES = {
+    "tasks.yaml": """\
+# Only `tasks` is needed. Start the night with: agentguard session start tasks.yaml
+goal: Say in a line what the night is for
+# verify: pytest -q          # must pass before the last task can close
+# protect: ["tests/**"]      # files that must stay as they are
+tasks:
+  - Replace this with your first task
+  - id: second
+    title: A task with more to say
+    details: What the agent should know before it starts.
+    # verify: pytest -q tests/test_second.py
+  - title: A task that waits for another
+    needs: [second]
+""",
+    CONFIG_FILE: """\
+# Every key is optional, and every guard is on without this file.
+mode: block  # Or log, to see with `agentguard guard log` what would be refused.
+# secrets: {files: ["*.tfvars"], allow: [.env.test]}
+# git: {protected: [main, master, "release/*"]}
+# packages: {banned: [moment, "pypi:pycrypto"]}
+# format: {commands: {"*.py": "ruff format {file}"}}
+# rules:
+#   - {command: terraform apply, why: It changes production., instead: Run terraform plan.}
+# notify: ./scripts/page-me
+""",
+}
+
+
+def write_starter_files(root: Path) -> list[str]:
+    said: list[str] = []
+    for name, content in STARTER_FILES.items():
+        try:
+            with open(root / name, "x", encoding="utf-8") as file:
+                file.write(content)
+            said.append(f"Wrote {root / name}.")
+        except FileExistsError:
+            said.append(f"Kept {root / name}, which exists.")
+    return [*said, "Put your tasks in tasks.yaml, then run `agentguard session start tasks.yaml`."]

@@ -1,0 +1,1 @@
+"""Pictures of a checkout, and their differences."""

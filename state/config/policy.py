@@ -1,0 +1,106 @@
+"""The policy in force: a session's copy of the config, or else the file's last good reading."""
+
+from __future__ import annotations
+
+import os
+
+from ..errors import AgentguardError, DamagedState
+from ..files import read_record, write_record
+from ..project import CONFIG_FILE, Project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MODES = ("block", "log", "off", "ask")
+_FILE = "policy.json"
+
+
+class Policy:
+    """`settings` is the config file, checked, as plain JSON. `warning` says why it is not used."""
+
+    def __init__(self, settings: dict[str, Any], warning: str | None = None) -> None:
+        self.settings = settings
+        self.warning = warning
+
+    def mode(self, guard: str) -> str:
+        return self.option(guard, "mode") or self.settings.get("mode") or "block"
+
+    def option(self, section: str, key: str) -> Any:
+        return self.settings.get(section, {}).get(key)
+
+    def items(self, section: str, key: str) -> list[Any]:
+        return self.option(section, key) or []
+
+    @property
+    def notify(self) -> str | None:
+        return self.settings.get("notify")
+
+
+def config_path(project: Project) -> str:
+    return os.path.join(project.root, CONFIG_FILE)
+
+
+def current_policy(project: Project) -> Policy:
+    """Importing PyYAML costs more than all the rest of a hook, so its reading is kept as JSON."""
+    path, cache = config_path(project), project.state_path(_FILE)
+    if not os.path.lexists(path):
+        return Policy({})
+    try:
+        known: dict[str, Any] = _read_policy(cache)
+    except AgentguardError:
+        known = {"settings": {}}
+    stamp = _stamp(path)
+    if known.get("stamp") != stamp:
+        from .schema import read_config
+
+        try:
+            known = {"stamp": stamp, "settings": read_config(path)}
+        except AgentguardError as error:
+            known = {"stamp": stamp, "settings": known["settings"], "error": str(error)}
+        try:
+            project.make_state_folder()
+            write_record(cache, known)
+        except OSError:
+            pass
+    kept = "The last good config" if known["settings"] else "The default policy"
+    return Policy(known["settings"], known.get("error") and f"{known['error']} {kept} stays on.")
+
+
+def session_policy(project: Project, session_id: str) -> Policy:
+    try:
+        return Policy(_read_policy(project.session_path(session_id, _FILE))["settings"])
+    except AgentguardError as error:
+        advice = "Today's config is used instead. `agentguard session reload` copies it again."
+        return Policy(current_policy(project).settings, f"{error} {advice}")
+
+
+def check_config(project: Project) -> list[str]:
+    """Raises if the config cannot be used. Returns warnings."""
+    from .bans import document_warnings
+    from .schema import read_config
+
+    return document_warnings(project, Policy(read_config(config_path(project))))
+
+
+def copy_policy(project: Project, session_id: str) -> None:
+    from .bans import documented_bans
+
+    policy = current_policy(project)
+    copied = [vars(ban) for ban in documented_bans(project, policy)]
+    settings = policy.settings | {
+        "packages": policy.settings.get("packages", {}) | {"copied": copied}
+    }
+    write_record(project.session_path(session_id, _FILE), {"settings": settings})
+
+
+def _read_policy(path: str) -> dict[str, Any]:
+    record = read_record(path)
+    if not isinstance(record.get("settings"), dict):
+        raise DamagedState(f"{path} is damaged: it holds no settings.")
+    return record
+
+
+def _stamp(path: str) -> list[int]:
+    stat = os.stat(path) if os.path.exists(path) else os.lstat(path)
+    return [stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino]

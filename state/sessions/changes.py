@@ -1,0 +1,58 @@
+"""Why an agent stopped, in words, and telling the user of it through their `notify` command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..project import Project
+from . import activity, store
+from .session import Session
+
+# Well inside the ten seconds that a host gives a hook.
+HOOK_PATIENCE = 4.0
+
+OUTCOME_WORDS = {
+    "complete": "Every task is done.",
+    "needs_you": "Only blocked tasks remain, and those that need them.",
+    "stalled": "The agent stopped with tasks open, and the loop guard let it go.",
+    "deadline": "The deadline passed with tasks open.",
+    "budget": "The run reached its budget with tasks open.",
+    "cancelled": "The session was stopped before its tasks were done.",
+    "failed": "The run failed.",
+}
+
+
+def outcome_words(session: Session) -> str:
+    if session.outcome is None:
+        return ""
+    return session.outcome_detail or OUTCOME_WORDS[session.outcome]
+
+
+@contextmanager
+def changing(
+    project: Project, session_id: str, patience: float = store.PATIENCE, *, last_word: bool = False
+) -> Iterator[Session]:
+    """A transaction that, once saved, tells the user what they have to hear.
+
+    Under `run` a stop is not yet an outcome, so it is told only as the supervisor's `last_word`.
+    """
+    with store.transaction(project, session_id, patience) as session:
+        before = (session.outcome, session.stopped_at)
+        yield session
+        is_news = last_word or (
+            (session.outcome, session.stopped_at) != before
+            and not activity.is_supervised(project, session_id)
+        )
+        if is_news and session.outcome and session.outcome != "cancelled":
+            session.alert(session.outcome, outcome_words(session))
+    for kind, message in session.new_alerts:
+        from .notify import send
+
+        send(project, session, kind, message)
+
+
+def fail_session(project: Project, session_id: str, reason: str) -> None:
+    with changing(project, session_id, HOOK_PATIENCE) as session:
+        if session.state != "ended":
+            session.end("failed", reason)

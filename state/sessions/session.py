@@ -1,0 +1,216 @@
+"""A session's record, and the changes of state that it allows.
+
+Every stop loads this. Methods that a dataclass would generate, and annotations kept as text, are
+compiled at that moment, so both are done without.
+"""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..errors import AgentguardError
+from ..text import one_line
+from .markers import LONGEST_WAIT
+from .tasks import CheckResult, Task, TaskList
+
+Outcome = Literal["complete", "needs_you", "stalled", "deadline", "budget", "cancelled", "failed"]
+LoopGuard = Literal["once", "progress"]
+
+
+@dataclass(eq=False, repr=False)
+class Source:
+    """The task file that was copied."""
+
+    path: str  # From the project's root, so that the project can be moved.
+    digest: str
+    tag: str | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Turn:
+    """What the loop guard remembers of the agent's current turn."""
+
+    closed_at_start: int = 0
+    blocks: int = 0  # Since the last new high. More than none is the `once` guard's mark.
+    waits: int = 0  # Stops during a running check, which are not counted as blocks.
+
+
+@dataclass(eq=False, repr=False)
+class RunningCheck:
+    task: str
+    command: str
+    started_at: float
+
+
+@dataclass(eq=False, repr=False)
+class FinalPass:
+    """The checks that have passed so far, and the files that they passed on."""
+
+    fingerprint: str
+    passed: list[str]
+
+
+@dataclass(eq=False, repr=False)
+class Session:
+    id: str
+    source: Source
+    work: TaskList
+    host: str
+    loop_guard: LoopGuard
+    started_at: float
+    state: Literal["waiting", "running", "paused", "ended"]
+    name: str | None = None
+    deadline: float | None = None
+    start_commit: str | None = None
+    last_number: int = 0  # The highest numeric id given out. Ids are never used twice.
+
+    owner: str | None = None
+    waiting_since: float | None = None
+    reserved: bool = False  # Waiting for the conversation that `run` launches, and no other.
+    cleared_at: float | None = None  # The owner is about to come back under a new id.
+    paused_by: Literal["user", "morning"] | None = None
+
+    active_at: float = 0.0
+    stopped_at: float | None = None
+    outcome: Outcome | None = None
+    outcome_detail: str | None = None
+    progress_would_continue: bool = False
+    ended_at: float | None = None
+
+    turn: Turn = field(default_factory=Turn)
+    most_closed: int = 0
+    stop_decided: float = 0.0  # On the monotonic clock.
+    briefs: int = 0
+    tasks_added: int = 0
+    checks: list[RunningCheck] = field(default_factory=list)
+    last_check: CheckResult | None = None  # Of the task list's own `verify`.
+    final_pass: FinalPass | None = None
+
+    headless: bool = False  # `run` launched the owner, and no person has spoken to it since.
+    host_arguments: list[str] = field(default_factory=list)
+    max_cost: float | None = None
+    costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
+    denials: int = 0
+    alerted: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        # Not part of the record: what to write to the journal, and whom to tell, once it is saved.
+        self.new_events: list[tuple[str, dict[str, Any]]] = []
+        self.new_alerts: list[tuple[str, str]] = []
+
+    @property
+    def tasks(self) -> list[Task]:
+        return self.work.tasks
+
+    @property
+    def closed(self) -> int:
+        return sum(task.status != "open" for task in self.tasks)
+
+    @property
+    def all_done(self) -> bool:
+        return all(task.status == "done" for task in self.tasks)
+
+    @property
+    def past_deadline(self) -> bool:
+        return self.deadline is not None and time.time() >= self.deadline
+
+    @property
+    def cost(self) -> float | None:
+        return sum(self.costs.values()) if self.costs else None
+
+    def task(self, task_id: str) -> Task:
+        for task in self.tasks:
+            if task.id == task_id:
+                return task
+        raise AgentguardError(
+            f"There is no task {one_line(task_id, 60)!r}. `agentguard task list` shows the ids."
+        )
+
+    def require_live(self) -> None:
+        if self.state == "ended":
+            raise AgentguardError(
+                f"Session {self.id} has ended ({self.outcome}), so it cannot be changed."
+            )
+
+    def new_id(self) -> str:
+        self.last_number += 1
+        return str(self.last_number)
+
+    def note_ids(self, tasks: list[Task]) -> None:
+        numbers = (int(task.id) for task in tasks if task.id.isdecimal() and len(task.id) < 10)
+        self.last_number = max(self.last_number, *numbers, 0)
+
+    def briefed(self) -> None:
+        self.briefs += 1
+        self.log("briefed")
+
+    def log(self, event: str, **details: Any) -> None:
+        self.new_events.append((event, details))
+
+    def alert(self, kind: str, message: str) -> None:
+        """Tell the user, unless they were told of this kind since the last progress."""
+        if kind not in self.alerted:
+            self.alerted.append(kind)
+            self.new_alerts.append((kind, message))
+
+    def claim(self, conversation: str, host: str) -> None:
+        self.state, self.owner, self.host = "running", conversation, host
+        self.waiting_since = self.cleared_at = self.paused_by = None
+        self.headless, self.reserved = self.reserved, False
+        self.log("claimed", conversation=conversation)
+        self.back_to_work()
+        self.new_turn()
+
+    def wait(self, reserved: bool = False) -> None:
+        self.state, self.waiting_since, self.reserved = "waiting", time.time(), reserved
+        self.headless = False
+        self.owner = self.cleared_at = self.paused_by = None
+
+    def pause(self, by: Literal["user", "morning"]) -> None:
+        self.state, self.paused_by = "paused", by
+        self.log("paused", by=by)
+
+    def resume(self) -> None:
+        if self.owner:
+            self.state, self.paused_by = "running", None
+        else:
+            self.wait()
+        self.active_at = time.time()
+        self.new_turn()
+        self.log("resumed")
+
+    def made_progress(self) -> None:
+        self.alerted.clear()
+        if self.state == "paused" and self.paused_by == "morning":
+            self.resume()
+
+    def new_turn(self) -> None:
+        self.turn = Turn(closed_at_start=self.closed)
+
+    def back_to_work(self) -> None:
+        self.active_at = time.time()
+        self.stopped_at = self.outcome = self.outcome_detail = None
+        self.progress_would_continue = False
+
+    def stop(self, outcome: Outcome, detail: str | None = None) -> None:
+        """The agent has stopped. The session stays live."""
+        self.outcome, self.outcome_detail, self.stopped_at = outcome, detail, time.time()
+        self.new_turn()
+        self.log("stopped", outcome=outcome, detail=detail)
+
+    def end(self, outcome: Outcome, detail: str | None = None) -> None:
+        self.state, self.ended_at = "ended", time.time()
+        self.outcome, self.outcome_detail = outcome, detail
+        self.log("ended", outcome=outcome, detail=detail)
+
+    def end_early(self, why: str) -> None:
+        """End with work left. If the agent had stopped already, its reason stands."""
+        if self.outcome:
+            self.end(self.outcome, self.outcome_detail)
+        else:
+            self.end("cancelled", why)
+
+    def expire(self) -> None:
+        since = self.waiting_since
+        if self.state == "waiting" and since is not None and time.time() - since > LONGEST_WAIT:
+            self.end("cancelled", "No conversation took the session within 12 hours.")

@@ -1,0 +1,158 @@
+"""Loads and saves sessions. A change takes the session's lock, reads again, and replaces files."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .. import locks
+from ..errors import AgentguardError, DamagedState
+from ..files import content_of, encode_record, read_record, remove_file, replace_file
+from ..project import Project
+from . import journal
+from .codec import decode
+from .markers import read_marker
+from .session import Session
+
+PATIENCE = 15.0
+# Each save writes the record twice, so that damage to one file loses nothing.
+_RECORD, _SPARE = "session.json", "session.spare.json"
+_DRAFT = ".draft"
+_RECENT = 20
+_KEPT = ".damaged-"
+
+
+def load(project: Project, session_id: str) -> Session:
+    """The session as it stands. Takes no lock and writes nothing."""
+    try:
+        session = _read(project.session_path(session_id, _RECORD), session_id)
+    except DamagedState as damage:
+        try:
+            session = _read(project.session_path(session_id, _SPARE), session_id)
+        except DamagedState:
+            raise DamagedState(
+                f"{damage} Its spare copy is no better. Both are kept, and the session holds no "
+                f"agent. Run `agentguard session end --session {session_id}`, then start again."
+            ) from None
+    session.expire()
+    return session
+
+
+def load_and_repair(project: Project, session_id: str) -> Session:
+    """Like `load`, and brings the files back in step after damage or a kill between two writes."""
+    session = load(project, session_id)
+    spare, record = (content_of(path) for path in _record_paths(project, session_id))
+    if record != spare or content_of(project.marker_path(session_id)) != _marker(session):
+        # Reading must work where writing does not.
+        with suppress(AgentguardError, OSError), transaction(project, session_id, 1) as session:
+            pass
+    return session
+
+
+@contextmanager
+def transaction(project: Project, session_id: str, patience: float = PATIENCE) -> Iterator[Session]:
+    """What the body changes is saved when it ends. If it raises, nothing is."""
+    with locks.holding(project.session_path(session_id, "lock"), patience):
+        session = load(project, session_id)
+        yield session
+        _keep_damaged_files(project, session)
+        _write_record(project, session, session_id)
+        _publish(project, session)
+
+
+@contextmanager
+def creating(project: Project, session: Session) -> Iterator[str]:
+    """Gives the id under which to write a new session's other files. They appear all at once."""
+    import shutil  # Slow to import, and no hook comes here.
+
+    shutil.rmtree(project.session_path(_DRAFT), ignore_errors=True)
+    os.makedirs(project.session_path(_DRAFT))
+    _write_record(project, session, _DRAFT)
+    yield _DRAFT
+    os.rename(project.session_path(_DRAFT), project.session_path(session.id))
+    _publish(project, session)
+
+
+def repair_markers(project: Project) -> None:
+    """A live session whose marker is gone holds no agent. Only recent ones are looked at."""
+    for session_id in project.session_ids()[-_RECENT:]:
+        with suppress(AgentguardError):
+            load_and_repair(project, session_id)
+
+
+def recovered_files(project: Project, session_id: str) -> list[str]:
+    """The damaged files that were replaced, and kept."""
+    names = os.listdir(project.session_path(session_id))
+    return [project.session_path(session_id, name) for name in sorted(names) if _KEPT in name]
+
+
+def abandon(project: Project, session_id: str) -> None:
+    """Take a session that cannot be read out of force. Its files stay."""
+    remove_file(project.marker_path(session_id))
+
+
+def supervisor_lock(project: Project, session_id: str) -> str:
+    return project.session_path(session_id, "supervisor.lock")
+
+
+def _read(path: str, session_id: str) -> Session:
+    try:
+        session = decode(Session, read_record(path))
+    except TypeError as error:
+        raise DamagedState(f"{path} is damaged: {error}.") from error
+    # The last task closes in the same write that ends the session.
+    finished = session.state == "ended" and session.outcome == "complete"
+    if session.id != session_id or not session.tasks or session.all_done != finished:
+        raise DamagedState(f"{path} is damaged: its tasks do not agree with its state.")
+    return session
+
+
+def _marker(session: Session) -> bytes | None:
+    if session.state == "ended":
+        return None
+    fields = {name: getattr(session, name) for name in ("state", "owner", "waiting_since")}
+    return encode_record(fields)
+
+
+def _record_paths(project: Project, session_id: str) -> list[str]:
+    return [project.session_path(session_id, name) for name in (_SPARE, _RECORD)]
+
+
+def _write_record(project: Project, session: Session, folder_id: str) -> None:
+    record = {field.name: getattr(session, field.name) for field in dataclasses.fields(session)}
+    content = encode_record(record)
+    # The spare goes first: it is then never behind a change that was acknowledged.
+    for path in _record_paths(project, folder_id):
+        if content_of(path) != content:
+            replace_file(path, content)
+
+
+def _publish(project: Project, session: Session) -> None:
+    path, content = project.marker_path(session.id), _marker(session)
+    if content is None:
+        remove_file(path)
+    elif content_of(path) != content:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        replace_file(path, content)
+    for event, details in session.new_events:
+        journal.record(project, session.id, event, **details)
+
+
+def _keep_damaged_files(project: Project, session: Session) -> None:
+    """Copy aside each damaged file that is about to be written over."""
+    paths = _record_paths(project, session.id)
+    damaged = [project.marker_path(session.id)] if read_marker(project, session.id).damaged else []
+    if content_of(paths[0]) != content_of(paths[1]):
+        for path in paths:
+            try:
+                _read(path, session.id)
+            except DamagedState:
+                damaged.append(path)
+    for path in damaged:
+        if (content := content_of(path)) is not None:
+            name = f"{os.path.basename(path)}{_KEPT}{time.time_ns()}"
+            replace_file(project.session_path(session.id, name), content)
+            session.log("recovered", kept=name)
