@@ -11,10 +11,13 @@ import typer
 from ... import __version__
 from ...state.errors import AgentguardError
 from ...state.text import plain
-from . import guard, night, session, setup, task
+from . import guard, night, session, setup, task, ticking, undo
 from .common import Commands
 
 app = Commands("Keeps a coding agent on its task list overnight, and stops the irreversible.")
+task.commands.add_typer(undo.task_commands)
+session.commands.add_typer(undo.session_commands)
+session.commands.add_typer(ticking.session_commands)
 app.add_typer(session.commands, name="session")
 app.add_typer(task.commands, name="task")
 app.add_typer(guard.commands, name="guard")

@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ..checkpoints.records import Pictures
 from ..errors import AgentguardError
 from ..text import one_line
 from .markers import LONGEST_WAIT
@@ -85,6 +86,7 @@ class Session:
     checks: list[RunningCheck] = field(default_factory=list)
     last_check: CheckResult | None = None  # Of the task list's own `verify`.
     final_pass: FinalPass | None = None
+    pictures: Pictures | None = None  # None without git, or if it started in format 1.
 
     headless: bool = False  # `run` launched the owner, and no person has spoken to it since.
     host_arguments: list[str] = field(default_factory=list)

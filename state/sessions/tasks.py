@@ -4,6 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..checkpoints.records import Change
+
 MOST_TASKS = 10_000
 DEFAULT_CHECK_TIMEOUT = 30 * 60.0
 
@@ -48,6 +50,7 @@ class Task:
     last_check: CheckResult | None = None
     closed_at: float | None = None
     id_in_file: str | None = None  # Set when a reload could not give the task its explicit id.
+    changes: list[Change] = field(default_factory=list)
 
 
 @dataclass
@@ -59,6 +62,8 @@ class TaskList:
     verify: str | None = None
     timeout: float | None = None  # For `verify`, and for each task that has none of its own.
     protect: list[str] = field(default_factory=list)
+    commit: bool = False  # Each done task becomes a commit.
+    setup: str | None = None  # Run in each new worktree of a lane.
 
     @property
     def has_checks(self) -> bool:
