@@ -9,7 +9,7 @@ from ...state.text import one_line
 from .model import Reading
 from .tree import Node
 
-LIST_KEYS = ("goal", "verify", "timeout", "protect", "tasks")
+LIST_KEYS = ("goal", "verify", "timeout", "protect", "commit", "setup", "tasks")
 TASK_KEYS = ("id", "title", "details", "verify", "timeout", "needs", "done")
 
 _SYNONYMS = {
@@ -51,6 +51,8 @@ def means_a_check(key: str) -> bool:
 
 def uses_native_keys(root: Node) -> bool:
     """Whether the file asks for something that only the native format gives."""
+    if root.get("commit").text.lower() in ("true", "yes", "on") or root.get("setup").text:
+        return True
     keys = root.fields.keys() | task_nodes(root).keys_of_items()
     return any(key in ("protect", "timeout", "needs") or means_a_check(key) for key in keys)
 

@@ -47,6 +47,8 @@ class Draft:
     verify: str | None = None
     timeout: float | None = None
     protect: list[str] = field(default_factory=list)
+    commit: bool = False
+    setup: str | None = None
 
 
 @dataclass

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from itertools import pairwise
+
 from ...state.errors import AgentguardError
 from ...state.text import one_line
 from ...state.times import parse_duration
@@ -10,6 +13,9 @@ from .model import Draft, Item, Reading, Refusal
 from .tree import Node
 
 _YES_OR_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# Signs that one long command was wrapped on purpose.
+_GOES_ON = re.compile(r"(?:[&|;({,]|\b(?:do|then|else))$")
+_CONTINUES = re.compile(r"[-&|;<>)}]|[0-9]>")
 
 
 def recognises(root: Node) -> bool:
@@ -28,6 +34,8 @@ def read(root: Node, reading: Reading) -> Draft:
         verify=_check(root, reading),
         timeout=_timeout(root),
         protect=[_text(node, "protect") for node in root.get("protect").one_or_many()],
+        commit=_yes_or_no(root, "commit"),
+        setup=_command(root, "setup", reading),
     )
 
 
@@ -62,7 +70,7 @@ def _item(node: Node, reading: Reading) -> Item:
         verify=_check(node, reading),
         timeout=_timeout(node),
         needs={_text(need, "needs"): need.line for need in node.get("needs").one_or_many()},
-        progress="done" if _is_done(node.get("done")) else "open",
+        progress="done" if _yes_or_no(node, "done") else "open",
     )
 
 
@@ -95,7 +103,7 @@ def _details(node: Node) -> str:
 def _text(node: Node, key: str) -> str:
     if not isinstance(node.value, str):
         kind = "list" if isinstance(node.value, list) else "mapping"
-        advice = "Join commands with &&, and quote" if key == "verify" else "Quote"
+        advice = "Join commands with &&, and quote" if key in ("verify", "setup") else "Quote"
         raise Refusal(
             f"{one_line(key, 60)!r} must be text, not a {kind}. {advice} text that starts with "
             "a bracket or holds ': '.",
@@ -105,10 +113,23 @@ def _text(node: Node, key: str) -> str:
 
 
 def _check(owner: Node, reading: Reading) -> str | None:
-    node = owner.get("verify")
-    command = _text(node, "verify")
+    command = _command(owner, "verify", reading)
     if not command and "verify" in owner.fields:
         reading.warn(owner.fields["verify"].line, "'verify' is empty, so nothing is checked.")
+    return command
+
+
+def _command(owner: Node, key: str, reading: Reading) -> str | None:
+    node = owner.get(key)
+    command = _text(node, key)
+    for above, below in pairwise(node.folded):
+        joined = above and below and f"{above[-20:]} {below[:1]}" in command
+        if joined and not (_GOES_ON.search(above) or _CONTINUES.match(below)):
+            reading.warn(
+                node.line,
+                f"YAML has folded these lines into one command: {one_line(command, 80)!r}. "
+                f"To run each line, write '{key}: |' above them.",
+            )
     return command or None
 
 
@@ -120,8 +141,9 @@ def _timeout(owner: Node) -> float | None:
         raise Refusal(f"timeout {error}", node.line) from None
 
 
-def _is_done(node: Node) -> bool:
+def _yes_or_no(owner: Node, key: str) -> bool:
+    node = owner.get(key)
     answer = _YES_OR_NO.get(node.text.lower())
     if answer is None and not node.is_null:
-        raise Refusal("'done' must be true or false.", node.line)
+        raise Refusal(f"{key!r} must be true or false.", node.line)
     return bool(answer)

@@ -16,6 +16,7 @@ class Node:
     size: int = 1  # In characters, with aliases expanded.
     parts: int = 1
     height: int = 0
+    folded: tuple[str, ...] = ()  # The lines as typed, where YAML joins them with spaces.
 
     @property
     def text(self) -> str:

@@ -29,7 +29,8 @@ def task_list_of(draft: Draft, reading: Reading) -> TaskList:
     tasks = [_task(task_id, by_id[task_id], needs[task_id]) for task_id in ranked]
     goal = plain(draft.goal) if draft.goal else None
     protect = [plain(pattern) for pattern in draft.protect]
-    return TaskList(tasks, goal, _runnable(draft.verify, None), draft.timeout, protect)
+    verify, setup = _runnable(draft.verify, None), _runnable(draft.setup, None)
+    return TaskList(tasks, goal, verify, draft.timeout, protect, draft.commit, setup)
 
 
 def too_many_tasks(line: int) -> Refusal:
@@ -116,5 +117,5 @@ def _task(task_id: str, item: Item, needs: list[str]) -> Task:
 def _runnable(command: str | None, line: int | None) -> str | None:
     """A check is run as written, so it is refused where a title would only be cleaned."""
     if command and plain(command) != command:
-        raise Refusal(f"the check {one_line(command, 60)!r} holds a control character.", line)
+        raise Refusal(f"the command {one_line(command, 60)!r} holds a control character.", line)
     return command

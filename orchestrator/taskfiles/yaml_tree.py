@@ -48,6 +48,7 @@ def _build(text: str, lines: list[str], reading: Reading) -> list[Node]:
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style else _with_issue_number(event, lines, reading)
             node = Node(value, line, bare=not event.style, size=len(value))
+            node.folded = _folded_lines(event, lines)
             builder.add(node)
             if event.anchor:
                 anchors[event.anchor] = node
@@ -67,6 +68,16 @@ def _build(text: str, lines: list[str], reading: Reading) -> list[Node]:
                 )
             builder.add(replace(anchors[event.anchor], line=line))
     return builder.roots
+
+
+def _folded_lines(event: Any, lines: list[str]) -> tuple[str, ...]:
+    start, end = event.start_mark, event.end_mark
+    if event.style == "|" or start.line == end.line:
+        return ()
+    typed = lines[start.line : end.line + 1]
+    typed[-1] = typed[-1][: end.column]
+    typed[0] = "" if event.style == ">" else typed[0][start.column + bool(event.style) :]
+    return tuple(line.strip() for line in typed)
 
 
 def _with_issue_number(event: Any, lines: list[str], reading: Reading) -> str:

@@ -138,3 +138,28 @@ def test_what_a_library_writes_is_read_back(read, rows):
     ):
         tasks = read(text).task_list.tasks
         assert [(task.title, task.status == "done") for task in tasks] == expected
+
+
+def test_commit_and_setup(read, refusal):
+    found = read("commit: yes\nsetup: npm ci\ntasks:\n- {title: a, description: b}")
+    assert (found.task_list.commit, found.task_list.setup) == (True, "npm ci")
+    assert refusal("commit: always\ntasks: [a]") == "list:1: 'commit' must be true or false."
+
+
+@pytest.mark.parametrize(
+    ("typed", "warns"),
+    [
+        (">\n  make a\n  make b", True),
+        (">-\n  make a \\\n  b", True),
+        ("make a\n  make b", True),
+        ("\n  make a\n  make b", True),
+        ('"make a\n  make b"', True),
+        ("|\n  make a\n  make b", False),
+        (">\n  make a\n", False),
+        (">\n  make a\n\n  make b", False),
+        (">\n  make a &&\n  make b\n  --quiet\n  | tail", False),
+    ],
+)
+def test_a_folded_check_gets_a_warning(read, typed, warns):
+    remarks = read(f"verify: {typed}\ntasks: [a]").remarks
+    assert ["list:1: YAML has folded" in remark for remark in remarks] == [True] * warns
