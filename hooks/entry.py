@@ -49,11 +49,12 @@ def respond(dialect: Dialect, stdin: BinaryIO) -> dict[str, Any] | None:
     from .dispatch import decide
 
     reply = decide(*understood)
-    return dialect.write(payload["hook_event_name"], reply) if reply else None
+    return dialect.write(payload, reply) if reply else None
 
 
 def _refuse_unread(dialect: Dialect, raw: bytes) -> dict[str, Any] | None:
     """Only a tool call is refused for its size. A stop must never be."""
-    if re.search(rb'"hook_event_name"\s*:\s*"%b"' % dialect.BEFORE_TOOL.encode(), raw):
-        return dialect.write(dialect.BEFORE_TOOL, Reply(block=_TOO_LARGE))
+    key, name = dialect.EVENT_KEY, dialect.BEFORE_TOOL
+    if re.search(rf'"{key}"\s*:\s*"{re.escape(name)}"'.encode(), raw):
+        return dialect.write({key: name}, Reply(block=_TOO_LARGE))
     return None

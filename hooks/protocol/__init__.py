@@ -15,11 +15,14 @@ if TYPE_CHECKING:
     from .events import Event, Origin, Reply
 
     class Dialect(Protocol):
-        BEFORE_TOOL: str
+        EVENT_KEY: str  # The field of a payload that names its event.
+        BEFORE_TOOL: str  # That field's value before a tool call.
 
         def read(self, payload: dict[str, Any]) -> tuple[Origin, Event] | None: ...
 
-        def write(self, event_name: str, reply: Reply) -> dict[str, Any]: ...
+        def write(self, payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
+            """The answer to `payload`. Of one too large to read, only `EVENT_KEY` is given."""
+            ...
 
 
 # Each host, and the files in a project or a home folder that decide whether its hooks run.

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-BEFORE_TOOL = "PreToolUse"
+EVENT_KEY, BEFORE_TOOL = "hook_event_name", "PreToolUse"
 # They name files without opening them, or their input is prose.
 _HARMLESS_TOOLS = ("Glob", "Agent", "Task", "TodoWrite", "ToolSearch", "WebSearch")
 
@@ -24,8 +24,8 @@ def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
     return origin_of("claude", payload, "CLAUDE_PROJECT_DIR"), event
 
 
-def write(event_name: str, reply: Reply) -> dict[str, Any]:
-    return answer(event_name, reply, BEFORE_TOOL)
+def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
+    return answer(payload[EVENT_KEY], reply, BEFORE_TOOL)
 
 
 def actions_of(tool: str, fields: dict[str, Any]) -> list[Action]:
@@ -67,7 +67,7 @@ def _from_another_host(payload: dict[str, Any]) -> bool:
 
 
 def _event(payload: dict[str, Any]) -> Event | None:
-    match name := payload["hook_event_name"]:
+    match name := payload[EVENT_KEY]:
         case "PreToolUse":
             tool = text(payload, "tool_name")
             return BeforeTool(tool, actions_of(tool, payload["tool_input"]), can_ask=True)

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-BEFORE_TOOL = "PreToolUse"
+EVENT_KEY, BEFORE_TOOL = "hook_event_name", "PreToolUse"
 
 
 def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
@@ -19,12 +19,12 @@ def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
     return (origin_of("codex", payload), event) if event else None
 
 
-def write(event_name: str, reply: Reply) -> dict[str, Any]:
-    return answer(event_name, reply, BEFORE_TOOL)
+def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
+    return answer(payload[EVENT_KEY], reply, BEFORE_TOOL)
 
 
 def _event(payload: dict[str, Any]) -> Event | None:
-    match payload["hook_event_name"]:
+    match payload[EVENT_KEY]:
         case "PreToolUse":
             return BeforeTool(text(payload, "tool_name"), _actions(payload))
         case "PostToolUse":

@@ -42,6 +42,10 @@ class Started(Event):
         self.how = how
 
 
+class Compacting(Event):
+    """A summary is about to replace the history. The host takes no context until a later event."""
+
+
 class Prompted(Event):
     def __init__(self, by_person: bool) -> None:
         self.by_person = by_person

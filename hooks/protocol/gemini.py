@@ -25,7 +25,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-BEFORE_TOOL = "BeforeTool"
+EVENT_KEY, BEFORE_TOOL = "hook_event_name", "BeforeTool"
 _HARMLESS_TOOLS = ("glob", "list_directory", "invoke_agent", "write_todos", "web_fetch")
 _SUMMARY = "<state_snapshot>"
 
@@ -35,7 +35,8 @@ def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
     return (origin_of("gemini", payload, "GEMINI_PROJECT_DIR"), event) if event else None
 
 
-def write(event_name: str, reply: Reply) -> dict[str, Any]:
+def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
+    event_name = payload[EVENT_KEY]
     output = answer(event_name, reply)
     if reply.clear_context:
         output["hookSpecificOutput"] = {"hookEventName": event_name, "clearContext": True}
@@ -43,7 +44,7 @@ def write(event_name: str, reply: Reply) -> dict[str, Any]:
 
 
 def _event(payload: dict[str, Any]) -> Event | None:
-    match payload["hook_event_name"]:
+    match payload[EVENT_KEY]:
         case "BeforeTool":
             # `ask` is never used: it hangs a headless run.
             return BeforeTool(text(payload, "tool_name"), _actions(payload))
