@@ -7,11 +7,10 @@ from collections.abc import Callable, Mapping
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from .as_html import render_html
-from .as_json import render_json
 from .as_markdown import render_markdown
 from .as_text import render_text
 from .gather import gather
-from .model import Report
+from .model import Report, render_json
 
 FORMATS: Mapping[str, Callable[[Report], str]] = {
     "text": render_text,

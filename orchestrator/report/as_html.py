@@ -2,17 +2,49 @@
 
 from __future__ import annotations
 
+import math
+from datetime import datetime
 from pathlib import Path
 
 from ...state.text import one_line
 from . import outline, phrases
-from .chart import Chart
-from .model import Report
-from .sections import sections
+from .history import moment
+from .model import Mark, Report, TaskReport
 
 MOST_TASKS = 300
 MOST_LINES = 40
 MOST_NEEDS = 10
+_LANES = {
+    "Tasks closed": ("task_claimed", "task_verified", "task_blocked"),
+    "Checks failed": ("check_failed",),
+    "Refusals": ("refusal",),
+    "Host denials": ("permission_denied",),
+    "Stops blocked": ("stop_blocked",),
+    "Compactions": ("compacted",),
+}
+_STEPS = (
+    0.1,
+    0.2,
+    0.5,
+    1,
+    2,
+    5,
+    10,
+    15,
+    30,
+    60,
+    120,
+    300,
+    600,
+    900,
+    1800,
+    3600,
+    7200,
+    14400,
+    21600,
+)
+_DAY = 86400
+_MOST_TICKS = 5  # As many as fit on a phone.
 
 
 def render_html(report: Report) -> str:
@@ -33,7 +65,49 @@ def render_html(report: Report) -> str:
         needs=list(outline.needs(report, MOST_NEEDS)),
         tasks=tasks,
         tasks_left_out=tasks_left_out,
-        sections=sections(report, MOST_LINES),
+        sections=outline.sections(report, MOST_LINES),
         chart=Chart(report),
         phrases=phrases,
     )
+
+
+class Chart:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self.start, self.seconds = report.started_at.timestamp(), max(report.seconds, 0.001)
+
+    def place(self, at: datetime) -> float:
+        return self.width(at.timestamp() - self.start)
+
+    def width(self, seconds: float) -> float:
+        return round(min(100, max(0, seconds / self.seconds * 100)), 2)
+
+    def lanes(self) -> list[tuple[str, int, list[Mark]]]:
+        """The name, the count and the marks of each lane that has any."""
+        return [
+            (name, sum(mark.count for mark in marks), marks)
+            for name, kinds in _LANES.items()
+            if (marks := [mark for mark in self.report.timeline.marks if mark.kind in kinds])
+        ]
+
+    def stretch(self, task: TaskReport) -> tuple[float, float] | None:
+        """The place and width of a task's bar: from its first work to its close or last check."""
+        if task.started_at is None:
+            return None
+        end = task.closed_at or (task.last_check.at if task.last_check else task.started_at)
+        left = min(self.place(task.started_at), 99.2)
+        return left, round(max(0.8, self.place(end) - left), 2)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        """Round times of day or, in a session of under five minutes, seconds from its start."""
+        least = self.seconds / _MOST_TICKS
+        step = next((step for step in _STEPS if step >= least), math.ceil(least / _DAY) * _DAY)
+        if step < 60:
+            marks = (index * step for index in range(int(self.seconds / step) + 1))
+            return [(self.width(seconds), f"{seconds:g}s") for seconds in marks]
+        offset = self.report.started_at.utcoffset()
+        first = -(self.start + (offset.total_seconds() if offset else 0)) % min(step, _DAY)
+        count = int((self.seconds - first) // step) + 1
+        layout = "%H:%M" if step < _DAY else "%d %b"
+        moments = (moment(self.start + first + index * step + 0.001) for index in range(count))
+        return [(self.place(at), at.strftime(layout)) for at in moments]

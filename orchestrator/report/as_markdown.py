@@ -1,20 +1,25 @@
-"""The report as Markdown for a GitHub pull request."""
+"""The report as Markdown for GitHub, with users' text made inert."""
 
 from __future__ import annotations
 
+import html
+import re
 from collections.abc import Iterator
 
 from ...state.text import one_line
 from . import outline, phrases
-from .markup import code, fenced, prose
 from .model import Report
 from .outline import Line, TaskOutline
-from .sections import sections
 
 # GitHub takes 65,536 characters in a description or a comment. The rest is for the author.
 LONGEST = 60_000
 # The most tasks, and the most lines in any other list, tried in turn until the page fits.
 _CAPS = ((100, 10), (40, 5), (15, 3), (3, 1))
+# GitHub finds mentions, issue references, links and emoji in the rendered text, where a backslash
+# is long gone. Only code is passed over.
+_ACTIVE_WORD = re.compile(r"@|#\d|gh-\d|://|www\.|:[\w+-]+:|mailto:|xmpp:", re.IGNORECASE)
+_WORD_BREAK = re.compile(r"([\s|<>`]+)")
+_CLOCK = re.compile(r"[\d:]+")
 
 
 def render_markdown(report: Report) -> str:
@@ -43,7 +48,7 @@ def _blocks(report: Report, most_tasks: int, most_lines: int) -> Iterator[str]:
             yield _list(each.lines)
             yield fenced(each.output) if each.output else ""
         yield "</details>"
-    for heading, lines in sections(report, most_lines).items():
+    for heading, lines in outline.sections(report, most_lines).items():
         yield f"### {heading}"
         yield _list(lines)
 
@@ -90,3 +95,32 @@ def _parts(line: Line) -> Iterator[str]:
         yield code(line.code)
     if line.text:
         yield prose(line.text)
+
+
+def prose(text: str) -> str:
+    """One line of text, safe in a paragraph, a heading, a list item or a table cell."""
+    escaped = "".join(map(_word, _WORD_BREAK.split(text)))
+    # What would open a list or a rule.
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))", r"\1\\", escaped)
+
+
+def code(text: str) -> str:
+    """Not for a table cell, where a bar ends the cell even inside code."""
+    text = " ".join(text.splitlines())
+    ticks, padding = _longer_than_any_run(text, 1), " " if "`" in text else ""
+    return f"{ticks}{padding}{text}{padding}{ticks}"
+
+
+def fenced(lines: list[str], indent: str = "") -> str:
+    fence = _longer_than_any_run("\n".join(lines), 3)
+    return "\n".join(indent + line for line in (f"{fence}text", *lines, fence))
+
+
+def _word(word: str) -> str:
+    if _ACTIVE_WORD.search(word) and not _CLOCK.fullmatch(word):
+        return code(word)
+    return re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", html.escape(word, quote=False))
+
+
+def _longer_than_any_run(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -9,7 +9,6 @@ from ...state.text import clip, one_line
 from . import outline, phrases
 from .model import Report
 from .outline import Line
-from .sections import sections
 
 WIDTH = 100
 MOST_TASKS = 100
@@ -19,7 +18,7 @@ MOST_LINES = 10
 def render_text(report: Report) -> str:
     parts = [_answer(report), _needs(report), _tasks(report)]
     blocks = [list(part) for part in parts]
-    for heading, lines in sections(report, MOST_LINES).items():
+    for heading, lines in outline.sections(report, MOST_LINES).items():
         blocks.append([heading, *_table(lines, 2)])
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from ...state import git
 from ...state.errors import AgentguardError
@@ -12,13 +14,14 @@ from ...state.project import Project
 from ...state.sessions import store
 from ...state.sessions.session import Session
 from ...state.text import plain
-from . import gitlog
-from .events import Event, History, moment
-from .gitlog import Logged
+from .history import Event, History, moment
 from .model import ChangedFile, Commit, GitWork
 
 # An agent often closes its last task first, which ends the session, and commits afterwards.
 GRACE = 15 * 60
+MOST_COMMITS = 50_000
+_PATIENCE = 60
+_LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--ignore-missing")
 
 
 def git_work(
@@ -31,13 +34,13 @@ def git_work(
     named = [event.raw("branch") for event in history.named("started", "branched", "task_done")]
     branch = ["", *filter(None, named)][-1]
     closes = history.named("task_done", "task_blocked")
-    graph = gitlog.graph(project.checkout, _revisions(project, session, closes, branch))
+    graph = _graph(project.checkout, _revisions(project, session, closes, branch))
     owners = _owners(graph, closes, session)
     first, last = int(session.started_at), _cutoff(project, session, worked_until)
     ours = [commit for commit, logged in graph.items() if first <= logged.committed <= last]
-    left_behind = gitlog.off_branch(project.checkout, ours)
+    left_behind = _off_branch(project.checkout, ours)
     ours = _without_rewritten(ours, graph, left_behind, owners)
-    lines = gitlog.lines_changed(project.checkout, ours)
+    lines = _lines_changed(project.checkout, ours)
 
     known = {task.id for task in session.tasks}
     by_task: dict[str, list[Commit]] = defaultdict(list)
@@ -64,10 +67,10 @@ def git_work(
 def _revisions(project: Project, session: Session, closes: list[Event], branch: str) -> list[str]:
     heads = [git.head_commit(folder) or "" for folder in {project.root, project.checkout}]
     tips = dict.fromkeys([*heads, *(close.raw("commit") for close in closes)])
-    revisions = [tip for tip in tips if gitlog.is_commit_id(tip)]
+    revisions = [tip for tip in tips if _is_commit_id(tip)]
     if re.fullmatch(r"[^\x00-\x20~^:]+", branch) and ".." not in branch:
         revisions.append(f"refs/heads/{branch}")  # The user may have left it since.
-    if gitlog.is_commit_id(session.start_commit or ""):
+    if _is_commit_id(session.start_commit or ""):
         revisions.append(f"^{session.start_commit}")
     return revisions
 
@@ -121,3 +124,57 @@ def _cutoff(project: Project, session: Session, worked_until: float) -> float:
         if started_at >= worked_until:
             return min(started_at, worked_until + GRACE)
     return worked_until + GRACE
+
+
+class Logged(NamedTuple):
+    parents: list[str]
+    authored: int
+    committed: int
+    subject: str
+
+
+def _is_commit_id(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text) is not None
+
+
+def _graph(checkout: str, revisions: Iterable[str]) -> dict[str, Logged]:
+    """Oldest first. Revisions that no longer exist are passed over."""
+    options = (
+        f"--max-count={MOST_COMMITS}",
+        "--date-order",
+        "--format=%H%x00%P%x00%at%x00%ct%x00%s",
+    )
+    commits: dict[str, Logged] = {}
+    for line in reversed(_ask(checkout, revisions, *_LOG, *options, "--stdin").split("\n")):
+        if match := re.fullmatch(r"(\w+)\0(.*?)\0(\d+)\0(\d+)\0(.*)", line):
+            commit, parents, authored, committed, subject = match.groups()
+            commits[commit] = Logged(parents.split(), int(authored), int(committed), subject)
+    return commits
+
+
+def _off_branch(checkout: str, commits: Iterable[str]) -> set[str]:
+    """Those that a rebase, an amend or a reset has left behind."""
+    return set(_ask(checkout, commits, "rev-list", "--stdin", "--not", "--all").split())
+
+
+def _lines_changed(checkout: str, commits: Iterable[str]) -> dict[str, tuple[int, int]]:
+    """Lines added and removed. Merges and binary files have none."""
+    options = ("--no-walk", "--root", "--numstat", "--find-renames", "--no-textconv")
+    listing = _ask(checkout, commits, *_LOG, *options, "--format=%x00%H", "--stdin")
+    changed: dict[str, tuple[int, int]] = {}
+    for entry in listing.split("\0")[1:]:
+        files = re.findall(r"^(\d+)\t(\d+)\t", entry, re.MULTILINE)
+        added, removed = (sum(int(file[side]) for file in files) for side in (0, 1))
+        changed[entry.split("\n", 1)[0]] = added, removed
+    return changed
+
+
+def _ask(checkout: str, revisions: Iterable[str], *arguments: str) -> str:
+    """Revisions go in on stdin: those of 10,000 tasks do not fit on every command line."""
+    asked = "".join(f"{revision}\n" for revision in revisions)
+    if not asked:
+        return ""
+    done = git.run_git(
+        checkout, *arguments, stdin=asked.encode(errors="replace"), timeout=_PATIENCE
+    )
+    return done.stdout.decode(errors="replace")

@@ -5,9 +5,13 @@ Every string has been through `plain`. Nothing is shortened here; the pages do t
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
+
+# Raised when a field is removed or changes its meaning, not when one is added.
+FORMAT = 1
 
 Standing = Literal["verified", "claimed", "blocked", "held", "started", "untouched", "done_before"]
 Activity = Literal["working", "checking", "waiting", "silent", "stopped"]
@@ -188,3 +192,11 @@ class Report:
     damaged_journal_lines: int
     recovered_files: list[str]
     timeline: Timeline
+
+
+def render_json(report: Report) -> str:
+    return json.dumps({"format": FORMAT, **vars(report)}, default=_encoded, indent=2) + "\n"
+
+
+def _encoded(value: Any) -> Any:
+    return value.isoformat(timespec="milliseconds") if isinstance(value, datetime) else vars(value)

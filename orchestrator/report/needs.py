@@ -1,4 +1,4 @@
-"""What needs the user now, and the commands to go on with."""
+"""What a report opens with: where the session stands, what needs the user, and how to go on."""
 
 from __future__ import annotations
 
@@ -10,11 +10,63 @@ from collections.abc import Iterator
 from ...state.checkpoints import protect
 from ...state.masking import masked
 from ...state.project import Project
+from ...state.sessions import activity
+from ...state.sessions.changes import outcome_words
 from ...state.sessions.session import Session
-from ...state.text import count, listed, plain
-from .events import History
+from ...state.text import count, listed, one_line, plain
+from ...state.times import format_moment
+from .history import History
 from .model import Check, Entry, Need, Report
 from .phrases import check_result
+
+
+def situation_of(project: Project, session: Session, history: History) -> tuple[str, str]:
+    """One word for programs, and a sentence or two for people."""
+    words = plain(outcome_words(session))
+    if session.state == "ended":
+        return session.outcome or "cancelled", words or "The session has ended."
+    if session.state == "paused":
+        if session.outcome:
+            return session.outcome, f"{words} The session is now paused."
+        if session.paused_by == "morning":
+            return "paused", "The agent stopped with tasks open, and your next prompt paused it."
+        return "paused", "The session is paused, and holds no agent."
+    if session.state == "waiting":
+        since = format_moment(session.waiting_since or session.started_at)
+        return (
+            "waiting",
+            f"{words} The session has waited for a conversation since {since}.".strip(),
+        )
+    # Under a supervisor, or with a check running, an earlier stop is not the last word.
+    if activity.is_working(project, session):
+        return "working", _at_work(project, session, history)
+    if session.outcome:
+        return session.outcome, words
+    return _gone_quiet(project, session, history)
+
+
+def _at_work(project: Project, session: Session, history: History) -> str:
+    if checks := activity.running_checks(project, session):
+        task, since = one_line(checks[0].task), format_moment(checks[0].started_at)
+        return f"A check of task {task} has been running since {since}."
+    last = history.named("launched", "exited")[-1:]
+    if last and last[0].name == "exited" and last[0].raw("kind") in ("limit", "outage"):
+        cause = "a usage limit" if last[0].raw("kind") == "limit" else "an outage"
+        return f"The run has been waiting out {cause} since {format_moment(last[0].at)}."
+    seen = format_moment(activity.last_seen(project, session))
+    return f"The agent is at work, and was last seen {seen}."
+
+
+def _gone_quiet(project: Project, session: Session, history: History) -> tuple[str, str]:
+    seen = activity.last_seen(project, session)
+    if session.stopped_at is not None and session.stopped_at >= seen:
+        since = format_moment(session.stopped_at)
+        last = history.named("limit", "active", "claimed")[-1:]
+        if last and last[0].name == "limit":
+            return "limit", f"The agent hit a usage limit {since}, and has not worked since."
+        return "closed", f"The conversation was closed {since}, with tasks open."
+    cause = " Its supervisor is gone." if session.headless else ""
+    return "silent", f"The agent has been silent since {format_moment(seen)}.{cause}"
 
 
 class Advice:

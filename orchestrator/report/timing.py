@@ -1,16 +1,17 @@
-"""Where the time went: the session as unbroken spans of activity, and each task's share."""
+"""Where the time went: unbroken spans of activity, each task's share, and the timeline."""
 
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import NamedTuple, get_args
 
 from ...state.sessions.session import RunningCheck
-from .events import Event, History
-from .model import Activity
+from .history import Event, History, moment
+from .model import Activity, Mark, Segment, Timeline
 
 # Heartbeats come with tool calls, and a model can think, or a build run, for minutes between two.
 SILENCE = 10 * 60
@@ -21,6 +22,9 @@ _SIGNS_OF_WORK = {
     *("refusal", "question", "permission_prompt", "permission_denied"),
 }
 _HALTS = {"stopped", "ended", "paused", "closed", "failed", "exited"}
+SLICES = 240
+MARKS_OF_A_KIND = 60
+_MARKED = {"task_blocked", "refusal", "permission_denied", "stop_blocked", "compacted"}
 
 
 class Span(NamedTuple):
@@ -131,3 +135,45 @@ def _overlaid(base: list[Span], covers: list[Span]) -> Iterator[Span]:
                 piece = Span(start, min(end, cover.start), activity)
             yield piece
             start = piece.end
+
+
+def timeline(history: History, spans: list[Span], start: float, end: float) -> Timeline:
+    shown = spans if len(spans) <= SLICES else _sliced(spans, start, end)
+    segments = [
+        Segment(span.activity, moment(span.start), round(span.end - span.start, 3))
+        for span in shown
+    ]
+    groups: dict[tuple[str, int], list[float]] = defaultdict(list)
+    for event in history.events:
+        if event.at <= end and (kind := _mark_kind(event)):
+            place = int((event.at - start) / ((end - start) or 1) * MARKS_OF_A_KIND)
+            groups[kind, min(place, MARKS_OF_A_KIND - 1)].append(event.at)
+    marks = [Mark(kind, moment(times[0]), len(times)) for (kind, _), times in groups.items()]
+    return Timeline(segments, marks)
+
+
+def _mark_kind(event: Event) -> str | None:
+    if event.name == "task_done":
+        return "task_verified" if event.fields.get("verified") is True else "task_claimed"
+    if event.name == "check":
+        return None if event.fields.get("exit_code", 0) == 0 else "check_failed"
+    return event.name if event.name in _MARKED else None
+
+
+def _sliced(spans: list[Span], start: float, end: float) -> list[Span]:
+    """Each slice takes the activity that fills most of it."""
+    width = (end - start) / SLICES
+    slices: list[dict[Activity, float]] = [defaultdict(float) for _ in range(SLICES)]
+    for span in spans:
+        first, last = (span.start - start) / width, (span.end - start) / width
+        for index in range(int(first), min(int(last) + 1, SLICES)):
+            slices[index][span.activity] += min(last, index + 1) - max(first, index)
+    sliced: list[Span] = []
+    for activity, run in groupby(slices, key=_fullest):
+        sliced.append(Span(start, start + width * len(list(run)), activity))
+        start = sliced[-1].end
+    return sliced
+
+
+def _fullest(shares: dict[Activity, float]) -> Activity:
+    return max(shares, key=shares.__getitem__)
