@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import time
 
+from ...state.config.patterns import Patterns
 from ...state.files import content_of
 from ...state.project import ancestors, is_within
-from ..effects.paths import matches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,8 +60,10 @@ def format_files(paths: list[str], context: Context) -> None:
 
 
 def _configured(path: str, root: str, context: Context) -> tuple[list[str], str] | None:
-    for pattern, words in (context.policy.option("format", "commands") or {}).items():
-        if matches(path, root, [pattern]):
+    commands = context.policy.option("format", "commands") or {}
+    exceptions = [pattern for pattern in commands if pattern.startswith("!")]
+    for pattern, words in commands.items():
+        if Patterns([pattern, *exceptions], root).matches(path):
             words = words if any("{file}" in word for word in words) else [*words, "{file}"]
             return [word.replace("{file}", path) for word in words], root
     return None

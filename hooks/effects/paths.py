@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 MOST_ENTRIES = 200_000
 _SECONDS_TO_WALK = 1.5
-_LONGEST_READ = 256 * 1024
 # Other people's code, which is vast and holds nothing of the user's.
 DEPENDENCY_FOLDERS = {
     "node_modules",
@@ -56,8 +55,8 @@ def wildcard(name: str, pattern: str) -> bool:
     return fnmatchcase(name, pattern)
 
 
-def matches(path: str, root: str, patterns: Iterable[str]) -> bool:
-    """As in .gitignore: a bare name matches at any depth, and a folder takes what is in it."""
+def selected_by(path: str, root: str, patterns: Iterable[str]) -> bool:
+    """By a program's own globs, as in `--exclude`. Unlike in the config, `*` may cross a `/`."""
     inside = path.startswith(root.rstrip(os.sep) + os.sep)
     relative = (path[len(root) :] if inside else path).replace(os.sep, "/").strip("/")
     for pattern in patterns:
@@ -105,17 +104,6 @@ def own_files(folder: str) -> Iterator[str]:
     for entry, _ in walk(folder, lambda entry, _: entry.name not in DEPENDENCY_FOLDERS):
         if entry.is_file(follow_symlinks=False):
             yield entry.path
-
-
-def start_of(path: str) -> bytes:
-    """Empty for what is no regular file, or cannot be read."""
-    try:
-        if not os.path.isfile(path):
-            return b""
-        with open(path, "rb") as file:
-            return file.read(_LONGEST_READ)
-    except OSError:
-        return b""
 
 
 def temp_folders() -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...state.config.settings import MODES
 from ..effects import kinds as effects
 from .context import Context, Finding
 
@@ -40,7 +41,7 @@ def findings_of(found: list[effects.Effect], context: Context) -> list[Finding]:
                 finding.guard, finding.mode = guard, context.mode(guard, finding.mode)
                 if finding.mode != "off":
                     by_rule.setdefault((guard, finding.rule), finding)
-    return sorted(by_rule.values(), key=lambda each: ("block", "ask", "log").index(each.mode))
+    return sorted(by_rule.values(), key=lambda each: MODES.index(each.mode or "off"))
 
 
 def _judged(module_name: str, judged: list[effects.Effect], context: Context) -> Iterator[Finding]:

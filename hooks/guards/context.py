@@ -8,7 +8,7 @@ from ...state.config.policy import current_policy, session_policy
 from ...state.files import real_path
 from ...state.project import Project, checkout_root, common_git_folder, is_within
 from ...state.sessions.markers import Marker, owned_by
-from ..effects.paths import matches, temp_folders
+from ..effects.paths import own_files, temp_folders
 from ..shell.scope import World
 
 TYPE_CHECKING = False
@@ -17,16 +17,20 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from ...state.checkpoints.protect import Original
+    from ...state.config.secret_files import SecretFiles
+    from ...state.config.settings import Mode
     from ..shell.repository import Repository
 
 
 class Finding:
     """What was refused, why, and what to do instead. None of them may quote a file's content."""
 
-    def __init__(self, rule: str, what: str, why: str, instead: str, mode: str = "") -> None:
+    def __init__(
+        self, rule: str, what: str, why: str, instead: str, mode: Mode | None = None
+    ) -> None:
         self.rule, self.what, self.why, self.instead = rule, what, why, instead
         self.guard = ""
-        self.mode = mode
+        self.mode: Mode | None = mode
         self.source = ""  # The simple command that was at fault.
         self.secret_file: str | None = None  # Its values are kept out of the log.
 
@@ -58,7 +62,7 @@ class Context:
         self.world = World()  # Of the call being judged.
         self._remembered: dict[object, Any] = {}
 
-    def mode(self, guard: str, own: str = "") -> str:
+    def mode(self, guard: str, own: Mode | None = None) -> Mode:
         mode = own or self.policy.mode(guard)
         return "block" if mode == "ask" and not self.can_ask else mode
 
@@ -79,8 +83,21 @@ class Context:
         return f"~{path[len(home) :]}" if is_within(path, home) and home != os.sep else path
 
     def allows(self, guard: str, path: str) -> bool:
-        patterns = self.policy.items(guard, "allow")
-        return bool(patterns) and matches(path, self.root_of(path), patterns)
+        root = self.root_of(path)
+        matches = self.once((guard, root), lambda: self.policy.paths(guard, "allow", root))
+        return matches(path, os.path.isdir(path))
+
+    def is_secret(self, path: str) -> bool:
+        """By its own name, or by that of the file that it links to."""
+        names = (path, real_path(path)) if os.path.islink(path) else (path,)
+        return any(self._secret_files(each).is_secret(each) for each in names)
+
+    def secrets_in(self, folder: str) -> list[str]:
+        """Links are left out: a folder is searched, copied and deleted without following them."""
+        real = real_path(folder)
+        return self.once(
+            ("secrets in", real), lambda: self._secret_files(real).among(own_files(real))
+        )
 
     def place_of(self, path: str) -> Literal["project", "temp", "outside"]:
         """The temp folder is disposable, but not a project or a home folder that lies inside it."""
@@ -116,6 +133,15 @@ class Context:
             }
 
         return self.once("protected", load) if self.owned else {}
+
+    def _secret_files(self, path: str) -> SecretFiles:
+        from ...state.config.secret_files import SecretFiles
+
+        def is_tracked(file: str) -> bool:
+            return self.repository_of(file).is_tracked(file)
+
+        root = self.root_of(path)
+        return self.once(("secret files", root), lambda: SecretFiles(self.policy, root, is_tracked))
 
     def _home(self) -> str:
         return self.once("home", lambda: real_path(os.path.expanduser("~")))

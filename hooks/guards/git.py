@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ...state.config.policy import Policy
+    from ...state.config.settings import Policy
     from ..shell.repository import Repository
 
 _REVIEWED = "Only reviewed work goes there."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import time
 
+from ...state.config.secret_files import start_of
 from ...state.files import append_line, read_lines, rotate
 from ...state.masking import masked
 from ...state.sessions import journal
@@ -29,11 +30,15 @@ def subject_of(finding: Finding) -> str:
         return masked(finding.what)
     command = re.sub(f"<{HEREDOC}\\d+", "<<…", finding.source[:2000])
     if finding.secret_file:
-        from .secret_files import values_in
-
-        for value in values_in(finding.secret_file):
+        for value in _values_in(finding.secret_file):
             command = command.replace(value, "***")
     return masked(command)
+
+
+def _values_in(path: str) -> list[str]:
+    lines = start_of(path).decode(errors="replace").splitlines()
+    values = (line.partition("=")[2].strip("\"' ") for line in lines)
+    return [value for value in values if len(value) >= 6]
 
 
 def record(findings: list[Finding], tool: str, actions: list[Action], context: Context) -> None:

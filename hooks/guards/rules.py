@@ -22,7 +22,7 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
             command = " ".join(rule["command"])
             why = rule.get("why", "A rule in .agentguard.yaml forbids it.")
             instead = rule.get("instead", "Do the task without it, or leave this step to the user.")
-            yield Finding(command, f"`{command}`", why, instead, rule.get("mode", ""))
+            yield Finding(command, f"`{command}`", why, instead, rule.get("mode"))
 
 
 def _matches(pattern: list[str], run: Run) -> bool:

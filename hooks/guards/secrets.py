@@ -6,9 +6,8 @@ import os
 
 from ...state.files import real_path
 from ..effects.kinds import Delete, Discard, Effect, Read, ReadFolder, SearchFolder, Write
-from ..effects.paths import matches
+from ..effects.paths import selected_by
 from .context import Context, Finding
-from .secret_files import is_secret, secrets_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,12 +49,12 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
 
 def _breaches(effect: Effect, context: Context) -> Iterator[tuple[str, str]]:
     match effect:
-        case Read() if is_secret(effect.path, context):
+        case Read() if context.is_secret(effect.path):
             if effect.certain or os.path.isfile(effect.path):
                 yield effect.verb, effect.path
         case ReadFolder():
-            for path in secrets_in(effect.path, context):
-                if not matches(path, real_path(effect.path), effect.excluded):
+            for path in context.secrets_in(effect.path):
+                if not selected_by(path, real_path(effect.path), effect.excluded):
                     yield "stage" if effect.verb == "stage" else "folder", path
         case SearchFolder():
             yield from (("search", path) for path in _shown_by(effect, context))
@@ -69,8 +68,8 @@ def _breaches(effect: Effect, context: Context) -> Iterator[tuple[str, str]]:
 
 def _shown_by(search: SearchFolder, context: Context) -> Iterator[str]:
     is_folder = os.path.isdir(search.path)
-    alone = [search.path] if not is_folder and is_secret(search.path, context) else []
-    if secrets := secrets_in(search.path, context) if is_folder else alone:
+    alone = [search.path] if not is_folder and context.is_secret(search.path) else []
+    if secrets := context.secrets_in(search.path) if is_folder else alone:
         from ..shell.searching import matching
 
         yield from matching(search, secrets, context.world)
@@ -78,7 +77,7 @@ def _shown_by(search: SearchFolder, context: Context) -> Iterator[str]:
 
 def _would_be_lost(path: str, context: Context) -> bool:
     """Making a new one loses nothing, nor does clearing up in the temp folder."""
-    exists = is_secret(path, context) and os.path.isfile(path)
+    exists = context.is_secret(path) and os.path.isfile(path)
     return exists and context.place_of(real_path(path)) != "temp"
 
 
@@ -92,5 +91,5 @@ def _removed_by(effect: Delete | Discard, context: Context) -> list[str]:
     # Outside the project, the destructive guard refuses without a walk of the whole disk.
     is_ours = context.place_of(effect.path) == "project" or os.path.basename(effect.path)[:1] == "."
     is_walked = is_ours and not is_disposable(effect.path, context)
-    inside = secrets_in(effect.path, context) if is_walked else []
+    inside = context.secrets_in(effect.path) if is_walked else []
     return [path for path in inside if not context.repository_of(path).is_tracked(path)]

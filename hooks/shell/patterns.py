@@ -4,25 +4,14 @@ from __future__ import annotations
 
 import re
 
+from ...state.config.patterns import POSIX_CLASSES
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
     Syntax = Literal["basic", "extended", "fixed"]
 
-_CLASSES = {
-    "alpha": "a-zA-Z",
-    "digit": "0-9",
-    "alnum": "a-zA-Z0-9",
-    "upper": "A-Z",
-    "lower": "a-z",
-    "xdigit": "0-9a-fA-F",
-    "space": r"\s",
-    "blank": r" \t",
-    "punct": r"!-/:-@\[-`{-~",
-    "print": " -~",
-    "graph": "!-~",
-}
 _SECONDS_TO_MATCH = 0.3
 
 
@@ -68,7 +57,7 @@ class Matcher:
     def _translated(self, pattern: str) -> str:
         if self.syntax == "fixed":
             return re.escape(pattern)
-        pattern = re.sub(r"\[:(\w+):\]", lambda found: _CLASSES.get(found[1], r"\w"), pattern)
+        pattern = re.sub(r"\[:(\w+):\]", lambda found: POSIX_CLASSES.get(found[1], r"\w"), pattern)
         return re.sub(r"\[\^?\]?[^\]]*\]|\\.|[(){}|+?]", self._token, pattern)
 
     def _token(self, found: re.Match[str]) -> str:

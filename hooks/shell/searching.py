@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
+from ...state.config.secret_files import start_of
 from ...state.files import real_path
 from ...state.project import is_checkout
-from ..effects.paths import matches, own_files, start_of
+from ..effects.paths import own_files, selected_by
 from .repository import repository_at
 
 TYPE_CHECKING = False
@@ -32,8 +33,8 @@ def matching(search: SearchFolder, paths: Iterable[str], world: World) -> Iterat
     top = real_path(search.path) if is_folder else os.path.dirname(search.path)
     for path in paths:
         world.spend(0)
-        wanted = not search.included or matches(path, top, search.included)
-        if wanted and not matches(path, top, search.excluded):
+        wanted = not search.included or selected_by(path, top, search.included)
+        if wanted and not selected_by(path, top, search.excluded):
             has_line = search.matcher.selected(start_of(path).decode(errors="replace").splitlines())
             if has_line and not (is_folder and _is_passed_over(path, top, search, world)):
                 yield path

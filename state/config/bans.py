@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from .policy import Policy
+    from .settings import Policy
 
 ECOSYSTEMS = {
     **dict.fromkeys(("pypi", "pip", "python"), "pypi"),

@@ -7,34 +7,13 @@ import os
 from ..errors import AgentguardError, DamagedState
 from ..files import read_record, write_record
 from ..project import CONFIG_FILE, Project
+from .settings import Policy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-MODES = ("block", "log", "off", "ask")
 _FILE = "policy.json"
-
-
-class Policy:
-    """`settings` is the config file, checked, as plain JSON. `warning` says why it is not used."""
-
-    def __init__(self, settings: dict[str, Any], warning: str | None = None) -> None:
-        self.settings = settings
-        self.warning = warning
-
-    def mode(self, guard: str) -> str:
-        return self.option(guard, "mode") or self.settings.get("mode") or "block"
-
-    def option(self, section: str, key: str) -> Any:
-        return self.settings.get(section, {}).get(key)
-
-    def items(self, section: str, key: str) -> list[Any]:
-        return self.option(section, key) or []
-
-    @property
-    def notify(self) -> str | None:
-        return self.settings.get("notify")
 
 
 def config_path(project: Project) -> str:

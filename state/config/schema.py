@@ -14,7 +14,7 @@ import yaml
 from ..errors import AgentguardError
 from ..text import one_line
 from .bans import ECOSYSTEMS
-from .policy import MODES
+from .settings import MODES
 
 LARGEST_CONFIG = 256 * 1024
 Reader = Callable[[yaml.Node], Any]

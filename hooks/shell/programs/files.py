@@ -6,8 +6,9 @@ import itertools
 import os
 import re
 
+from ....state.config.secret_files import start_of
 from ...effects.kinds import ChangeMode, Discard
-from ...effects.paths import entries_in, matches, own_files, start_of
+from ...effects.paths import entries_in, own_files, selected_by
 from ..options import Options
 from ..scope import Committed, Matched
 
@@ -103,7 +104,7 @@ def _delete_extra(call: Call, sources: list[str], target: str, excluded: list[st
         mirror = call.path(os.path.join(target, os.path.basename(source)))
         for entry in entries_in(mirror):
             is_extra = not os.path.lexists(os.path.join(call.path(source), entry.name))
-            if is_extra and not matches(entry.path, mirror, excluded):
+            if is_extra and not selected_by(entry.path, mirror, excluded):
                 call.delete(Matched(entry.path), recursive=True)
 
 

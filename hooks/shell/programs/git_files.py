@@ -7,7 +7,7 @@ import re
 
 from ....state.files import real_path
 from ...effects.kinds import Discard, Restore, Run
-from ...effects.paths import matches
+from ...effects.paths import selected_by
 from ..options import Options
 from ..repository import Repository, repository_at
 from ..scope import Matched
@@ -82,7 +82,9 @@ def clean(git: Git) -> None:
 
     def chosen(paths: Iterable[str]) -> list[str]:
         reached = (p for p in paths if enters_folders or (p in outermost and not os.path.isdir(p)))
-        return [p for p in reached if p in pathspec and not matches(p, repository.checkout, kept)]
+        return [
+            p for p in reached if p in pathspec and not selected_by(p, repository.checkout, kept)
+        ]
 
     if not options.has("-X"):
         unsaved = repository.unsaved(repository.saved)

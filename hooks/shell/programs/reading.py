@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 
-from ...effects.paths import matches, own_files
+from ...effects.paths import own_files, selected_by
 from ..options import Options
 from ..scope import printed
 from . import unknown
@@ -71,7 +71,9 @@ def compare(call: Call) -> None:
             call.read_tree(path, "read", excluded)
         else:  # Of a file that only one side has, it shows only the name.
             for file in itertools.islice(own_files(path), 5000):
-                if os.path.exists(other + file[len(path) :]) and not matches(file, path, excluded):
+                if os.path.exists(other + file[len(path) :]) and not selected_by(
+                    file, path, excluded
+                ):
                     call.read(file)
 
 

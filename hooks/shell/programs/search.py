@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from ....state.config.secret_files import start_of
 from ...effects.kinds import UNKNOWN, SearchFolder
-from ...effects.paths import start_of
 from ..expansion import braces
 from ..options import Options
 from ..patterns import Matcher
