@@ -15,6 +15,7 @@ from ...state.errors import AgentguardError
 from ...state.files import real_path, replace_file
 from .base import SCOPES, Host, Json
 
+SettingsHost = Host
 _OUR_COMMAND = re.compile(r"(?:^|[\s/\\'\"])agentguard(?:\.exe)?['\"]? hook(?:\s|$)")
 
 

@@ -82,6 +82,10 @@ def install_if_missing(host: Host, root: Path) -> list[str]:
     return [] if is_installed(host, root) else install(host, root, "local")
 
 
+def bring_up_to_date(host: Host, root: Path) -> list[str]:
+    return install_if_missing(host, root) if registered_commands(host, root) else []
+
+
 def is_installed(host: Host, root: Path) -> bool:
     commands = registered_commands(host, root)
     personal = readable_settings(host, root)

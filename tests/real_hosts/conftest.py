@@ -1,6 +1,6 @@
 import pytest
 
-from support.hosts import Claude, Codex, Gemini
+from support.hosts import Claude, Codex, Copilot, Gemini, OpenCode
 
 
 def driven(kind, box):
@@ -22,6 +22,16 @@ def codex(box):
 @pytest.fixture
 def gemini(box):
     yield from driven(Gemini, box)
+
+
+@pytest.fixture
+def copilot(box):
+    yield from driven(Copilot, box)
+
+
+@pytest.fixture
+def opencode(box):
+    yield from driven(OpenCode, box)
 
 
 @pytest.fixture(params=[Codex, Gemini], ids=["codex", "gemini"])

@@ -194,3 +194,52 @@ class Gemini(Host):
 
     def headless(self, prompt, *options):
         return ["--approval-mode", "yolo", "-o", "stream-json", *options, "--prompt", prompt]
+
+
+class Copilot(Host):
+    name, full_context = "copilot", 150_000
+    api = Anthropic("bash", description="scripted")
+    may_commit = ("--allow-all-tools",)
+
+    def configure(self):
+        self.box.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_BASE_URL": self.model.url,
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+            # It unpacks itself there, which is too slow to do for each test.
+            "XDG_CACHE_HOME": str(PROGRAMS.parents[1] / "cache"),
+        }
+
+    def approve_hooks(self):
+        (self.box.home / ".copilot").mkdir(exist_ok=True)
+        trust = {"trustedFolders": [str(self.box.root)]}
+        (self.box.home / ".copilot" / "config.json").write_text(json.dumps(trust))
+
+    def headless(self, prompt, *options):
+        return ["-p", prompt, "--output-format", "json", "--allow-all", *options]
+
+
+class OpenCode(Host):
+    name, full_context = "opencode", 250_000
+    api = Anthropic("bash", description="scripted")
+    may_commit = ("--auto",)
+
+    def configure(self):
+        unwanted = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        self.box.env |= {f"OPENCODE_DISABLE_{each}": "1" for each in unwanted}
+        self.box.env["npm_config_offline"] = "true"
+        model = {"limit": {"context": 200_000, "output": 8000}, "cost": {"input": 3, "output": 15}}
+        provider = {
+            "npm": "@ai-sdk/anthropic",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"},
+            "models": {"scripted": model},
+        }
+        config = {"model": "mock/scripted", "enabled_providers": ["mock"], "share": "disabled"}
+        path = self.box.home / ".config" / "opencode" / "opencode.json"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(config | {"provider": {"mock": provider}}))
+
+    def headless(self, prompt, *options):
+        return ["run", "--format", "json", "--title", "test", "--auto", *options, prompt]

@@ -50,6 +50,9 @@ def _events(*events):
 
 
 class Anthropic:
+    def __init__(self, shell_tool="Bash", **shell_fields):
+        self.shell_tool, self.shell_fields = shell_tool, shell_fields
+
     def conversation(self, body):
         return body["messages"]
 
@@ -64,7 +67,7 @@ class Anthropic:
         if isinstance(step, Fail):
             return {"type": "error", "error": step.error}
         if isinstance(step, Shell):
-            step = Tool("Bash", {"command": step.command}, step.tokens)
+            step = Tool(self.shell_tool, {"command": step.command} | self.shell_fields, step.tokens)
         if isinstance(step, Say):
             whole, reason = {"type": "text", "text": step.text}, "end_turn"
             start, delta = whole | {"text": ""}, {"type": "text_delta", "text": step.text}
