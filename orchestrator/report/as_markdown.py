@@ -62,9 +62,10 @@ def _needs(report: Report, most: int) -> Iterator[str]:
         yield f"- {prose(need.summary)}"
         yield f"  > {prose(need.detail)}" if need.detail else ""
         yield fenced(phrases.output_tail(need.output, most), "  ") if need.output else ""
-        yield f"  {code(need.command)}" if need.command else ""
+        yield fenced([need.command], "  ") if need.command else ""
     if report.next_command:
-        yield f"To go on: {code(report.next_command)}"
+        yield "To go on:"
+        yield fenced([report.next_command])
 
 
 def _table(tasks: list[TaskOutline]) -> Iterator[str]:

@@ -44,9 +44,9 @@ def _needs(report: Report) -> Iterator[str]:
             yield _wrapped(need.detail, "    ")
         yield from _quoted(phrases.output_tail(need.output or "", MOST_LINES), 4)
         if need.command:
-            yield f"    $ {_unbroken(need.command)}"
+            yield f"    $ {need.command}"
     if report.next_command:
-        yield f"To go on:\n    $ {_unbroken(report.next_command)}"
+        yield f"To go on:\n    $ {report.next_command}"
 
 
 def _tasks(report: Report) -> Iterator[str]:
@@ -72,10 +72,6 @@ def _table(lines: list[Line], indent: int) -> Iterator[str]:
 def _quoted(lines: list[str], indent: int) -> Iterator[str]:
     """Behind a bar, so that a check's output cannot pass for a part of the report."""
     return (clip(f"{' ' * indent}| {line}", WIDTH).rstrip() for line in lines)
-
-
-def _unbroken(command: str) -> str:
-    return " ".join(command.splitlines())
 
 
 def _wrapped(text: str, lead: str = "", hang: int = 0) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,16 +17,22 @@ from ...state.sessions.session import Session
 from ...state.text import plain
 from .history import Event, History, moment
 from .model import ChangedFile, Commit, GitWork
+from .timing import HALTS, absences
 
-# An agent often closes its last task first, which ends the session, and commits afterwards.
-GRACE = 15 * 60
 MOST_COMMITS = 50_000
 _PATIENCE = 60
 _LOG = ("log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--ignore-missing")
 
 
+class Logged(NamedTuple):
+    parents: list[str]
+    authored: int
+    committed: int
+    subject: str
+
+
 def git_work(
-    project: Project, session: Session, history: History, worked_until: float
+    project: Project, session: Session, history: History
 ) -> tuple[GitWork | None, dict[str, list[Commit]]]:
     """The work as git sees it, or None outside a repository, and each task's commits."""
     uncommitted = git.uncommitted(project.checkout)
@@ -33,11 +40,10 @@ def git_work(
         return None, {}
     named = [event.raw("branch") for event in history.named("started", "branched", "task_done")]
     branch = ["", *filter(None, named)][-1]
-    closes = history.named("task_done", "task_blocked")
-    graph = _graph(project.checkout, _revisions(project, session, closes, branch))
-    owners = _owners(graph, closes, session)
-    first, last = int(session.started_at), _cutoff(project, session, worked_until)
-    ours = [commit for commit, logged in graph.items() if first <= logged.committed <= last]
+    graph = _graph(project.checkout, _revisions(project, session, history, branch))
+    owners = _owners(graph, history.named("task_done", "task_blocked"), session)
+    first = int(session.started_at)
+    ours = _made_at_work(graph, history, first, _next_start(project, session))
     left_behind = _off_branch(project.checkout, ours)
     ours = _without_rewritten(ours, graph, left_behind, owners)
     lines = _lines_changed(project.checkout, ours)
@@ -64,8 +70,9 @@ def git_work(
     return work, by_task
 
 
-def _revisions(project: Project, session: Session, closes: list[Event], branch: str) -> list[str]:
+def _revisions(project: Project, session: Session, history: History, branch: str) -> list[str]:
     heads = [git.head_commit(folder) or "" for folder in {project.root, project.checkout}]
+    closes = history.named("task_done", "task_blocked", *HALTS)
     tips = dict.fromkeys([*heads, *(close.raw("commit") for close in closes)])
     revisions = [tip for tip in tips if _is_commit_id(tip)]
     if re.fullmatch(r"[^\x00-\x20~^:]+", branch) and ".." not in branch:
@@ -75,23 +82,48 @@ def _revisions(project: Project, session: Session, closes: list[Event], branch: 
     return revisions
 
 
-def _owners(graph: dict[str, Logged], closes: list[Event], session: Session) -> dict[str, str]:
-    """Each close takes the commits behind it that no earlier close took. "" is no task."""
-    owners: dict[str, str] = {}
-    # When a close's commit is lost, what came before it cannot be told from the next task's work.
-    doubtful_until = 0.0
-    for close in closes:
-        tip = close.raw("commit")
-        if tip not in graph and close.fields.get("commit", "") != session.start_commit:
-            doubtful_until = close.at
-        pending = [tip]
+def _first_seen(graph: dict[str, Logged], events: list[Event]) -> dict[str, int]:
+    """For each commit, the index of the first of these events that had it behind HEAD."""
+    seen: dict[str, int] = {}
+    for index, event in enumerate(events):
+        pending = [event.raw("commit")]
         while pending:
             commit = pending.pop()
-            if commit in graph and commit not in owners:
-                is_clear = graph[commit].authored > doubtful_until
-                owners[commit] = close.raw("task") if is_clear else ""
+            if commit in graph and commit not in seen:
+                seen[commit] = index
                 pending += graph[commit].parents
-    return owners
+    return seen
+
+
+def _made_at_work(graph: dict[str, Logged], history: History, first: int, last: float) -> list[str]:
+    """The commits made while an agent was at work. The others are the user's."""
+    looks = [event for event in history.events if event.raw("commit")]
+    seen, away = _first_seen(graph, looks), absences(history)
+
+    def is_ours(commit: str) -> bool:
+        at = graph[commit].committed
+        # Git's dates are whole seconds. A look at HEAD in that second tells before from after.
+        if (before := seen.get(commit, len(looks)) - 1) >= 0 and int(looks[before].at) == at:
+            at = looks[before].at + 0.0005
+        absence = bisect_left(away, at, key=lambda span: span.start) - 1
+        return first <= at <= last and not (absence >= 0 and at < away[absence].end)
+
+    return list(filter(is_ours, graph))
+
+
+def _owners(graph: dict[str, Logged], closes: list[Event], session: Session) -> dict[str, str]:
+    """Each close takes the commits behind it that no earlier close took. "" is no task."""
+    # When a close's commit is lost, what came before it cannot be told from the next task's work.
+    unclear_until = [0.0]
+    for close in closes:
+        is_lost = close.raw("commit") not in graph and (
+            close.fields.get("commit", "") != session.start_commit
+        )
+        unclear_until.append(close.at if is_lost else unclear_until[-1])
+    return {
+        commit: closes[index].raw("task") if graph[commit].authored > unclear_until[index] else ""
+        for commit, index in _first_seen(graph, closes).items()
+    }
 
 
 def _without_rewritten(
@@ -112,8 +144,8 @@ def _without_rewritten(
     return [commit for commit in commits if commit not in replaced]
 
 
-def _cutoff(project: Project, session: Session, worked_until: float) -> float:
-    """After this, a commit is somebody else's: the user's, or the next session's."""
+def _next_start(project: Project, session: Session) -> float:
+    """From then on, a commit is the next session's."""
     if session.ended_at is None:
         return math.inf
     for later in (each for each in project.session_ids() if each > session.id):
@@ -121,16 +153,9 @@ def _cutoff(project: Project, session: Session, worked_until: float) -> float:
             started_at = store.load(project, later).started_at
         except AgentguardError:
             continue
-        if started_at >= worked_until:
-            return min(started_at, worked_until + GRACE)
-    return worked_until + GRACE
-
-
-class Logged(NamedTuple):
-    parents: list[str]
-    authored: int
-    committed: int
-    subject: str
+        if started_at >= session.ended_at:
+            return started_at
+    return math.inf
 
 
 def _is_commit_id(text: str) -> bool:

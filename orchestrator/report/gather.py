@@ -29,7 +29,7 @@ def gather(project: Project, session_id: str) -> Report:
     spans = timing.spans_of(history, start, now if situation == "working" else None, checks)
     # The record's own times stand in for a journal that is lost.
     end = max([spans[-1].end if spans else start, *(task.closed_at or 0 for task in session.tasks)])
-    git, commits = git_work(project, session, history, end)
+    git, commits = git_work(project, session, history)
     tasks = task_reports(session, timing.task_shares(history, spans), commits)
     refusals = history.refusals()
     report = Report(

@@ -72,7 +72,7 @@ class History:
         entries, self.damaged_lines = journal.read(project, session.id)
         self.events: list[Event] = []
         self._by_name: dict[str, list[Event]] = defaultdict(list)
-        latest = session.started_at
+        self.started_at = latest = session.started_at
         horizon = max(now, session.active_at, session.ended_at or 0) + 1
         for entry in entries:
             # The order of lines is the truth. A time that contradicts it, or lies in the future,

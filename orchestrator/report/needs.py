@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ...state.checkpoints import protect
-from ...state.masking import masked
 from ...state.project import Project
 from ...state.sessions import activity
 from ...state.sessions.changes import outcome_words
@@ -87,30 +86,36 @@ class Advice:
     def next_command(self, report: Report) -> str | None:
         if report.situation in ("complete", "working", "waiting"):
             return None
-        if self.session.state == "paused" and not self.was_supervised:
+        session = self.session
+        # The host's arguments may hold credentials, so the session is left to remember them.
+        if self.was_supervised and self.is_live:
+            return self.on_session("run", *self._higher_budget())
+        if session.state == "paused":
             return self.on_session("session", "resume")
         if report.task_file.state in ("deleted", "unreadable"):
             # The session has its own copy of the tasks, and only a live one can go on from it.
             return self.on_session("run") if self.is_live else None
-        source = self.session.source
-        file = source.path
-        if not os.path.isabs(file):
-            file = os.path.relpath(os.path.join(self.project.root, file))
+        file = [self._task_file(), *(["--tag", session.source.tag] if session.source.tag else [])]
+        if self.was_supervised:
+            return _command("run", *file, "--session", session.id)
         return _command(
-            *(["run"] if self.was_supervised else ["session", "start"]),
-            f"./{file}" if file.startswith("-") else file,
-            *(["--tag", source.tag] if source.tag else []),
-            *(["--host", self.session.host] if self.session.host != "claude" else []),
-            *self._settings(),
+            *("session", "start", *file),
+            *(["--host", session.host] if session.host != "claude" else []),
+            *(["--loop-guard", "progress"] if session.loop_guard == "progress" else []),
         )
 
-    def _settings(self) -> list[str]:
-        """Those that the night had. A report may be passed on, so credentials are masked."""
-        session = self.session
-        if not self.was_supervised:
-            return ["--loop-guard", "progress"] if session.loop_guard == "progress" else []
-        cap = ["--max-cost", f"{session.max_cost:g}"] if session.max_cost else []
-        return [*cap, *["--"] * bool(session.host_arguments), *map(masked, session.host_arguments)]
+    def _task_file(self) -> str:
+        file = self.session.source.path
+        if not os.path.isabs(file):
+            file = os.path.relpath(os.path.join(self.project.root, file))
+        return f"./{file}" if file.startswith("-") else file
+
+    def _higher_budget(self) -> list[str]:
+        """As much again: with the same one, the run would end at once."""
+        cap, spent = self.session.max_cost, self.session.cost or 0
+        if cap is None or (spent < cap and self.session.outcome != "budget"):
+            return []
+        return ["--max-cost", f"{spent + cap:.6g}"]
 
 
 def needs_of(report: Report, history: History, advice: Advice) -> Iterator[Need]:
@@ -151,4 +156,15 @@ def _repeated(kind: str, summary: str, entries: list[Entry]) -> Iterator[Need]:
 
 
 def _command(*words: str) -> str:
-    return plain(shlex.join(["agentguard", *words]))
+    """One line that a shell reads back as exactly these words. No page may shorten it."""
+    return " ".join(map(_quoted, ("agentguard", *words)))
+
+
+def _quoted(word: str) -> str:
+    if word.isprintable():
+        return shlex.quote(word)
+    spelled = (
+        chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}"
+        for byte in os.fsencode(word)
+    )
+    return f"$'{''.join(spelled)}'"

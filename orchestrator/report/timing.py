@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,13 +16,17 @@ from .model import Activity, Mark, Segment, Timeline
 
 # Heartbeats come with tool calls, and a model can think, or a build run, for minutes between two.
 SILENCE = 10 * 60
+# An agent often closes its last task first, which ends the session, and commits afterwards.
+GRACE = 15 * 60
 
 _SIGNS_OF_WORK = {
     *("claimed", "launched", "active", "stop_blocked", "compacted", "check"),
     *("task_done", "task_blocked", "task_noted", "task_added"),
     *("refusal", "question", "permission_prompt", "permission_denied"),
 }
-_HALTS = {"stopped", "ended", "paused", "closed", "failed", "exited"}
+# A task that is closed without one of these was worked by hand, and its commits count.
+_ARRIVALS = {"claimed", "launched", "resumed", "active"}
+HALTS = {"stopped", "ended", "paused", "closed", "failed", "exited"}
 SLICES = 240
 MARKS_OF_A_KIND = 60
 _MARKED = {"task_blocked", "refusal", "permission_denied", "stop_blocked", "compacted"}
@@ -63,6 +68,22 @@ def spans_of(
     return spans
 
 
+def absences(history: History) -> list[Span]:
+    """The times at which no agent was at work. The last has no end."""
+    away: list[Span] = []
+    halted_at, last_sign = None, history.started_at
+    for event in history.events:
+        if event.name in HALTS and event.raw("outcome") != "complete":
+            halted_at = halted_at or min(event.at, last_sign + GRACE)
+        elif event.name in _ARRIVALS and halted_at:
+            # Git's dates are whole seconds, so without a look at HEAD this second is the agent's.
+            until = event.at if event.raw("commit") else math.floor(event.at)
+            away.append(Span(halted_at, until, "stopped"))
+        if event.name in _SIGNS_OF_WORK or event.name in _ARRIVALS:
+            halted_at, last_sign = None, event.at
+    return [*away, Span(halted_at or last_sign + GRACE, math.inf, "stopped")]
+
+
 def totals(spans: list[Span]) -> dict[Activity, float]:
     seconds: dict[Activity, float] = dict.fromkeys(get_args(Activity), 0.0)
     for span in spans:
@@ -96,7 +117,7 @@ def _between_events(events: list[Event], start: float, until: float | None) -> I
             following = "waiting"
         elif event.name in _SIGNS_OF_WORK:
             following = "working"
-        elif event.name in _HALTS:
+        elif event.name in HALTS:
             following = "stopped"
         elif event.name == "waited":
             following = activity
