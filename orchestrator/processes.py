@@ -18,8 +18,10 @@ from ..state.sessions.session import Session
 _SECONDS_TO_EXIT = 3.0
 
 
-def run_mark(project: Project, session_id: str) -> str:
-    return f"{session_id}-{zlib.crc32(os.fsencode(project.root)):08x}"
+def run_mark(project: Project, session_id: str, lane: int | None = None) -> str:
+    """A session's mark takes in those of all its lanes."""
+    mark = f"{session_id}-{zlib.crc32(os.fsencode(project.root)):08x}"
+    return mark if lane is None else f"{mark}/{lane}"
 
 
 def end_orphans(project: Project, session: Session) -> None:
@@ -37,12 +39,14 @@ def end_tree(pid: int | None, mark: str | None = None) -> None:
     processes: set[psutil.Process] = set()
     for end in (psutil.Process.terminate, psutil.Process.kill):
         processes |= _family(pid, mark)
+        if not processes:
+            return
         for process in processes:
             with suppress(psutil.Error):
                 end(process)
         deadline = time.monotonic() + _SECONDS_TO_EXIT
         while any(map(_alive, processes)) and time.monotonic() < deadline:
-            time.sleep(0.05)
+            time.sleep(0.01)
 
 
 @contextmanager
@@ -63,17 +67,21 @@ def on_termination(handler: Callable[[], None]) -> Iterator[None]:
 
 def _family(pid: int | None, mark: str | None) -> set[psutil.Process]:
     found: set[psutil.Process] = set()
-    for process in psutil.process_iter():
+    for each in psutil.pids():  # `process_iter` shares its objects between threads.
         with suppress(psutil.Error, OSError):
+            process = psutil.Process(each)
             in_group = hasattr(os, "getpgid") and os.getpgid(process.pid) == pid
             if in_group or process.pid == pid or _marked(process, mark):
                 found |= {process, *process.children(recursive=True)}
     ourselves = psutil.Process()
-    return found - {ourselves, *ourselves.parents()}
+    return found - {ourselves, *ourselves.parents()} if found else found
 
 
 def _marked(process: psutil.Process, mark: str | None) -> bool:
-    return mark is not None and process.environ().get(RUN_VARIABLE) == mark
+    if mark is None:
+        return False
+    theirs = process.environ().get(RUN_VARIABLE, "")
+    return mark in (theirs, theirs.partition("/")[0])
 
 
 def _alive(process: psutil.Process) -> bool:

@@ -1,10 +1,183 @@
-"""Keeps credentials out of what is stored or shown."""
+"""Keeps credentials out of what is stored or shown.
+
+`Secrets` replaces the exact values that the project is known to have, in text of any length.
+`masked` also guesses, by their look, at those in one short line.
+"""
 
 from __future__ import annotations
 
+import json
+import os
 import re
+import time
 
+from .config.policy import current_policy
+from .config.secret_files import SecretFiles, start_of
+from .errors import AgentguardError
+from .files import read_record, write_record
+from .secret_values import SHORTEST, is_placeholder, secrets_in_environment, secrets_in_file
 from .text import one_line
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from .config.settings import Policy
+    from .project import Project
+
+MASK_OPENING = "[masked:"
+_IN_THE_HOME = """
+    .netrc .pgpass .git-credentials .pypirc .npmrc .vault-token .aws/credentials .kube/config
+    .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .claude/.credentials.json
+    .codex/auth.json .gemini/oauth_creds.json .ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519 .env
+"""
+_SAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
+_NOT_THE_PROJECTS = """
+    .git .agentguard node_modules .venv venv site-packages __pycache__ .tox vendor target .next
+    .cache .gradle Pods
+"""
+# This many names are looked at on every call. What lies beyond is listed now and then.
+_NEAR, _FAR, _SECONDS_LISTED = 400, 200_000, 60
+
+
+class Secrets:
+    """Known secret values, each with its key."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
+        self._masks: dict[str, str] = {}
+        self.keys: set[str] = set()
+        for key, value in pairs:
+            self._add(key, value)
+
+    def __bool__(self) -> bool:
+        return bool(self._masks)
+
+    def mask(self, text: str) -> str:
+        """The text with `[masked:KEY]` for each value. It takes time in step with its length."""
+        # One pass, longest first, so that no value is cut by a shorter one or found in a mask.
+        present = sorted((each for each in self._masks if each in text), key=len, reverse=True)
+        if not present:
+            return text
+        return re.sub("|".join(map(re.escape, present)), lambda at: self._masks[at[0]], text)
+
+    def masks_in(self, text: str) -> list[str]:
+        """The keys whose mask stands in the text."""
+        if MASK_OPENING not in text:
+            return []
+        return sorted(key for key in self.keys if f"{MASK_OPENING}{key}]" in text)
+
+    def may_go_on(self, text: str) -> bool:
+        """Whether the text, a part of a stream, may have been cut in the middle of a value."""
+        return any(
+            text.endswith(value[:length])
+            for value in self._masks
+            for length in range(1, len(value))
+        )
+
+    def update(self, other: Secrets) -> None:
+        # New objects, since another thread may be masking with the old ones.
+        self._masks, self.keys = self._masks | other._masks, self.keys | other.keys
+
+    def _add(self, key: str, value: str) -> None:
+        if is_placeholder(value) or len(value) < 3:
+            return
+        key = "".join(each if each.isalnum() or each in "._-" else "_" for each in key[:80])
+        mask = f"{MASK_OPENING}{key}]"
+        self.keys.add(key)
+        if len(value) < SHORTEST:  # Only where it is plainly the secret.
+            for shape in (f"{key}=%s", f'{key}="%s"', f"{key}='%s'", ":%s@"):
+                self._masks.setdefault(shape % value, shape % mask)
+            return
+        # As it stands in a JSON string too: hosts log in JSON, and programs print it.
+        for spelling in (
+            value,
+            json.dumps(value)[1:-1],
+            _in_json(value),
+            _in_json(_in_json(value)),
+        ):
+            self._masks.setdefault(spelling, mask)
+
+
+def known_secrets(project: Project, policy: Policy | None = None) -> Secrets:
+    """From the secret files of the project and the home folder, and from credential variables."""
+    policy = policy or current_policy(project)
+    pairs: list[tuple[str, str]] = []
+    for path in dict.fromkeys(secret_files(project, policy)):
+        folder, name = os.path.split(path)
+        found = list(secrets_in_file(name, _text_of(path)))
+        # What the sample beside it shows as well is public.
+        samples = (_text_of(os.path.join(folder, each)) for each in _SAMPLES if found)
+        public = {value for text in samples if text for _, value in secrets_in_file(name, text)}
+        pairs += (pair for pair in found if pair[1] not in public)
+    return Secrets([*pairs, *secrets_in_environment(os.environ)])
+
+
+def without_secrets(text: str, project: Project) -> str:
+    """For one text. It reads the secret files, so keep `known_secrets` for many."""
+    return known_secrets(project).mask(text) if text else text
+
+
+def secret_files(project: Project, policy: Policy) -> Iterator[str]:
+    """Those that exist, in the caller's checkout, the main one, and the home folder."""
+    for root in dict.fromkeys((project.checkout, project.root)):
+        # Asking git would cost more than the whole hook, and masking a fixture does little harm.
+        kinds = SecretFiles(policy, root, is_tracked=lambda _: False)
+        found, is_whole = _search(root, kinds, _NEAR)
+        if not is_whole and root == project.root:
+            found += _far_files(project, kinds)
+        yield from filter(os.path.isfile, found)
+    kinds, home = SecretFiles(policy, project.root, lambda _: False), os.path.expanduser("~")
+    in_the_home = (os.path.join(home, name) for name in _IN_THE_HOME.split())
+    yield from kinds.among(filter(os.path.isfile, in_the_home))
+
+
+def _search(root: str, kinds: SecretFiles, most: int) -> tuple[list[str], bool]:
+    """Secret files, nearest first, and whether the search got to the end within `most` names."""
+    found: list[str] = []
+    folders, passed_over = [root], _NOT_THE_PROJECTS.split()
+    for folder in folders:
+        if most <= 0:
+            return found, False
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            continue
+        most -= len(entries) + 5  # Opening a folder costs as much as a few names.
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                found += [entry.path] * kinds.is_secret(entry.path)
+            elif entry.name not in passed_over:
+                folders.append(entry.path)
+    return found, True
+
+
+def _far_files(project: Project, kinds: SecretFiles) -> list[str]:
+    """Only their paths are kept, and only in a project that has state already."""
+    cache = project.state_path("secret-files.json")
+    if not os.path.isdir(project.state_path()):
+        return []
+    try:
+        listing = read_record(cache)
+        if 0 <= time.time() - listing["at"] < _SECONDS_LISTED:
+            return kinds.among(listing["paths"])
+    except (AgentguardError, KeyError, TypeError, AttributeError):
+        pass
+    paths, _ = _search(project.root, kinds, _FAR)
+    try:
+        write_record(cache, {"at": time.time(), "paths": paths})
+    except OSError:
+        pass
+    return paths
+
+
+def _text_of(path: str) -> str:
+    content = start_of(path)
+    return "" if b"\0" in content else content.decode(errors="replace").removeprefix("\ufeff")
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
 
 _VALUE = r"""(?:"[^"]*"?|'[^']*'?|[^\s"';&|]+)"""
 _SENSITIVE = (

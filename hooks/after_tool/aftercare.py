@@ -1,12 +1,14 @@
-"""After a tool call: format what it edited, and look at the manifests again. Neither blocks."""
+"""After a tool call: mask its output, format what it edited, and look at the manifests again."""
 
 from __future__ import annotations
 
 import os
 
 from ...state.files import real_path
+from ..guards.context import Context
 from ..protocol.actions import EditFile, MoveFile, RunShell, UnknownTool, WriteFile
-from ..protocol.events import SIGNATURE, AfterTool, Origin, Reply
+from ..protocol.events import SIGNATURE, AfterTool, Origin, Reply, joined
+from .secret_output import mask_output
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,13 +19,22 @@ if TYPE_CHECKING:
 def after_tool(
     event: AfterTool, origin: Origin, project: Project, markers: list[Marker]
 ) -> Reply | None:
+    context = Context(project, markers, origin.conversation)
+    masking = mask_output(event, project, context.policy, context.owned and context.owned.id)
+    try:
+        return joined(masking, _after_a_change(event, origin, context))
+    except Exception:
+        if masking:  # No other fault may show the model a secret.
+            return masking
+        raise
+
+
+def _after_a_change(event: AfterTool, origin: Origin, context: Context) -> Reply | None:
     may_change = (EditFile, MoveFile, RunShell, UnknownTool, WriteFile)
     if not any(isinstance(action, may_change) for action in event.actions):
         return None
-    from ..guards.context import Context
     from .manifest_watch import banned_additions
 
-    context = Context(project, markers, origin.conversation)
     edited = [
         action.destination if isinstance(action, MoveFile) else action.path
         for action in event.actions

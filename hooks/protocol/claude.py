@@ -4,16 +4,30 @@ from __future__ import annotations
 
 import os
 
-from ...state.files import read_lines, size_of
 from .actions import Action, AskUser, EditFile, ReadFile, RunShell, Search, UnknownTool, WriteFile
 from .common import answer, optional_text, origin_of, prompted, started, text
-from .events import AfterTool, BeforeTool, Closed, Event, HostNotice, Origin, Reply, Stopping
+from .events import (
+    SIGNATURE,
+    AfterTool,
+    BeforeTool,
+    Closed,
+    Event,
+    HostNotice,
+    Origin,
+    Prompted,
+    Reply,
+    Stopping,
+)
+from .transcripts import follows_interrupt, last_entries
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .transcripts import Entry, Step
+
 EVENT_KEY, BEFORE_TOOL = "hook_event_name", "PreToolUse"
+_ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"
 # They name files without opening them, or their input is prose.
 _HARMLESS_TOOLS = ("Glob", "Agent", "Task", "TodoWrite", "ToolSearch", "WebSearch")
 
@@ -21,11 +35,19 @@ _HARMLESS_TOOLS = ("Glob", "Agent", "Task", "TodoWrite", "ToolSearch", "WebSearc
 def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
     if _from_another_host(payload) or not (event := _event(payload)):
         return None
-    return origin_of("claude", payload, "CLAUDE_PROJECT_DIR"), event
+    origin = origin_of("claude", payload, "CLAUDE_PROJECT_DIR")
+    origin.attended = {"1": True, "0": False}.get(os.environ.get(_ATTENDED, ""))
+    transcript, is_prompt = optional_text(payload, "transcript_path"), isinstance(event, Prompted)
+    origin.follows_interrupt = lambda: follows_interrupt(transcript, _step_of, is_prompt)
+    return origin, event
 
 
 def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
-    return answer(payload[EVENT_KEY], reply, BEFORE_TOOL)
+    output = answer(payload[EVENT_KEY], reply, BEFORE_TOOL)
+    if reply.output is not None:
+        specific = output.setdefault("hookSpecificOutput", {"hookEventName": payload[EVENT_KEY]})
+        specific["updatedToolOutput"] = reply.output
+    return output
 
 
 def actions_of(tool: str, fields: dict[str, Any]) -> list[Action]:
@@ -72,8 +94,10 @@ def _event(payload: dict[str, Any]) -> Event | None:
             tool = text(payload, "tool_name")
             return BeforeTool(tool, actions_of(tool, payload["tool_input"]), can_ask=True)
         case "PostToolUse" | "PostToolUseFailure":
-            tool = text(payload, "tool_name")
-            return AfterTool(tool, actions_of(tool, payload["tool_input"]), name != "PostToolUse")
+            tool, failed = text(payload, "tool_name"), name != "PostToolUse"
+            output = payload.get("error" if failed else "tool_response")
+            actions = actions_of(tool, payload["tool_input"])
+            return AfterTool(tool, actions, failed, output=output, can_replace_output=not failed)
         case "SessionStart":
             return started(payload)
         case "UserPromptSubmit":
@@ -85,7 +109,7 @@ def _event(payload: dict[str, Any]) -> Event | None:
             return Closed(payload.get("reason") == "clear", lambda: _final_error(transcript))
         case "StopFailure":
             return _api_error(payload, optional_text(payload, "last_assistant_message"))
-        case "PermissionRequest" if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0":
+        case "PermissionRequest" if os.environ.get(_ATTENDED) == "0":
             # With nobody to ask, the host denies the call.
             return HostNotice("permission_denied", summary_of(payload))
         case "Notification" if payload.get("notification_type") == "permission_prompt":
@@ -106,11 +130,23 @@ def _api_error(fields: dict[str, Any], message: str | None) -> HostNotice:
 
 def _final_error(transcript: str | None) -> HostNotice | None:
     """A headless host exits without waiting for StopFailure, but it does wait for SessionEnd."""
-    entries = read_lines(transcript, max(0, size_of(transcript) - 200_000)) if transcript else ()
-    turns = [entry for entry in entries if entry and entry.get("type") in ("user", "assistant")]
+    entries = last_entries(transcript, 200_000)
+    turns = [entry for entry in entries if entry.get("type") in ("user", "assistant")]
     if not turns or not turns[-1].get("isApiErrorMessage"):
         return None
     return _api_error(turns[-1], optional_text(turns[-1]["message"]["content"][0], "text"))
+
+
+def _step_of(entry: Entry) -> Step | None:
+    if entry.get("isSidechain") or entry["type"] not in ("user", "assistant"):
+        return None
+    if entry["type"] == "assistant":
+        return None if entry["message"].get("model") == "<synthetic>" else "answer"
+    content = entry["message"]["content"]
+    said = content if isinstance(content, str) else content[-1].get("text")
+    if said is None or (entry.get("isMeta") and SIGNATURE not in said):
+        return None  # A tool's result, or text that the host adds.
+    return "interrupt" if said.startswith("[Request interrupted by user") else "prompt"
 
 
 def _stopping(payload: dict[str, Any]) -> Stopping:
@@ -119,6 +155,7 @@ def _stopping(payload: dict[str, Any]) -> Stopping:
     ]
     return Stopping(
         bool(payload.get("stop_hook_active")),
-        subagent_running=any(task["type"] == "subagent" for task in running),
+        subagent_running=any(task["type"] in ("subagent", "workflow") for task in running),
         background_commands=tuple(optional_text(task, "command") or "" for task in running),
+        last_words=optional_text(payload, "last_assistant_message") or "",
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from ...state.text import usable
@@ -33,7 +34,9 @@ def optional_text(fields: dict[str, Any], key: str) -> str | None:
 def origin_of(host: str, payload: dict[str, Any], project_variable: str | None = None) -> Origin:
     hint = os.environ.get(project_variable) if project_variable else None
     cwd = optional_text(payload, "cwd") or hint or os.getcwd()
-    return Origin(host, text(payload, "session_id"), cwd, hint, bool(payload.get("agent_id")))
+    origin = Origin(host, text(payload, "session_id"), cwd, hint, bool(payload.get("agent_id")))
+    origin.planning = payload.get("permission_mode") == "plan"
+    return origin
 
 
 def started(payload: dict[str, Any]) -> Started:
@@ -42,7 +45,7 @@ def started(payload: dict[str, Any]) -> Started:
 
 def prompted(payload: dict[str, Any], *machine_openings: str) -> Prompted:
     prompt = (optional_text(payload, "prompt") or "").lstrip()
-    return Prompted(by_person=not prompt.startswith((SIGNATURE, *machine_openings)))
+    return Prompted(by_person=not prompt.startswith((SIGNATURE, *machine_openings)), text=prompt)
 
 
 def answer(event_name: str, reply: Reply, permission_event: str | None = None) -> dict[str, Any]:
@@ -64,3 +67,11 @@ def answer(event_name: str, reply: Reply, permission_event: str | None = None) -
     if reply.warning:
         output["systemMessage"] = reply.warning
     return output
+
+
+def output_as_refusal(reply: Reply) -> dict[str, Any]:
+    """For a host that replaces a tool's output only with the reason for blocking it."""
+    if reply.output is None:
+        return {}
+    shown = reply.output if isinstance(reply.output, str) else json.dumps(reply.output)
+    return {"decision": "block", "reason": f"{SIGNATURE} The call ran. Its output:\n{shown}"}

@@ -7,7 +7,7 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Literal
+    from typing import Any, Literal
 
     from .actions import Action
 
@@ -31,6 +31,11 @@ class Origin:
         self.cwd = cwd
         self.project_hint = project_hint
         self.subagent = subagent
+        # A dialect sets these where its host tells.
+        self.planning = False  # In plan mode. Not known when a conversation starts.
+        self.attended: bool | None = None  # Interactive, as opposed to headless.
+        # Whether the user broke off the turn before this one. It reads the transcript.
+        self.follows_interrupt: Callable[[], bool] = lambda: False
 
 
 class Event:
@@ -47,8 +52,9 @@ class Compacting(Event):
 
 
 class Prompted(Event):
-    def __init__(self, by_person: bool) -> None:
+    def __init__(self, by_person: bool, text: str = "") -> None:
         self.by_person = by_person
+        self.text = text
 
 
 class Stopping(Event):
@@ -59,11 +65,13 @@ class Stopping(Event):
         subagent_running: bool = False,
         background_commands: tuple[str, ...] = (),
         context_full: bool = False,
+        last_words: str = "",
     ) -> None:
         self.already_blocked = already_blocked
         self.subagent_running = subagent_running
         self.background_commands = background_commands
         self.context_full = context_full
+        self.last_words = last_words  # As the agent said them: not masked, of any length.
         self.received = time.monotonic()
 
 
@@ -89,10 +97,15 @@ class AfterTool(Event):
         actions: list[Action],
         failed: bool = False,
         was_compacted: Callable[[str], bool] | None = None,
+        *,
+        output: Any = None,
+        can_replace_output: bool = True,
     ) -> None:
         self.tool = tool
         self.actions = actions
         self.failed = failed
+        self.output = output  # What the model is about to read: text, or JSON with text in it.
+        self.can_replace_output = can_replace_output
         # For a host with no compaction event. It is given a file in which to keep its place.
         self.was_compacted = was_compacted
 
@@ -118,9 +131,23 @@ class Reply:
         context: str | None = None,
         warning: str | None = None,
         clear_context: bool = False,
+        output: Any = None,
     ) -> None:
         self.block = block  # Refuse the tool call, or the stop, with this reason.
         self.ask = ask  # Leave the tool call to the user, with this reason.
         self.context = context  # For the agent to read.
         self.warning = warning  # For the user to read.
         self.clear_context = clear_context  # With `block`: go on with an empty history.
+        self.output = output  # In place of a tool's output, and of the same shape.
+
+
+def joined(*replies: Reply | None) -> Reply | None:
+    """Several answers to one finished tool call, as one."""
+    given = [reply for reply in replies if reply]
+    if len(given) < 2:
+        return given[0] if given else None
+    return Reply(
+        context="\n\n".join(each.context for each in given if each.context) or None,
+        warning="\n".join(each.warning for each in given if each.warning) or None,
+        output=next((each.output for each in given if each.output is not None), None),
+    )

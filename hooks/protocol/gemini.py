@@ -7,7 +7,7 @@ import json
 from ...state.errors import AgentguardError
 from ...state.files import read_record, size_of, write_record
 from .actions import Action, AskUser, EditFile, ReadFile, RunShell, Search, UnknownTool, WriteFile
-from .common import answer, optional_text, origin_of, started, text
+from .common import answer, optional_text, origin_of, output_as_refusal, started, text
 from .events import (
     SIGNATURE,
     AfterTool,
@@ -40,6 +40,11 @@ def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
     output = answer(event_name, reply)
     if reply.clear_context:
         output["hookSpecificOutput"] = {"hookEventName": event_name, "clearContext": True}
+    if reply.output is not None:
+        output |= output_as_refusal(reply)
+        # Gemini shows the model nothing but the reason.
+        output["reason"] += f"\n\n{reply.context}" if reply.context else ""
+        output.pop("hookSpecificOutput", None)
     return output
 
 
@@ -49,19 +54,25 @@ def _event(payload: dict[str, Any]) -> Event | None:
             # `ask` is never used: it hangs a headless run.
             return BeforeTool(text(payload, "tool_name"), _actions(payload))
         case "AfterTool":
-            failed = bool((payload.get("tool_response") or {}).get("error"))
+            response = payload.get("tool_response") or {}
+            failed, output = bool(response.get("error")), response.get("llmContent")
             transcript = optional_text(payload, "transcript_path")
             was_compacted = (lambda place: _new_summary(transcript, place)) if transcript else None
-            return AfterTool(text(payload, "tool_name"), _actions(payload), failed, was_compacted)
+            tool = text(payload, "tool_name")
+            return AfterTool(tool, _actions(payload), failed, was_compacted, output=output)
         case "SessionStart":
             return started(payload)
         case "BeforeAgent":
             # Each block comes back as a prompt, joined to the reasons of any other hooks.
-            return Prompted(by_person=SIGNATURE not in text(payload, "prompt"))
+            prompt = text(payload, "prompt")
+            return Prompted(by_person=SIGNATURE not in prompt, text=prompt)
         case "AfterAgent":
             response = optional_text(payload, "prompt_response") or ""
             overflowed = response.endswith("[no response text]")
-            return Stopping(bool(payload.get("stop_hook_active")), context_full=overflowed)
+            # The response is all that was said in the turn, a line for each message.
+            last_words = "" if overflowed else response.rstrip().rpartition("\n")[2]
+            already_blocked = bool(payload.get("stop_hook_active"))
+            return Stopping(already_blocked, context_full=overflowed, last_words=last_words)
         case "SessionEnd":
             return Closed(payload.get("reason") == "clear")
         case "Notification" if payload.get("notification_type") == "ToolPermission":

@@ -45,8 +45,8 @@ class Codex(Host):
         home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
         return (home if scope == "user" else root / ".codex") / "hooks.json"
 
-    def driver(self, root: Path, arguments: list[str]) -> CodexDriver:
-        return CodexDriver(root, arguments)
+    def driver(self, root: Path, arguments: list[str], sandbox: bool = False) -> CodexDriver:
+        return CodexDriver(root, arguments, sandbox)
 
     def advice(self) -> Iterable[str]:
         yield f"Codex skips each hook that you have not approved, and says nothing. {_APPROVE}"

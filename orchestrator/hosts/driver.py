@@ -11,6 +11,16 @@ from typing import Any, Literal
 
 from ...state.errors import AgentguardError
 
+VERDICT = {
+    "type": "object",
+    "properties": {
+        "verdict": {"type": "string", "enum": ["approve", "reject"]},
+        "reason": {"type": "string"},
+    },
+    "required": ["verdict", "reason"],
+    "additionalProperties": False,
+}
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -23,6 +33,9 @@ class Launch:
     arguments: tuple[str, ...] = ()  # For the host's program. `Driver.prepare` gives them.
     resume: bool = False
     budget: float | None = None  # US dollars.
+    lane: int = 0  # Launches that run at the same time have different ones.
+    review: bool = False  # A fresh, read-only conversation without our hooks. It gives a VERDICT.
+    stdin: str = ""  # `Driver.prepare` gives it. A review's prompt is too long for an argument.
 
 
 @dataclass
@@ -49,7 +62,11 @@ class Observed:
     conversation: str | None = None
     model_answered: bool = False
     cost: float | None = None  # Of the whole conversation.
+    tokens: int | None = None  # In and out, cached ones too. See `Driver.tokens_accumulate`.
+    last_words: str = ""  # The agent's latest message.
+    answer: str | None = None  # A reviewer's, as it gave it. It may not be JSON.
     ending: Ending | None = None
+    abandon: bool = False  # The host would only hang from here on, and is to be ended.
     resets_at: float | None = None
     denials: list[str] = field(default_factory=list)  # Taken away as they are recorded.
     calls: dict[str, str] = field(default_factory=dict)  # The latest tool calls, by id.
@@ -61,14 +78,26 @@ class Observed:
 
 
 class Driver(ABC):
-    """Drives one host in one project. `arguments` are the user's, and win over ours."""
+    """Drives one host in one project. `arguments` are the user's, and win over ours.
+
+    Lanes use one driver from several threads, so what belongs to a launch stays in `Observed`.
+    """
 
     reports_cost = False
+    reports_tokens = False
+    tokens_accumulate = False  # `Observed.tokens` is the whole conversation's, not one launch's.
+    has_sandbox = False
+    exits_on_interrupt = False  # It gives its last figures on SIGINT, and none on SIGTERM.
     needs_saved_hooks = True
     reserved_options: tuple[str, ...] = ()  # The supervisor sets these, or they turn hooks off.
 
-    def __init__(self, root: Path, arguments: list[str]) -> None:
-        self.root, self.arguments = root, arguments
+    def __init__(self, root: Path, arguments: list[str], sandbox: bool = False) -> None:
+        self.root, self.arguments, self.sandbox = root, arguments, sandbox
+        if sandbox and not self.has_sandbox:
+            raise AgentguardError(
+                "This host has no sandbox that a night can work in. Use --host claude or "
+                "--host codex, or leave out --sandbox and run it in a container of your own."
+            )
         for option in self.reserved_options:
             if self.given(option):
                 raise AgentguardError(
@@ -90,7 +119,8 @@ class Driver(ABC):
 
     def prepare(self, launch: Launch) -> Launch:
         """The launch with all that this host needs for it."""
-        return replace(launch, arguments=tuple(self.command(launch)))
+        stdin = launch.prompt if launch.review else ""
+        return replace(launch, arguments=tuple(self.command(launch)), stdin=stdin)
 
     def new_conversation(self) -> str | None:
         """None if the host chooses its own ids."""

@@ -41,8 +41,8 @@ class Gemini(Host):
         home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
         return (home if scope == "user" else root) / ".gemini" / "settings.json"
 
-    def driver(self, root: Path, arguments: list[str]) -> GeminiDriver:
-        return GeminiDriver(root, arguments)
+    def driver(self, root: Path, arguments: list[str], sandbox: bool = False) -> GeminiDriver:
+        return GeminiDriver(root, arguments, sandbox)
 
     def hook_command(self, spelling: str) -> str:
         # A missing program exits with 127, which Gemini takes as a refusal of everything.

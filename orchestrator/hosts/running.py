@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import subprocess
+import tempfile
 import threading
 import time
 from collections import deque
@@ -12,87 +14,117 @@ from contextlib import suppress
 from typing import IO
 
 from ...hooks.protocol.spelling import own_script
-from ...state.files import remove_file, rotate
+from ...state.files import real_path, remove_file, rotate
+from ...state.masking import known_secrets
 from ...state.project import Project
 from ...state.sessions.activity import RUN_VARIABLE
-from ...state.text import one_line
+from ...state.text import clip, one_line
 from ..processes import end_tree, run_mark
 from . import HOSTS
 from .driver import Driver, Ending, Launch, Observed
 
 LARGEST_LOG = 64 * 1024 * 1024
 _LONGEST_LINE = 16 * 1024 * 1024
+_SECONDS_FOR_LAST_FIGURES = 5
+# Lanes share the log and the link to our program.
+_shared_files = threading.Lock()
 
 
 def _folder_with_us(project: Project) -> str:
     """For the agent's PATH. Our own folder would also change which `python` it gets."""
-    link = project.state_path("bin", "agentguard")
-    with suppress(OSError):
-        os.makedirs(os.path.dirname(link), exist_ok=True)
-        remove_file(link)
-        if script := own_script():
-            os.symlink(script, link)
+    link, script = project.state_path("bin", "agentguard"), own_script()
+    with _shared_files, suppress(OSError):
+        if real_path(link) != script:
+            os.makedirs(os.path.dirname(link), exist_ok=True)
+            remove_file(link)
+            if script:
+                os.symlink(script, link)
     return os.path.dirname(link)
 
 
+def _environment(project: Project, launch: Launch) -> dict[str, str]:
+    # The variables of a host that `run` itself was started from would mislead the new one.
+    foreign = {name for host in HOSTS.values() for name in host.shell_variables}
+    env = {name: value for name, value in os.environ.items() if name not in foreign}
+    env["PATH"] = os.pathsep.join((env.get("PATH", os.defpath), _folder_with_us(project)))
+    return {**env, "PWD": str(launch.folder), **launch.environment}
+
+
 class RunningHost:
+    """What it logs, and each text in `seen`, is without the project's secret values."""
+
     def __init__(
         self, program: str, launch: Launch, driver: Driver, project: Project, session_id: str
     ) -> None:
         launch = driver.prepare(launch)
         self.seen = Observed()
         self.heard_at = time.monotonic()
-        self._driver, self._mark = driver, run_mark(project, session_id)
+        self._driver, self._launch = driver, launch
+        self._mark = run_mark(project, session_id, launch.lane)
+        self._project = Project(project.root, str(launch.folder))
+        self._secrets, self._secrets_read_at = known_secrets(self._project), time.monotonic()
         self._log = project.session_path(session_id, "host.log")
         self._errors: deque[str] = deque(maxlen=5)
-        self._writing = threading.Lock()
-        # The variables of a host that `run` itself was started from would mislead the new one.
-        foreign = {name for host in HOSTS.values() for name in host.shell_variables}
-        env = {name: value for name, value in os.environ.items() if name not in foreign}
-        env["PATH"] = os.pathsep.join((env.get("PATH", os.defpath), _folder_with_us(project)))
-        self._process = subprocess.Popen(
-            [program, *launch.arguments],
-            cwd=launch.folder,
-            env={**env, **launch.environment, RUN_VARIABLE: self._mark},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(self._secrets.mask(launch.stdin).encode(errors="replace"))
+            stdin.seek(0)
+            self._process = subprocess.Popen(
+                [program, *launch.arguments],
+                cwd=launch.folder,
+                env={**_environment(project, launch), RUN_VARIABLE: self._mark},
+                stdin=stdin if launch.stdin else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        # A thread is woken the moment that the host exits; `wait` with a timeout polls.
+        self._waiter = threading.Thread(target=self._process.wait, daemon=True)
         self._readers = [
             threading.Thread(target=self._read, args=(stream,), daemon=True)
             for stream in (self._process.stdout, self._process.stderr)
         ]
-        for reader in self._readers:
-            reader.start()
+        for thread in (self._waiter, *self._readers):
+            thread.start()
 
     def has_exited(self, seconds_waited: float) -> bool:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(seconds_waited)
-        return self._process.returncode is not None
+        self._waiter.join(seconds_waited)
+        return self._process.returncode is not None or self.seen.abandon
 
     def finish(self) -> Ending:
         """End the host if it still runs, and whatever it left running."""
+        if self._driver.exits_on_interrupt and not self.has_exited(0):
+            self._process.send_signal(signal.SIGINT)
+            self.has_exited(_SECONDS_FOR_LAST_FIGURES)
         end_tree(self._process.pid, self._mark)
         code = self._process.wait()
         for reader in self._readers:
             reader.join(2)
         ending = self._driver.ending(code, " ".join(self._errors), self.seen)
         ending.text = one_line(ending.text, 500)
+        if self._launch.review and self.seen.answer is None and ending.kind == "quit":
+            self.seen.answer = self.seen.last_words or None
+        self.seen.last_words = clip(self.seen.last_words, 2000)
         return ending
 
     def _read(self, stream: IO[bytes]) -> None:
         with stream:
-            while line := stream.readline(_LONGEST_LINE):
+            while raw := stream.readline(_LONGEST_LINE):
                 self.heard_at = time.monotonic()
+                line = self._masked(raw.decode(errors="replace"))
                 # A full disk must not block the host on its pipe.
-                with self._writing, suppress(OSError):
+                with _shared_files, suppress(OSError):
                     rotate(self._log, LARGEST_LOG)
                     with open(self._log, "ab") as log:
-                        log.write(line)
+                        log.write(line.encode())
                 try:
                     self._driver.read(json.loads(line), self.seen)
                 except (ValueError, RecursionError):
-                    self._errors.append(one_line(line[:2000].decode(errors="replace"), 300))
+                    self._errors.append(one_line(line[:2000], 300))
                 except (KeyError, TypeError, AttributeError):
                     pass  # An event of a shape that this version does not know.
+
+    def _masked(self, line: str) -> str:
+        if time.monotonic() - self._secrets_read_at > 1:  # The work may make new ones.
+            self._secrets_read_at = time.monotonic()
+            self._secrets.update(known_secrets(self._project))
+        return self._secrets.mask(line)

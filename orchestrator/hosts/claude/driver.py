@@ -27,15 +27,15 @@ _CONTEXT_FULL = ("blocking_limit", "rapid_refill_breaker", "prompt_too_long")
 
 
 class ClaudeDriver(Driver):
-    reports_cost = True
+    reports_cost = exits_on_interrupt = True
     needs_saved_hooks = False
     reserved_options = (
         *("--bare", "--safe-mode", "--no-session-persistence", "--output-format"),
         *("--resume", "-r", "--continue", "-c", "--session-id", "--fork-session"),
     )
 
-    def __init__(self, host: Host, root: Path, arguments: list[str]) -> None:
-        super().__init__(root, arguments)
+    def __init__(self, host: Host, root: Path, arguments: list[str], sandbox: bool = False) -> None:
+        super().__init__(root, arguments, sandbox)
         self.host = host
         self.settings = self._with_our_hooks(self._users_settings())
         self._folder = tempfile.TemporaryDirectory(prefix="agentguard-")

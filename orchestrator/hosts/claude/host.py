@@ -32,8 +32,8 @@ class Claude(Host):
         "SessionStart": Hook(),
         "UserPromptSubmit": Hook(),
         "PreToolUse": Hook("*"),
-        "PostToolUse": Hook("Bash|Monitor|Write|Edit|NotebookEdit|mcp__.*", FORMATTER_SECONDS),
-        "PostToolUseFailure": Hook("Bash|Monitor"),
+        "PostToolUse": Hook("*", FORMATTER_SECONDS),
+        "PostToolUseFailure": Hook("*"),
         "PermissionRequest": Hook(),
         "Notification": Hook("permission_prompt"),
         "Stop": Hook(),
@@ -48,8 +48,8 @@ class Claude(Host):
             )
         return root / ".claude" / ("settings.local.json" if scope == "local" else "settings.json")
 
-    def driver(self, root: Path, arguments: list[str]) -> ClaudeDriver:
-        return ClaudeDriver(self, root, arguments)
+    def driver(self, root: Path, arguments: list[str], sandbox: bool = False) -> ClaudeDriver:
+        return ClaudeDriver(self, root, arguments, sandbox)
 
     def hook_command(self, spelling: str) -> str:
         return f"{spelling} hook"
