@@ -30,15 +30,15 @@ def end_orphans(project: Project, session: Session) -> None:
         end_tree(None, run_mark(project, session.id))
 
 
-def end_tree(pid: int | None, mark: str | None = None) -> None:
+def end_tree(pid: int | None, mark: str | None = None, variable: str = RUN_VARIABLE) -> None:
     """Ask, then force. `pid` leads its own process group.
 
     Hosts start commands in groups of their own, which outlive a killed host. Those are found by
-    `mark`, the value of RUN_VARIABLE that they inherited.
+    `mark`, the value of `variable` that they inherited.
     """
     processes: set[psutil.Process] = set()
     for end in (psutil.Process.terminate, psutil.Process.kill):
-        processes |= _family(pid, mark)
+        processes |= _family(pid, mark, variable)
         if not processes:
             return
         for process in processes:
@@ -65,22 +65,22 @@ def on_termination(handler: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, previous)
 
 
-def _family(pid: int | None, mark: str | None) -> set[psutil.Process]:
+def _family(pid: int | None, mark: str | None, variable: str) -> set[psutil.Process]:
     found: set[psutil.Process] = set()
     for each in psutil.pids():  # `process_iter` shares its objects between threads.
         with suppress(psutil.Error, OSError):
             process = psutil.Process(each)
             in_group = hasattr(os, "getpgid") and os.getpgid(process.pid) == pid
-            if in_group or process.pid == pid or _marked(process, mark):
+            if in_group or process.pid == pid or _marked(process, mark, variable):
                 found |= {process, *process.children(recursive=True)}
     ourselves = psutil.Process()
     return found - {ourselves, *ourselves.parents()} if found else found
 
 
-def _marked(process: psutil.Process, mark: str | None) -> bool:
+def _marked(process: psutil.Process, mark: str | None, variable: str) -> bool:
     if mark is None:
         return False
-    theirs = process.environ().get(RUN_VARIABLE, "")
+    theirs = process.environ().get(variable, "")
     return mark in (theirs, theirs.partition("/")[0])
 
 

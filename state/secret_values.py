@@ -25,7 +25,8 @@ _SETTING_WORDS = """
 """
 _PLACEHOLDERS = """
     password passwd secret changeme change-me change_me example placeholder default postgres
-    postgresql mariadb mongodb rabbitmq minioadmin localhost development testing true false none null
+    postgresql mariadb mongodb rabbitmq minioadmin localhost development testing
+    true false none null
 """
 _ASSIGNMENT = (
     r"(?m)^[ \t-]*(?:export +|set +)?([\w./:@-]+?)[ \t]*(?:=|:[ \t])[ \t]*"

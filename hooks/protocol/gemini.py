@@ -69,8 +69,8 @@ def _event(payload: dict[str, Any]) -> Event | None:
         case "AfterAgent":
             response = optional_text(payload, "prompt_response") or ""
             overflowed = response.endswith("[no response text]")
-            # The response is all that was said in the turn, a line for each message.
-            last_words = "" if overflowed else response.rstrip().rpartition("\n")[2]
+            # The response is all that was said in the turn, with no mark between messages.
+            last_words = "" if overflowed else "\n".join(response.splitlines()[-6:])
             already_blocked = bool(payload.get("stop_hook_active"))
             return Stopping(already_blocked, context_full=overflowed, last_words=last_words)
         case "SessionEnd":

@@ -20,15 +20,15 @@ from ...state.files import real_path
 from ...state.project import common_git_folder, git_folder, main_checkout
 from ...state.times import next_clock_time
 from ..processes import end_tree
-from .base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
+from .base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
 from .driver import Driver, Ending, Launch, Observed
-from .settings import is_ours, our_hooks, readable_settings
+from .settings import SettingsHost, is_ours, our_hooks, readable_settings
 
 _APPROVE = "Start `codex` in this project, open /hooks, and approve agentguard's entries."
 _NO_COMMITS = "Codex's sandbox keeps .git read-only, so the agent cannot commit."
 
 
-class Codex(Host):
+class Codex(SettingsHost):
     name, title, package = "codex", "Codex CLI", "@openai/codex"
     shell_variables = ("CODEX_SESSION_ID",)
     conversation_variable = "CODEX_SESSION_ID"

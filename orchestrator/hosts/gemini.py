@@ -11,16 +11,16 @@ from typing import Any
 
 from ...hooks.protocol.spelling import own_command
 from ...state.files import real_path
-from .base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
+from .base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
 from .driver import Driver, Ending, Launch, Observed
-from .settings import command_of, our_hooks, readable_settings
+from .settings import SettingsHost, command_of, our_hooks, readable_settings
 
 # An API error exits with its HTTP status modulo 256.
 _BAD_REQUEST, _UNKNOWN_CONVERSATION, _TURN_LIMIT = 144, 42, 53
 _NO_ACCESS = (41, 52, 55, 145, 146, 147, 148)  # Sign-in, config, trust, and statuses 401 to 404.
 
 
-class Gemini(Host):
+class Gemini(SettingsHost):
     name, title, package = "gemini", "Gemini CLI", "@google/gemini-cli"
     shell_variables = ("GEMINI_CLI",)
     project_variable = "GEMINI_PROJECT_DIR"

@@ -16,7 +16,7 @@ from ...state.sessions import journal
 from ...state.sessions.tasks import TaskList
 from ..hosts.base import Host
 from ..hosts.driver import Driver
-from ..setup.install import install_if_missing
+from ..setup.install import bring_up_to_date, install_if_missing
 
 # The start of a command: an interpreter with its script, or a program with its subcommands.
 _START = (
@@ -47,6 +47,7 @@ def from_the_root(arguments: list[str], project: Project) -> list[str]:
 
 def ensure_hooks(host: Host, driver: Driver) -> Iterator[str]:
     if not driver.needs_saved_hooks:
+        yield from bring_up_to_date(host, driver.root)
         return
     yield from install_if_missing(host, driver.root)
     findings = (*host.settings_findings(driver.root), *host.program_findings(driver.root))

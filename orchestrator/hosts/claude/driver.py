@@ -11,9 +11,10 @@ from typing import Any
 from ....hooks.protocol.claude import summary_of
 from ....hooks.protocol.spelling import own_command
 from ....state.errors import AgentguardError
-from ..base import Host, Json
+from ..base import Json
 from ..driver import Driver, Ending, Launch, Observed
 from ..settings import (
+    SettingsHost,
     parse_settings,
     readable_settings,
     set_our_hooks,
@@ -34,7 +35,9 @@ class ClaudeDriver(Driver):
         *("--resume", "-r", "--continue", "-c", "--session-id", "--fork-session"),
     )
 
-    def __init__(self, host: Host, root: Path, arguments: list[str], sandbox: bool = False) -> None:
+    def __init__(
+        self, host: SettingsHost, root: Path, arguments: list[str], sandbox: bool = False
+    ) -> None:
         super().__init__(root, arguments, sandbox)
         self.host = host
         self.settings = self._with_our_hooks(self._users_settings())

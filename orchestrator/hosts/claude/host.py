@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ....hooks.protocol.spelling import own_command
-from ..base import FORMATTER_SECONDS, Finding, Hook, Host, Json, Scope
-from ..settings import our_hooks, readable_settings
+from ..base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
+from ..settings import SettingsHost, our_hooks, readable_settings
 from .driver import ClaudeDriver
 from .rules import covers, rules_in
 
@@ -23,7 +23,7 @@ _KEY_TYPES = {
 _DISCARDED = "One invalid value makes Claude Code discard the whole file without a word: mend it."
 
 
-class Claude(Host):
+class Claude(SettingsHost):
     name, title, package = "claude", "Claude Code", "@anthropic-ai/claude-code"
     shell_variables = ("CLAUDE_CODE_SESSION_ID", "CLAUDECODE")
     conversation_variable = "CLAUDE_CODE_SESSION_ID"
