@@ -1,0 +1,210 @@
+"""Taking a checkpoint: a git tree of a checkout's files, made in an index of our own."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import stat
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from .. import git
+from ..config.policy import session_policy
+from ..config.secret_files import SecretFiles
+from ..project import STATE_FOLDER, git_folder, is_checkout
+from .store import Checkpoints, nul_joined, nul_split
+
+LARGEST_MEGABYTES = 50
+# With more files than this, copying their objects takes longer than a start should.
+_MANY_FILES = 2000
+
+
+@dataclass
+class Checkpoint:
+    """`tree` is what the record keeps. The lists name the files that it had to leave out."""
+
+    tree: str = ""
+    secret: list[str] = field(default_factory=list)
+    too_large: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    repositories: list[str] = field(default_factory=list)  # Submodules, and others nested in it.
+
+    @property
+    def left_out(self) -> set[str]:
+        return {*self.secret, *self.too_large, *self.unreadable, *self.repositories}
+
+
+def can_take(checkout: str) -> bool:
+    return is_checkout(checkout) and git.has_git(checkout)
+
+
+def take(checkpoints: Checkpoints, checkout: str | None = None) -> Checkpoint:
+    """Of the caller's checkout, unless another is given. Any number can be taken at once."""
+    checkout = checkout or checkpoints.project.checkout
+    checkpoints.secure()
+    with checkpoints.scratch() as scratch:
+        checkpoint = _Taking(checkpoints, checkout, os.path.join(scratch, "index")).take()
+    checkpoints.wrote()
+    return checkpoint
+
+
+def of_commit(checkpoints: Checkpoints, commit: str) -> str:
+    """A commit's files as a checkpoint: without secret files, and safe from `git gc`."""
+    tree = checkpoints.git("rev-parse", "--verify", f"{commit}^{{tree}}").decode().strip()
+    names = nul_split(checkpoints.git("ls-tree", "-rz", "--name-only", tree))
+    if secret := _secret_files(checkpoints, checkpoints.project.root, names).among(names):
+        with checkpoints.scratch() as scratch:
+            index = os.path.join(scratch, "index")
+            checkpoints.git("read-tree", tree, index=index, write=True)
+            removing = ("update-index", "-z", "--force-remove", "--stdin")
+            checkpoints.git(*removing, stdin=nul_joined(secret), index=index, write=True)
+            tree = checkpoints.git("write-tree", index=index, write=True).decode().strip()
+    checkpoints.own(tree, is_large=len(names) > _MANY_FILES)
+    checkpoints.wrote()
+    return tree
+
+
+def fingerprint(checkpoint: Checkpoint, checkout: str) -> str:
+    """Changes with any file that git does not ignore, be it one that checkpoints leave out."""
+    paths = [os.path.join(checkout, name) for name in sorted(checkpoint.left_out)]
+    digest = hashlib.sha256(checkpoint.tree.encode())
+    for path in paths:  # It grows by what is uncommitted in each repository.
+        if is_checkout(path):
+            digest.update(repr(git.head_commit(path)).encode())
+            paths += (os.path.join(path, name) for _, name in git.uncommitted(path) or [])
+            continue
+        with suppress(OSError):
+            found = os.lstat(path)
+            digest.update(repr((path, found.st_size, found.st_mtime_ns, found.st_mode)).encode())
+    return digest.hexdigest()
+
+
+class _Taking:
+    """An index knows a file by its size and times, so only those that changed are read.
+
+    The first is a copy of the user's. That of the project's root is then kept for the next time.
+    """
+
+    def __init__(self, checkpoints: Checkpoints, checkout: str, index: str) -> None:
+        self.checkpoints, self.checkout, self.index = checkpoints, checkout, index
+        self.is_root = checkout == checkpoints.project.root
+        self.kept_index = checkpoints.nearest("index") if self.is_root else None
+        self.result = Checkpoint()
+
+    def take(self) -> Checkpoint:
+        with suppress(FileNotFoundError):
+            # With its time, by which git knows the entries that it cannot trust.
+            source = self.kept_index or os.path.join(git_folder(self.checkout), "index")
+            shutil.copy2(source, self.index)
+        known = self._known()
+        wanted = self._wanted()
+        stale = self._git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
+        fresh, gone = self._sort_out(wanted.intersection(nul_split(stale)) | (wanted - known))
+        self._update("--force-remove", names=[*(known - wanted), *gone])
+        self._update("--add", "--remove", "--replace", names=fresh)
+        self.result.tree = self._git("write-tree", "--missing-ok").decode().strip()
+        if not self.kept_index:
+            self.checkpoints.own(self.result.tree, is_large=len(wanted) > _MANY_FILES)
+        if self.is_root and os.path.exists(self.index):
+            os.chmod(self.index, 0o600)
+            os.replace(self.index, os.path.join(self.checkpoints.folder, "index"))
+        return self.result
+
+    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        return self.checkpoints.git(
+            *arguments,
+            checkout=self.checkout,
+            index=self.index,
+            stdin=stdin,
+            borrow=not self.kept_index,
+            write=True,
+        )
+
+    def _update(self, *options: str, names: list[str]) -> None:
+        if names:
+            self._git("update-index", "-z", *options, "--stdin", stdin=nul_joined(names))
+
+    def _known(self) -> set[str]:
+        """What our index lists. Files that the user told git not to look at are looked at again."""
+        rows = nul_split(self._git("ls-files", "-z", "-v"))
+        marked = [row for row in rows if row[0] not in "HM"]
+        self._update("--no-assume-unchanged", names=[row[2:] for row in marked if row[0] in "hs"])
+        skipped = [row[2:] for row in marked if row[0] in "Ss"]
+        if (
+            skipped
+            and git.git(self.checkout, "config", "--bool", "core.sparseCheckout") == "true\n"
+        ):
+            skipped = [name for name in skipped if os.path.lexists(self._path(name))]
+        self._update("--no-skip-worktree", names=skipped)
+        return {row[2:] for row in rows}
+
+    def _wanted(self) -> set[str]:
+        """What git tracks or does not ignore, less the secret files."""
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "-t")
+        excluded = f"--exclude=/{STATE_FOLDER}"
+        rows = nul_split(self.checkpoints.git(*listing, excluded, checkout=self.checkout))
+        names = {row[2:] for row in rows}
+        tracked = [row[2:] for row in rows if row[0] != "?" and row[-4:].lower() == ".env"]
+        self.result.secret = sorted(
+            _secret_files(self.checkpoints, self.checkout, tracked).among(names)
+        )
+        nested = [row[2:] for row in rows if row[-1] == "/"]
+        self.result.repositories = sorted([name[:-1] for name in nested] + self._submodules())
+        names.difference_update(self.result.secret, nested)
+        return names
+
+    def _submodules(self) -> list[str]:
+        if not os.path.isfile(self._path(".gitmodules")):
+            return []
+        asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+        rows = (git.git(self.checkout, *asked, no=(1, 3, 128)) or "").split("\0")[:-1]
+        names = (row.partition("\n")[2] for row in rows)
+        return [name for name in names if name and is_checkout(self._path(name))]
+
+    def _sort_out(self, names: set[str]) -> tuple[list[str], list[str]]:
+        """Those to read, and those that are gone. One that is neither stays as it last was."""
+        fresh: list[str] = []
+        gone: list[str] = []
+        links: dict[str, bool] = {"": False}
+        for name in sorted(names):
+            path = self._path(name)
+            try:
+                found = None if self._is_behind_link(name, links) else os.lstat(path)
+            except (FileNotFoundError, NotADirectoryError):
+                found = None
+            except OSError:
+                self.result.unreadable.append(name)
+                continue
+            if found is None or not stat.S_ISREG(found.st_mode):
+                is_entry = found and (stat.S_ISLNK(found.st_mode) or _is_submodule(path))
+                (fresh if is_entry else gone).append(name)
+            elif found.st_size > LARGEST_MEGABYTES * 1024 * 1024:
+                self.result.too_large.append(name)
+            elif not os.access(path, os.R_OK):
+                self.result.unreadable.append(name)
+            else:
+                fresh.append(name)
+        return fresh, gone
+
+    def _is_behind_link(self, name: str, links: dict[str, bool]) -> bool:
+        """A link took the place of a tracked folder. What it leads to is not in the checkout."""
+        folder = name.rpartition("/")[0]
+        if folder not in links:
+            links[folder] = self._is_behind_link(folder, links) or os.path.islink(
+                self._path(folder)
+            )
+        return links[folder]
+
+    def _path(self, name: str) -> str:
+        return f"{self.checkout}/{name}"
+
+
+def _is_submodule(path: str) -> bool:
+    return is_checkout(path) and git.head_commit(path) is not None
+
+
+def _secret_files(checkpoints: Checkpoints, checkout: str, tracked: list[str]) -> SecretFiles:
+    policy = session_policy(checkpoints.project, checkpoints.session_id)
+    names = set(tracked)
+    return SecretFiles(policy, checkout, lambda path: os.path.relpath(path, checkout) in names)
