@@ -1,17 +1,15 @@
 """What a tool call would really do. Guards judge these, whichever tool or program they came from.
 
-Paths are absolute. A part that cannot be known without running something is UNKNOWN.
+Paths are absolute. A part that cannot be known without running something is `paths.UNKNOWN`.
 """
 
 from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..shell.pathspec import Pathspec
-    from ..shell.patterns import Matcher
-    from ..shell.repository import Repository, Work
-
-UNKNOWN = "\ue000"
+    from .line_matcher import Matcher
+    from .pathspec import Pathspec
+    from .repository import Repository, Work
 
 
 class Effect:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 
 from ...state.files import real_path
 from ...state.text import usable
-from .kinds import UNKNOWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
+UNKNOWN = "\ue000"  # Stands for text that only running something would give.
+MOST_WORDS = 512
 MOST_ENTRIES = 200_000
 _SECONDS_TO_WALK = 1.5
 # Other people's code, which is vast and holds nothing of the user's.
@@ -53,6 +55,23 @@ def wildcard(name: str, pattern: str) -> bool:
     from fnmatch import fnmatchcase
 
     return fnmatchcase(name, pattern)
+
+
+def braces(text: str, most: int = MOST_WORDS) -> list[str]:
+    if "{" not in text or len(text) > 4096:
+        return [text]
+    done: list[str] = []
+    pending = [text]
+    while pending and len(done) < most:
+        word = pending.pop()
+        found = re.search(r"\{([^{},]*,[^{}]*)\}|\{(-?\d{1,9})\.\.(-?\d{1,9})(?:\.\.\d+)?\}", word)
+        if not found:
+            done.append(word)
+            continue
+        # The ends of a range stand for all of it.
+        choices = found[1].split(",") if found[1] else [found[2], found[3]]
+        pending += (word[: found.start()] + each + word[found.end() :] for each in choices[::-1])
+    return list(dict.fromkeys(done))
 
 
 def selected_by(path: str, root: str, patterns: Iterable[str]) -> bool:

@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 from ...state.config.settings import MODES
-from ..effects import kinds as effects
+from ..effects import kinds
 from .context import Context, Finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_CHANGES = (effects.Write, effects.Delete)
+_CHANGES = (kinds.Write, kinds.Delete)
 # Each guard's name in the config, its module, and the effects that it judges. A guard is imported
 # only when a call has one of those.
-GUARDS: dict[str, tuple[str, tuple[type[effects.Effect], ...]]] = {
+GUARDS: dict[str, tuple[str, tuple[type[kinds.Effect], ...]]] = {
     "self": (
         "own_files",
-        (*_CHANGES, effects.Run, effects.ChangeMode, effects.Restore, effects.Discard),
+        (*_CHANGES, kinds.Run, kinds.ChangeMode, kinds.Restore, kinds.Discard),
     ),
     "secrets": (
         "secrets",
-        (*_CHANGES, effects.Read, effects.ReadFolder, effects.SearchFolder, effects.Discard),
+        (*_CHANGES, kinds.Read, kinds.ReadFolder, kinds.SearchFolder, kinds.Discard),
     ),
-    "git": ("git", (effects.Commit, effects.Push, effects.SkipHooks)),
-    "packages": ("packages", (effects.Install, effects.InstallList, effects.Write)),
-    "destructive": ("destructive", (*_CHANGES, effects.Discard, effects.DropStash)),
-    "rules": ("rules", (effects.Run,)),
-    "questions": ("questions", (effects.Question,)),
+    "git": ("git", (kinds.Commit, kinds.Push, kinds.SkipHooks)),
+    "packages": ("packages", (kinds.Install, kinds.InstallList, kinds.Write)),
+    "destructive": ("destructive", (*_CHANGES, kinds.Discard, kinds.DropStash)),
+    "rules": ("rules", (kinds.Run,)),
+    "questions": ("questions", (kinds.Question,)),
 }
 MOST_FINDINGS = 20
 
 
-def findings_of(found: list[effects.Effect], context: Context) -> list[Finding]:
+def findings_of(found: list[kinds.Effect], context: Context) -> list[Finding]:
     """The first of each rule, strictest first."""
     by_rule: dict[tuple[str, str], Finding] = {}
-    for guard, (module_name, kinds) in GUARDS.items():
-        judged = [effect for effect in found if isinstance(effect, kinds)]
+    for guard, (module_name, judged_kinds) in GUARDS.items():
+        judged = [effect for effect in found if isinstance(effect, judged_kinds)]
         if judged and (guard == "rules" or context.mode(guard) != "off"):
             for finding in _judged(module_name, judged, context):
                 finding.guard, finding.mode = guard, context.mode(guard, finding.mode)
@@ -44,7 +44,7 @@ def findings_of(found: list[effects.Effect], context: Context) -> list[Finding]:
     return sorted(by_rule.values(), key=lambda each: MODES.index(each.mode or "off"))
 
 
-def _judged(module_name: str, judged: list[effects.Effect], context: Context) -> Iterator[Finding]:
+def _judged(module_name: str, judged: list[kinds.Effect], context: Context) -> Iterator[Finding]:
     judge = __import__(module_name, globals(), None, ["judge"], 1).judge
     count = 0
     for effect in judged:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path, remove_file
+from ..effects.kinds import Effect, Question
+from ..effects.world import PastLimit, World
+from ..protocol.actions import Action, AskUser, RunShell, UnknownTool
 from ..protocol.events import SIGNATURE, BeforeTool, Origin, Reply
-from ..shell.scope import PastLimit, World
-from ..shell.tool_effects import effects_of
 from . import findings_of
 from .context import Context, Finding
+from .seen_manifests import first_look
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ...state.project import Project
     from ...state.sessions.markers import Marker
-    from ..protocol.actions import Action
 
 
 def before_tool(
@@ -48,6 +49,27 @@ def judge(actions: list[Action], cwd: str, context: Context) -> list[Finding]:
         return [finding] if finding.mode != "off" else []
 
 
+def effects_of(actions: list[Action], cwd: str, world: World) -> list[Effect]:
+    """One policy covers every tool, because each call is first made into effects."""
+    for action in actions:
+        if isinstance(action, RunShell):
+            from ..shell.walker import follow_command
+
+            folder = world.path(os.path.expanduser(action.folder or "."), cwd)
+            follow_command(action.command, folder, world)
+        elif isinstance(action, UnknownTool):
+            from ..effects.unknown_tools import guessed_actions
+
+            effects_of(guessed_actions(action), cwd, world)
+        elif isinstance(action, AskUser):
+            world.effects.append(Question(action.question))
+        else:
+            from ..effects.file_tools import follow_tool
+
+            follow_tool(action, cwd, world)
+    return world.effects
+
+
 def _reply(findings: list[Finding], context: Context) -> Reply | None:
     warning = context.policy.warning and f"{SIGNATURE} {context.policy.warning}"
     mode = findings[0].mode if findings else "log"
@@ -67,7 +89,4 @@ def _keep_records(findings: list[Finding], event: BeforeTool, context: Context) 
         from .log import record
 
         record(findings, event.tool, event.actions, context)
-    if not os.path.exists(context.project.state_path("manifests.json")):
-        from ..after_tool.manifest_watch import first_look
-
-        first_look(context)
+    first_look(context)

@@ -9,7 +9,7 @@ from ...state.files import real_path
 from ...state.project import Project, checkout_root, common_git_folder, is_within
 from ...state.sessions.markers import Marker, owned_by
 from ..effects.paths import own_files, temp_folders
-from ..shell.scope import World
+from ..effects.world import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ...state.checkpoints.protect import Original
     from ...state.config.secret_files import SecretFiles
     from ...state.config.settings import Mode
-    from ..shell.repository import Repository
+    from ..effects.repository import Repository
 
 
 class Finding:
@@ -111,9 +111,8 @@ class Context:
         return "outside" if is_within(path, home) and len(home) > len(nearest or "") else "temp"
 
     def repository_of(self, path: str) -> Repository:
-        from ..shell.repository import repository_at
 
-        return repository_at(path if os.path.isdir(path) else os.path.dirname(path), self.world)
+        return self.world.repository_at(path if os.path.isdir(path) else os.path.dirname(path))
 
     def is_scratch(self, repository: Repository) -> bool:
         return all(

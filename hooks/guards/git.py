@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ...state.config.settings import Policy
-    from ..shell.repository import Repository
+    from ..effects.repository import Repository
 
 _REVIEWED = "Only reviewed work goes there."
 _NO_FORCE = (

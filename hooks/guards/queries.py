@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...state.project import Project
 from ...state.sessions.markers import live_markers
+from ..effects.repository import Repository
 from ..protocol.actions import RunShell
-from ..shell.repository import Repository
 from .before_tool import judge
 from .context import Context
 from .git import is_protected

@@ -70,7 +70,7 @@ def _shown_by(search: SearchFolder, context: Context) -> Iterator[str]:
     is_folder = os.path.isdir(search.path)
     alone = [search.path] if not is_folder and context.is_secret(search.path) else []
     if secrets := context.secrets_in(search.path) if is_folder else alone:
-        from ..shell.searching import matching
+        from ..effects.searching import matching
 
         yield from matching(search, secrets, context.world)
 

@@ -5,24 +5,38 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path
-from ..effects.kinds import UNKNOWN, Delete, Effect, Read, ReadFolder, Write
-from ..effects.paths import absolute, real_place
+from ..effects.kinds import Delete, Effect, Read, ReadFolder, Write
+from ..effects.paths import UNKNOWN, absolute, real_place
 from .scope import UNSET, Matched, Scope, printed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .scope import Output
-    from .walker import Walker
+
+
+class Shell:
+    """What a program may ask of the walk that met it."""
+
+    # Whether the last command surely succeeded or failed. Only a test for a file can tell.
+    status: bool | None = None
+    checks_status = False  # `&&` or `||` follows the command being walked.
+    has_exited = False
+
+    def script(self, text: str, scope: Scope, stdin: Output = None) -> Output:
+        raise NotImplementedError
+
+    def run(self, words: list[str], scope: Scope, stdin: Output) -> Output:
+        raise NotImplementedError
 
 
 class Call:
-    def __init__(self, words: list[str], scope: Scope, stdin: Output, walker: Walker) -> None:
+    def __init__(self, words: list[str], scope: Scope, stdin: Output, shell: Shell) -> None:
         self.word = words[0]
         self.program = os.path.basename(words[0]).removesuffix(".exe")
         self.arguments = words[1:]
         self.scope, self.world = scope, scope.world
         self.stdin = stdin
-        self.walker = walker
+        self.shell = shell
 
     @property
     def input(self) -> str | None:
@@ -32,7 +46,7 @@ class Call:
     @property
     def failure_goes_on(self) -> bool:
         """Whether the next command runs even if this one fails."""
-        return not (self.walker.checks_status or self.scope.exits_on_error)
+        return not (self.shell.checks_status or self.scope.exits_on_error)
 
     def path(self, word: str) -> str:
         return self.scope.path(word)
@@ -86,9 +100,9 @@ class Call:
 
     def run(self, words: list[str]) -> Output:
         with self.world:
-            return self.walker.run(words, self.scope, self.stdin)
+            return self.shell.run(words, self.scope, self.stdin)
 
     def run_shell(self, text: str, arguments: list[str] | None = None) -> Output:
         scope = self.scope.copy()
         scope.arguments = arguments or [self.program]
-        return self.walker.script(text, scope, self.stdin)
+        return self.shell.script(text, scope, self.stdin)

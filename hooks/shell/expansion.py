@@ -8,10 +8,9 @@ from __future__ import annotations
 import os
 import re
 
-from ..effects.paths import DEPENDENCY_FOLDERS, entries_in, walk, wildcard
+from ..effects.paths import DEPENDENCY_FOLDERS, MOST_WORDS, braces, entries_in, walk, wildcard
 from .scope import Matched, Scope
 
-MOST_WORDS = 512
 MOST_MATCHES = 5000
 _ACTIVE = "*?[]{},~ \t\n"
 _STAND_INS = "".join(chr(0xE010 + index) for index in range(len(_ACTIVE)))
@@ -51,23 +50,6 @@ def with_home(word: str, scope: Scope) -> str:
     variable = {"~": "HOME", "~+": "PWD", "~-": "OLDPWD"}.get(user)
     home = scope.value(variable) if variable else os.path.expanduser(user.replace("\0", ""))
     return quoted(home) + slash + rest
-
-
-def braces(text: str, most: int = MOST_WORDS) -> list[str]:
-    if "{" not in text or len(text) > 4096:
-        return [text]
-    done: list[str] = []
-    pending = [text]
-    while pending and len(done) < most:
-        word = pending.pop()
-        found = re.search(r"\{([^{},]*,[^{}]*)\}|\{(-?\d{1,9})\.\.(-?\d{1,9})(?:\.\.\d+)?\}", word)
-        if not found:
-            done.append(word)
-            continue
-        # The ends of a range stand for all of it.
-        choices = found[1].split(",") if found[1] else [found[2], found[3]]
-        pending += (word[: found.start()] + each + word[found.end() :] for each in choices[::-1])
-    return list(dict.fromkeys(done))
 
 
 def glob(word: str, scope: Scope) -> list[str]:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node
 
-    from .heredocs import Heredoc
+    from .scope import Heredoc
 
 
 def _compiled_part(package: str) -> Any:

@@ -8,18 +8,11 @@ from __future__ import annotations
 
 import re
 
-from .scope import HEREDOC
+from .scope import HEREDOC, Heredoc
 
 _OPERATOR = r"""(?<!<)<<(-?)[ \t]*(?:'([^'\n]+)'|"([^"\n]+)"|(\\?)([^\s;&|<>()'"]+))"""
 _REST_OF_LINE = r"""(?s)(?:\\.|'[^']*+'|"(?:\\.|[^"\\])*+"|[ \t]#[^\n]*+|[^\n])*+\n?"""
 _MOST_UNENDED = 30
-
-
-class Heredoc:
-    def __init__(self, origin: int, body: str, expands: bool) -> None:
-        self.origin = origin  # Where its `<<` was.
-        self.body = body
-        self.expands = expands
 
 
 def lifted(command: str, only_text: set[int], first_number: int) -> tuple[str, list[Heredoc]]:

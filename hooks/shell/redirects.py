@@ -41,7 +41,7 @@ def redirect(node: Node, streams: Streams, scope: Scope, words: Words) -> list[s
     if not target or (operator in (">&", "<&") and (target.isdigit() or target == "-")):
         return arguments
     path = scope.path(target)
-    if heredoc := scope.world.heredoc_marked(target):
+    if heredoc := scope.heredoc_marked(target):
         streams.stdin = words.heredoc(heredoc.body, scope) if heredoc.expands else heredoc.body
     elif operator == "<":
         scope.world.effects.append(Read(path))

@@ -3,35 +3,24 @@
 from __future__ import annotations
 
 import os
-import time
 
-from ..effects.kinds import UNKNOWN, Effect, Write
-from ..effects.paths import absolute, temp_folders
+from ..effects.paths import UNKNOWN, temp_folders
+from ..effects.world import LONGEST_VALUE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
 
     from tree_sitter import Node
 
-    from .heredocs import Heredoc
-    from .repository import Repository
+    from ..effects.repository import Repository
+    from ..effects.world import World
 
     # What a program prints. It is worked out only if something reads it.
     Output = str | Callable[[], "Output"] | None
 
 UNSET = "\ue001"  # A variable that nothing has set. It may be empty, or come from a profile.
 HEREDOC = "\ue003"  # With an index after it, stands for a heredoc.
-DEEPEST_NESTING = 50
-MOST_STEPS = 60_000
-# A host gives up on a hook after ten seconds, and then runs the call unchecked.
-MOST_SECONDS = 6
-LONGEST_VALUE = 1024 * 1024
-
-
-class PastLimit(Exception):
-    """The call cannot be judged. The message names the limit."""
 
 
 class Matched(str):
@@ -50,48 +39,11 @@ class Committed(str):
         return content
 
 
-class World:
-    """What every part of one tool call shares."""
-
-    def __init__(self) -> None:
-        self.effects: list[Effect] = []
-        self.written: dict[str, str | None] = {}
-        self.links: dict[str, str] = {}
-        self.repositories: dict[str, Repository] = {}
-        self.remembered: dict[object, Any] = {}  # Answers from the disk.
-        self.heredocs: list[Heredoc] = []
-        self.has_removed = False
-        self.steps = self.depth = 0
-        self._started = time.monotonic()
-
-    def spend(self, steps: int = 1) -> None:
-        self.steps += steps
-        if self.steps > MOST_STEPS:
-            raise PastLimit(f"it expands past the limit of {MOST_STEPS:,} steps")
-        if time.monotonic() - self._started > MOST_SECONDS:
-            raise PastLimit(f"checking it takes more than the limit of {MOST_SECONDS} seconds")
-
-    @property
-    def is_busy(self) -> bool:
-        """From here on, loops and expansions are cut short."""
-        return self.steps > MOST_STEPS // 6
-
-    def heredoc_marked(self, word: str) -> Heredoc | None:
-        index = word[1:10] if word.startswith(HEREDOC) else ""
-        return next(iter(self.heredocs[int(index) :][:1]), None) if index.isdecimal() else None
-
-    def write(self, effect: Write) -> None:
-        self.effects.append(effect)
-        after = effect.result(self.written.get(effect.path) or "")
-        self.written[effect.path] = after if after and len(after) <= LONGEST_VALUE else None
-
-    def __enter__(self) -> None:
-        self.depth += 1
-        if self.depth > DEEPEST_NESTING:
-            raise PastLimit(f"it nests deeper than the limit of {DEEPEST_NESTING} levels")
-
-    def __exit__(self, *_: object) -> None:
-        self.depth -= 1
+class Heredoc:
+    def __init__(self, origin: int, body: str, expands: bool) -> None:
+        self.origin = origin  # Where its `<<` was.
+        self.body = body
+        self.expands = expands
 
 
 class Scope:
@@ -107,6 +59,7 @@ class Scope:
         self.has_sourced = False
         self.globs_hidden = self.exits_on_error = False
         self.env_files: tuple[str, ...] = ()  # Those loaded into the environment.
+        self.heredocs: list[Heredoc] = []  # Shared with every copy.
 
     def copy(self) -> Scope:
         self.world.spend(len(self.variables) // 200)
@@ -139,8 +92,11 @@ class Scope:
         self.variables[name] = list(values) if sum(map(len, values)) <= LONGEST_VALUE else [UNKNOWN]
 
     def path(self, word: str) -> str:
-        path = absolute(word.replace(UNSET, UNKNOWN), self.folder)
-        return self.world.links.get(path, path)
+        return self.world.path(word.replace(UNSET, UNKNOWN), self.folder)
+
+    def heredoc_marked(self, word: str) -> Heredoc | None:
+        index = word[1:10] if word.startswith(HEREDOC) else ""
+        return next(iter(self.heredocs[int(index) :][:1]), None) if index.isdecimal() else None
 
     def move_to(self, folder: str) -> None:
         self.assign("OLDPWD", self.folder)

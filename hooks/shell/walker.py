@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 
-from ..effects.kinds import UNKNOWN, Read
+from ..effects.kinds import Read
+from ..effects.paths import UNKNOWN
+from ..effects.world import PastLimit, World
 from . import programs
-from .call import Call
+from .call import Call, Shell
 from .expansion import words_of
 from .grammar import parse, text_of
 from .redirects import Streams, redirect
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
     from .scope import Output
 
+LONGEST_COMMAND = 1024 * 1024
 MOST_ROUNDS = 300
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 _BRANCHES = ("if_statement", "compound_statement", "case_item")
@@ -27,18 +30,21 @@ _SIMPLE = ("command", "declaration_command", "unset_command", "test_command")
 _WORDS = ("word", "string", "concatenation", "expansion", "simple_expansion", "array")
 
 
-class Walker:
+def follow_command(command: str, folder: str, world: World) -> None:
+    """Adds the command's effects to the world's. Raises PastLimit."""
+    if len(command.encode(errors="replace")) > LONGEST_COMMAND:
+        raise PastLimit("it is longer than the limit of 1 MiB for a command")
+    Walker().script(command, Scope(world, folder))
+
+
+class Walker(Shell):
     def __init__(self) -> None:
         self.words = Words(lambda node, scope: self.statement(node, scope, None, []))
-        # Whether the last command surely succeeded or failed. Only a test for a file can tell.
-        self.status: bool | None = None
-        self.checks_status = False  # `&&` or `||` follows the command being walked.
-        self.has_exited = False
         self._running_functions: set[str] = set()
 
     def script(self, text: str, scope: Scope, stdin: Output = None) -> Output:
         scope.world.spend(len(text) // 2000)
-        return self.statement(parse(text, scope.world.heredocs), scope, stdin, [])
+        return self.statement(parse(text, scope.heredocs), scope, stdin, [])
 
     def run(self, words: list[str], scope: Scope, stdin: Output) -> Output:
         scope.world.spend()

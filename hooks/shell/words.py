@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from ..effects.kinds import UNKNOWN
-from ..effects.paths import wildcard
+from ..effects.paths import UNKNOWN, wildcard
+from ..effects.world import LONGEST_VALUE
 from .expansion import EMPTY, from_variable, quoted, unquoted, with_home, words_of
 from .grammar import parse, text_of
-from .scope import LONGEST_VALUE, UNSET, Scope, printed
+from .scope import UNSET, Scope, printed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Words:
             if found[0][1:].isidentifier():
                 return scope.value(found[0][1:])
             if found[0] not in known:
-                node = parse(f"x={found[0]}", scope.world.heredocs).named_children[0]
+                node = parse(f"x={found[0]}", scope.heredocs).named_children[0]
                 known[found[0]] = self.value(node.child_by_field_name("value") or node, scope)
             return known[found[0]]
 

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...hooks.effects import kinds as effects
+from ...hooks.effects import kinds
+from ...hooks.effects.paths import UNKNOWN
+from ...hooks.effects.world import PastLimit, World
 from ...hooks.guards import log as guard_log
-from ...hooks.guards.before_tool import judge
+from ...hooks.guards.before_tool import effects_of, judge
 from ...hooks.guards.context import Context
 from ...hooks.protocol import UNKNOWN_SHAPE
 from ...hooks.protocol.actions import Action, RunShell
 from ...hooks.protocol.claude import actions_of
-from ...hooks.shell.scope import PastLimit, World
-from ...hooks.shell.tool_effects import effects_of
 from ...state.errors import AgentguardError
 from ...state.files import read_lines, real_path
 from ...state.project import is_within
@@ -114,33 +114,33 @@ def _calls_in(line: Entry, context: Context) -> Iterator[tuple[str, list[Action]
             continue
 
 
-def _described(effect: effects.Effect, context: Context) -> str:
-    path = context.shown(getattr(effect, "path", "")).replace(effects.UNKNOWN, "…")
+def _described(effect: kinds.Effect, context: Context) -> str:
+    path = context.shown(getattr(effect, "path", "")).replace(UNKNOWN, "…")
     match effect:
-        case effects.Run():
-            return f"run {effect.program}".replace(effects.UNKNOWN, "…")
-        case effects.Read():
+        case kinds.Run():
+            return f"run {effect.program}".replace(UNKNOWN, "…")
+        case kinds.Read():
             return f"{'' if effect.certain else 'perhaps '}{effect.verb} {path}"
-        case effects.ReadFolder():
+        case kinds.ReadFolder():
             return f"{effect.verb} the folder {path}"
-        case effects.SearchFolder():
+        case kinds.SearchFolder():
             return f"search {path}"
-        case effects.Delete():
+        case kinds.Delete():
             verb = "move" if effect.moved else "delete"
             return f"{verb} {path}{' and all in it' * effect.recursive}"
-        case effects.Install():
+        case kinds.Install():
             return f"install {effect.ecosystem}:{effect.name}"
-        case effects.InstallList():
+        case kinds.InstallList():
             return f"install what is listed in {path}"
-        case effects.Commit():
+        case kinds.Commit():
             return f"make commits on {effect.branch}"
-        case effects.Push():
+        case kinds.Push():
             return f"{'force-' * effect.force}push to {effect.remote} {effect.branch or ''}"
-        case effects.Discard():
+        case kinds.Discard():
             files = listed([context.shown(each) for each in effect.paths])
             return f"discard changes in {files or 'no file'}"
-        case effects.SkipHooks():
+        case kinds.SkipHooks():
             return "skip git's hooks"
-        case effects.DropStash():
+        case kinds.DropStash():
             return "drop a stash"
     return f"change {path}"

@@ -106,5 +106,5 @@ def test_shell_that_does_not_parse_is_allowed_if_it_names_nothing_guarded(bench,
 def test_a_call_that_takes_too_long_to_check_is_refused_before_the_host_gives_up(
     bench, monkeypatch
 ):
-    monkeypatch.setattr("agentguard.hooks.shell.scope.MOST_SECONDS", -1)
+    monkeypatch.setattr("agentguard.hooks.effects.world.MOST_SECONDS", -1)
     assert "seconds" in findings(bench, "ls")[0].why

@@ -6,10 +6,10 @@ A module is imported only when one of its programs is met.
 
 from __future__ import annotations
 
-import os
 import sys
 
 from ...effects.kinds import Run
+from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,9 +77,6 @@ _HANDLERS = {
     "builtins.agentguard": "agentguard",
 }
 _BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
-# Options after which any program is likely to show or send the file.
-_FILE_OPTIONS = ("--file", "--body-file", "--from-file", "--from-env-file", "--input")
-_REWRITING = {"--write", "--fix", "--in-place"}
 
 
 def follow(call: Call) -> Output:
@@ -96,18 +93,3 @@ def follow(call: Call) -> Output:
     module, function = _BY_NAME[call.program].split(".")
     __import__(f"{__name__}.{module}")
     return getattr(sys.modules[f"{__name__}.{module}"], function)(call)
-
-
-def unknown(call: Call) -> None:
-    """A program that we do not know may show any file that it is plainly given, or rewrite it."""
-    if _REWRITING.intersection(call.arguments):
-        for before, word in zip(["", *call.arguments], call.arguments, strict=False):
-            is_operand = before in _REWRITING or not before.startswith("-")
-            if is_operand and os.path.isfile(call.path(word)):
-                call.write(word)
-    for before, word in zip(["", *call.arguments], call.arguments, strict=False):
-        option, equals, value = word.partition("=")
-        if equals and option in _FILE_OPTIONS:
-            call.read(value.rpartition("=")[2], certain=False)
-        elif not word.startswith("-") and (not before.startswith("-") or before in _FILE_OPTIONS):
-            call.read(word, certain=False)

@@ -6,8 +6,8 @@ import os
 import re
 
 from ....state.files import real_path
-from ...effects.kinds import UNKNOWN, Run
-from ...effects.paths import entries_in, is_known, temp_folders
+from ...effects.kinds import Run
+from ...effects.paths import UNKNOWN, entries_in, is_known, temp_folders
 from ..options import Options
 from ..scope import UNSET
 from ..words import unescaped
@@ -52,7 +52,7 @@ def _may_exist(folder: str, call: Call) -> bool:
 
 
 def leave(call: Call) -> None:
-    call.walker.has_exited = True
+    call.shell.has_exited = True
 
 
 def print_environment(call: Call) -> None:
@@ -85,14 +85,14 @@ def source(call: Call) -> Output:
     for word in call.arguments[:1]:
         call.read(word, "source")
         if script := call.world.written.get(call.path(word)):
-            return call.walker.script(script, call.scope)
+            return call.shell.script(script, call.scope)
     return None
 
 
 def evaluate(call: Call) -> Output:
     text = " ".join(call.arguments[:1] if call.program == "trap" else call.arguments)
     call.scope.has_sourced |= UNKNOWN in text
-    return call.walker.script(text, call.scope.copy() if call.program == "trap" else call.scope)
+    return call.shell.script(text, call.scope.copy() if call.program == "trap" else call.scope)
 
 
 def test(call: Call) -> None:
@@ -101,7 +101,7 @@ def test(call: Call) -> None:
     negated = words[:1] == ["!"]
     if len(words) == 2 + negated and words[-2] in _FILE_TESTS and not call.world.has_removed:
         exists = _FILE_TESTS[words[-2]](call.path(words[-1]))
-        call.walker.status = (not negated) if exists else None
+        call.shell.status = (not negated) if exists else None
 
 
 def set_variables(call: Call) -> None:

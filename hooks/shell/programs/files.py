@@ -190,8 +190,8 @@ def format_device(call: Call) -> None:
 
 
 def patch(call: Call) -> None:
+    from ...effects.file_tools import follow_tool
     from ...protocol.patches import patch_actions
-    from ..tool_effects import apply
 
     text = call.input or "\n".join(call.arguments)
     options = Options(call.arguments)
@@ -200,7 +200,7 @@ def patch(call: Call) -> None:
         call.emit(Discard(text.repository, [p for p in lost if not text.repository.is_new(p)]))
     if "*** Begin Patch" in text:
         for action in patch_actions(text):
-            apply(action, call.scope)
+            follow_tool(action, call.scope.folder, call.world)
         return
     for word in call.arguments:
         text += call.world.written.get(call.path(word)) or ""

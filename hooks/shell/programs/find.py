@@ -6,8 +6,7 @@ import os
 import re
 import time
 
-from ...effects.kinds import UNKNOWN
-from ...effects.paths import DEPENDENCY_FOLDERS, walk, wildcard
+from ...effects.paths import DEPENDENCY_FOLDERS, UNKNOWN, walk, wildcard
 from ..options import Options
 from ..scope import Matched
 
@@ -53,7 +52,7 @@ def fd(call: Call) -> Output:
     endings = tuple(f".{ending}" for ending in options.values("-e --extension")) or ""
 
     def picked() -> list[str]:
-        from ..patterns import Matcher
+        from ...effects.line_matcher import Matcher
 
         paths = _Expression(["-mindepth", "1"], call).tried_on(roots or ["."]).printed
         paths = [
@@ -172,7 +171,7 @@ class _Expression:
         fold = str.lower if word.startswith("-i") else str
         pattern = fold(self._next())
         if word.endswith("regex"):
-            from ..patterns import Matcher
+            from ...effects.line_matcher import Matcher
 
             matchers = [Matcher([f"^{pattern}$"], "basic"), Matcher([f"^({pattern})$"])]
             return lambda shown, _: any(each.selected([fold(shown)]) for each in matchers)

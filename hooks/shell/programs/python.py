@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..options import Options
-from . import unknown
+from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

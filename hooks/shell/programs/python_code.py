@@ -7,7 +7,7 @@ import os
 import re
 import warnings
 
-from ...effects.kinds import UNKNOWN
+from ...effects.paths import UNKNOWN
 from .inline import follow_call, kind_of
 
 TYPE_CHECKING = False

@@ -9,7 +9,7 @@ import re
 from ...effects.paths import own_files, selected_by
 from ..options import Options
 from ..scope import printed
-from . import unknown
+from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 
-from ...effects.kinds import UNKNOWN
+from ...effects.paths import UNKNOWN
 from ..options import Options
 from ..words import unescaped
-from . import unknown
 from .inline import follow_call, kind_of
+from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 
 from ....state.config.secret_files import start_of
-from ...effects.kinds import UNKNOWN, SearchFolder
-from ..expansion import braces
+from ...effects.kinds import SearchFolder
+from ...effects.line_matcher import Matcher
+from ...effects.paths import UNKNOWN
+from ...effects.searching import files_found, narrow
 from ..options import Options
-from ..patterns import Matcher
 from ..scope import UNSET, Matched
 
 TYPE_CHECKING = False
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
     from ..call import Call
     from ..scope import Output
-    from .git import Git
 
 _COMMON = "-e --regexp -f --file -m --max-count -A -B -C --after-context --before-context"
 _GREP = f"{_COMMON} -d --directories -D --include --exclude --exclude-dir --exclude-from --label"
@@ -29,8 +29,6 @@ _RIPGREP = (
 _NAMES = "-l --files-with-matches --files --name-only"
 _NOTHING = "--files-without-match -c --count --count-matches -q --quiet --silent --type-list"
 _RECURSIVE = "-r -R --recursive --dereference-recursive"
-# ripgrep's file types that take in a secret. Any other is taken for the file ending of its name.
-_TYPES = {"sh": [".env", "*.env"], "config": ["*.conf", "*.ini"], "yaml": ["*.yml", "*.yaml"]}
 
 
 def grep(call: Call) -> Output:
@@ -69,8 +67,8 @@ def ripgrep(call: Call) -> Output:
     return _search(call, options, files or ["."], search_of)
 
 
-def git_grep(git: Git) -> Output:
-    call, options = git.call, Options(git.call.arguments, _COMMON)
+def git_grep(call: Call) -> Output:
+    options = Options(call.arguments, _COMMON)
     matcher, words = _matcher(call, options)
     outside_git = options.has("--no-index") and not options.has("--exclude-standard")
     ignored = outside_git or options.has("--no-exclude-standard")
@@ -84,16 +82,6 @@ def git_grep(git: Git) -> Output:
 
     paths = [word for word in words if os.path.exists(call.path(word))]
     return None if options.has("-L") else _search(call, options, paths or ["."], search_of)
-
-
-def narrow(search: SearchFolder, globs: list[str], types: list[str]) -> None:
-    """As ripgrep does with `--glob` and `--type`."""
-    globs = [each for glob in globs for each in braces(glob)]
-    search.included = [glob for glob in globs if not glob.startswith("!")]
-    search.excluded = [glob[1:] for glob in globs if glob.startswith("!")]
-    search.globs_override = bool(search.included)
-    if not search.included:
-        search.included = [glob for name in types for glob in _TYPES.get(name, [f"*.{name}"])]
 
 
 def _matcher(call: Call, options: Options) -> tuple[Matcher, list[str]]:
@@ -128,8 +116,6 @@ def _search(
     call: Call, options: Options, words: list[str], search_of: Callable[[str], SearchFolder]
 ) -> Output:
     if options.has(_NAMES):
-        from ..searching import files_found
-
         searches = [search_of(call.path(word)) for word in words]
         return lambda: "\n".join(files_found(searches, call.world))
     for word in () if options.has(_NOTHING) else words:

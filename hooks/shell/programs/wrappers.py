@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...effects.kinds import UNKNOWN
+from ...effects.paths import UNKNOWN
 from ..options import Options
 from ..scope import Matched
 

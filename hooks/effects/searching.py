@@ -7,17 +7,28 @@ import os
 from ...state.config.secret_files import start_of
 from ...state.files import real_path
 from ...state.project import is_checkout
-from ..effects.paths import own_files, selected_by
-from .repository import repository_at
+from .paths import braces, own_files, selected_by
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from ..effects.kinds import SearchFolder
-    from .scope import World
+    from .kinds import SearchFolder
+    from .world import World
 
 MOST_FILES_READ = 2000
+# ripgrep's file types that take in a secret. Any other is taken for the file ending of its name.
+_TYPES = {"sh": [".env", "*.env"], "config": ["*.conf", "*.ini"], "yaml": ["*.yml", "*.yaml"]}
+
+
+def narrow(search: SearchFolder, globs: list[str], types: list[str]) -> None:
+    """As ripgrep does with `--glob` and `--type`."""
+    globs = [each for glob in globs for each in braces(glob)]
+    search.included = [glob for glob in globs if not glob.startswith("!")]
+    search.excluded = [glob[1:] for glob in globs if glob.startswith("!")]
+    search.globs_override = bool(search.included)
+    if not search.included:
+        search.included = [glob for name in types for glob in _TYPES.get(name, [f"*.{name}"])]
 
 
 def files_found(searches: list[SearchFolder], world: World) -> Iterator[str]:
@@ -45,7 +56,7 @@ def _is_passed_over(path: str, top: str, search: SearchFolder, world: World) -> 
         return False
     if not search.hidden and f"{os.sep}." in path[len(top) :]:
         return True
-    repository = repository_at(os.path.dirname(path), world)
+    repository = world.repository_at(os.path.dirname(path))
     if search.ignored or not is_checkout(repository.checkout):
         return False
     return repository.is_ignored(path) if search.untracked else not repository.is_tracked(path)

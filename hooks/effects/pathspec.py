@@ -7,7 +7,7 @@ import os
 from ...state.files import real_path
 from ...state.project import ancestors
 from ...state.text import usable
-from ..effects.paths import wildcard
+from .paths import wildcard
 
 _FROM_TOP = (":/", ":(top)")
 _EXCLUDING = (":!", ":^", ":(exclude)")

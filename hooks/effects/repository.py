@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from ...state.errors import GitFailed
-from ...state.files import content_of, real_path
+from ...state.files import content_of
 from ...state.project import ancestors, common_git_folder, git_folder, is_checkout, is_within
 from ...state.text import usable
-from ..effects.paths import real_place
+from .paths import real_place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .pathspec import Pathspec
-    from .scope import World
 
 _SECONDS_FOR_GIT = 4
 
@@ -169,18 +168,3 @@ class Repository:
         if head.endswith("/.invalid"):  # The reftable format keeps it elsewhere.
             return self.ask("symbolic-ref", "--short", "-q", "HEAD").strip() or None
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
-
-
-def repository_at(folder: str, world: World) -> Repository:
-    """Outside any repository, one that has no branch and no changes."""
-    key = ("repository", folder, len(world.repositories))
-    if key not in world.remembered:
-        real = real_path(folder)
-        holds_git = (
-            each for each in ancestors(real) if each in world.repositories or is_checkout(each)
-        )
-        checkout = next(holds_git, None)
-        if checkout and checkout not in world.repositories:
-            world.repositories[checkout] = Repository(checkout)
-        world.remembered[key] = world.repositories[checkout] if checkout else Repository(real)
-    return world.remembered[key]

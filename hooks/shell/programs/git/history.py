@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
-from ....state.files import real_path
-from ....state.project import is_checkout
-from ...effects.kinds import Commit, Push, SkipHooks
-from ...effects.paths import wildcard
-from ..options import Options
-from ..repository import Repository, Work
+from .....state.files import real_path
+from .....state.project import is_checkout
+from ....effects.kinds import Commit, Push, SkipHooks
+from ....effects.paths import wildcard
+from ....effects.repository import Repository, Work
+from ...options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..scope import Output
-    from .git import Git
+    from ...scope import Output
+    from .command import Git
 
 _COMMIT = (
     "-m --message -F --file -C -c --reuse-message --reedit-message --author --date --fixup "

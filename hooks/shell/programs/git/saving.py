@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from ...effects.kinds import DropStash, Read, ReadFolder
-from ..options import Options
-from ..repository import Work
-from ..scope import Matched
+from ....effects.kinds import DropStash, Read, ReadFolder
+from ....effects.repository import Work
+from ...options import Options
+from ...scope import Matched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .git import Git
+    from .command import Git
 
 
 def add(git: Git) -> None:

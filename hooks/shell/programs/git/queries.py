@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 
-from ...effects.kinds import UNKNOWN
-from ..options import Options
-from ..scope import Committed
+from ....effects.paths import UNKNOWN
+from ...options import Options
+from ...scope import Committed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from ..scope import Output
-    from .git import Git
+    from ...scope import Output
+    from .command import Git
 
 _VALUED = "-S -G -L --grep --author --format --pretty -n --output"
 _NO_CONTENT = "--stat --name-only --name-status --numstat --shortstat --quiet -s --no-patch -e -t"
@@ -43,14 +43,16 @@ def show(git: Git) -> Output:
 
 
 def list_files(git: Git) -> Output:
-    options, repository = Options(git.call.arguments), git.repository
+    options = Options(git.call.arguments)
 
     def tracked() -> str:
         flags = [name for name, _ in options.given if name in _LISTINGS]
-        return "\n".join(_selected(git, repository.listed(*flags), options.operands or ["."]))
+        return "\n".join(_selected(git, git.repository.listed(*flags), options.operands or ["."]))
 
     def status() -> str:
-        lines = (f"{code} {_relative(git, path)}" for path, code in repository.changes().items())
+        lines = (
+            f"{code} {_relative(git, path)}" for path, code in git.repository.changes().items()
+        )
         return "\n".join(lines)
 
     if git.subcommand == "ls-files":
@@ -64,6 +66,12 @@ def name(git: Git) -> Output:
         return git.repository.checkout
     as_name = git.subcommand == "symbolic-ref" or "--abbrev-ref" in arguments
     return git.repository.branch if as_name and "HEAD" in arguments else None
+
+
+def grep(git: Git) -> Output:
+    from ..search import git_grep
+
+    return git_grep(git.call)
 
 
 def run_inside(git: Git) -> None:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 import re
 
-from ....state.files import real_path
-from ...effects.kinds import Discard, Restore, Run
-from ...effects.paths import selected_by
-from ..options import Options
-from ..repository import Repository, repository_at
-from ..scope import Matched
+from .....state.files import real_path
+from ....effects.kinds import Discard, Restore, Run
+from ....effects.paths import selected_by
+from ....effects.repository import Repository
+from ...options import Options
+from ...scope import Matched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from .git import Git
+    from .command import Git
 
 _NEW_BRANCH = "-b -B -c -C --create --force-create --orphan"
 _KEEPS_CHANGES = "--ours --theirs -m --merge -p --patch"
@@ -126,7 +126,7 @@ def worktree(git: Git) -> None:
         named = options.value("-b -B") or start or os.path.basename(folder)
         made.branch = None if options.has("--detach -d") else git.branch_named(named)
     elif verb == "remove" and options.has("-f --force"):
-        removed = repository_at(folder, git.call.world)
+        removed = git.call.world.repository_at(folder)
         if removed.checkout == folder:
             git.call.emit(Discard(removed, list(removed.unsaved(removed.saved))))
 

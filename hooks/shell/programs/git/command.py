@@ -1,0 +1,42 @@
+"""One git command, and what its words mean in its repository."""
+
+from __future__ import annotations
+
+from ....effects.paths import UNKNOWN
+from ...scope import UNSET
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ....effects.pathspec import Pathspec
+    from ....effects.repository import Repository
+    from ...call import Call
+
+
+class Git:
+    """One git command. `settings` are those given with `-c`."""
+
+    def __init__(self, call: Call, subcommand: str, settings: dict[str, str]) -> None:
+        self.call = call
+        self.subcommand = subcommand
+        self.settings = settings
+        self._folder = call.scope.folder
+
+    @property
+    def repository(self) -> Repository:
+        return self.call.world.repository_at(self._folder)
+
+    def config(self, key: str) -> str:
+        return self.settings.get(key.lower()) or self.repository.config(key)
+
+    def pathspec(self, words: list[str]) -> Pathspec:
+        from ....effects.pathspec import Pathspec
+
+        return Pathspec(words, self.call.scope.folder, self.repository.checkout)
+
+    def branch_named(self, word: str) -> str | None:
+        if word in ("-", "@{-1}"):
+            earlier = ("rev-parse", "--abbrev-ref", "@{-1}")
+            return self.repository.previous or self.repository.ask(*earlier).strip() or None
+        if word in ("HEAD", "@"):
+            return self.repository.branch
+        return None if UNKNOWN in word or UNSET in word else word.removeprefix("refs/heads/")
