@@ -1,5 +1,29 @@
-"""Task files: each format is one reader that yields the same tasks."""
+"""Task files: each family of formats has one reader, and all yield the same tasks.
 
-from .loading import TaskFile, read_task_file
+The parsers are slow to import, and most commands read no task file, so they are loaded on use.
+"""
 
-__all__ = ["TaskFile", "read_task_file"]
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+from .model import READ_AS, TaskFile
+
+__all__ = ["READ_AS", "TaskFile", "current_digest", "read_task_file"]
+
+
+def read_task_file(
+    path: Path, tag: str | None = None, read_as: str | None = None, known: Collection[str] = ()
+) -> TaskFile:
+    """`known` has titles from an earlier session. The file is read in the way that keeps them."""
+    from .loading import contents_of, read_contents
+
+    return read_contents(path, contents_of(path), tag, read_as, known)
+
+
+def current_digest(path: Path) -> str:
+    """As `TaskFile.digest` would be now. Raises if the file or folder cannot be read."""
+    from .loading import contents_of, digest_of
+
+    return digest_of(contents_of(path))

@@ -1,93 +1,200 @@
-"""Markdown checklists: TODO.md, fix_plan.md, spec-kit's tasks.md."""
+"""Markdown as a tree of blocks, and what tasks of every Markdown format hold: boxes and checks.
+
+Inline markup stays as typed.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from textwrap import dedent
+from dataclasses import dataclass, field
+from itertools import accumulate
 
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block
+
+from ...state.sessions.tasks import MOST_TASKS
 from ...state.text import one_line
-from .checkboxes import CHECKBOX, CHECKLIST_LINE, DONE_MARKS, UNCLEAR_MARKS
-from .markdown_checks import VERIFY_LABEL, check_of
-from .markdown_ids import lift_ids
-from .markdown_tree import Block, parse_markdown
-from .model import Draft, Item, Progress, Reading, Refusal, paragraphs
+from .model import DEEPEST_NESTING, Edit, Reading, check_shape, too_many_tasks
 
-# A wrapped title goes on. A new sentence, a tag or a label such as `files:`, starts the details.
-_NEW_THOUGHT = re.compile(r"\s*+[*_]{0,2}(?:[A-Z][a-z]|</?[a-z]+>|[\w ]{1,30}[*_]{0,2}:)")
-_STRUCK_OUT = re.compile(r"(?:\S{1,15}[0-9]:? )?~~[^~]+~~(?:\s*[-(\u2013\u2014].*)?$")
+DONE_MARKS = frozenset("xX✓✔✅")
+# Tools disagree on these: to some `[-]` is cancelled, and to as many it is in progress.
+UNCLEAR_MARKS = frozenset("-~>")
+_MARKS = re.escape("".join(sorted({*DONE_MARKS, *UNCLEAR_MARKS, *"/!?"})))
+# What follows must not make it a link. Kiro puts a star after the box of an optional task.
+_BOX = rf"\[[ \xa0]?([{_MARKS}]?)[ \xa0]?\](?![(\[:])(?:\\?\*(?=\s))?"
+CHECKBOX = re.compile(_BOX)
+CHECKLIST_LINE = re.compile(rf"[ \t>]*+(?:(?:[-*+]|[0-9]{{1,9}}[.)])[ \t\xa0]*+)++{_BOX}")
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
+_CRAMPED_BOX = re.compile(r"^([ \t]*+[-*+])\xa0?(?=\[[ xX]\] )", re.MULTILINE)
+VERIFY_LABEL = re.compile(r"(\*\*|__|\*|_)?verify(?:\1)? ?:(?:\1)?\s*", re.IGNORECASE)
+_CODE = re.compile(r"(`++)(.+?)(?<!`)\1(?!`)")
+_JOINER = re.compile(r"[\s,]*+(?:and\s|then\s|&&)?\s*+(?=`)")
+_SENTENCE = re.compile(
+    r"[A-Z][a-z]*,? |[^\x00-\x7f]|https?://"
+    r"|(?:the|that|an?|all|it|no|each|every|tests|check|ensure|confirm|manually|run) "
+)
+_PASSES = re.compile(r"(?:(?:should|must) )?(?:pass(?:es)?|succeeds?|exits? (?:with )?0)")
 
 
-def read(text: str, reading: Reading) -> Draft:
-    document, lines = parse_markdown(text), text.split("\n")
-    headings: dict[str, str] = {}
-    items: list[Item] = []
-    for block in document.children:
-        if block.kind == "heading":
-            headings = {tag: title for tag, title in headings.items() if tag < block.tag}
-            headings[block.tag] = one_line(block.text)
+@dataclass(slots=True)
+class Block:
+    kind: str  # markdown-it's name: list_item, paragraph, heading, fence...
+    start: int  # Lines, from 0, without the end.
+    end: int
+    tag: str = ""
+    text: str = ""
+    number: str = ""  # Of an item in a numbered list.
+    children: list[Block] = field(default_factory=list)
+
+    @property
+    def lead(self) -> str:
+        """The text with which a list item starts. Above a `---`, that is a heading."""
+        first = self.children[0] if self.kind == "list_item" and self.children else None
+        return first.text if first and first.kind in ("paragraph", "heading") else ""
+
+    @property
+    def box(self) -> re.Match[str] | None:
+        return CHECKBOX.match(self.lead)
+
+    def walk(self) -> Iterator[Block]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+class Document:
+    def __init__(self, text: str) -> None:
+        front = _FRONT_MATTER.match(text)
+        self.front_matter = front[1] if front else ""
+        self.body_start = self.front_matter.count("\n") + 2 if front else 0
+        self.lines = text.split("\n")
+        self.line_starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
+        body = "\n" * self.body_start + "\n".join(self.lines[self.body_start :])
+        self.blocks = _parse(body).children
+
+    @property
+    def title(self) -> Block | None:
+        """The first heading, if it is the only one of the top level."""
+        headings = [block for block in self.blocks if block.kind == "heading"]
+        levels = [heading.tag for heading in headings]
+        return headings[0] if levels[:1] == ["h1"] and levels.count("h1") == 1 else None
+
+    def text_of(self, start: int, end: int) -> str:
+        return "\n".join(self.lines[start:end])
+
+    def ticks(self, block: Block) -> list[Edit]:
+        """What ticks the box of this list item or heading."""
+        line = block.children[0].start if block.children else block.start
+        box = CHECKBOX.search(self.lines[line])
+        if not box or box[1] in DONE_MARKS:
+            return []
+        start = self.line_starts[line] + box.start() + 1
+        return [Edit(start, start + box[0].index("]") - 1, "x")]
+
+
+def boxes_in(blocks: list[Block]) -> list[Block]:
+    """The list items that have a checkbox, at any depth."""
+    return [each for block in blocks for each in block.walk() if each.box]
+
+
+def _parse(text: str) -> Block:
+    # Past maxNesting the parser drops text silently, so our own limit has to come first.
+    parser = MarkdownIt("commonmark", {"maxNesting": 4 * DEEPEST_NESTING})
+    parser.disable(["inline", "text_join", "reference"])
+    parser.block.ruler.before("code", "limits", _Limits())
+    parser.block.ruler.at("html_block", _comment, {"alt": ["paragraph", "blockquote"]})
+    path = [Block("document", 0, 0)]
+    for token in parser.parse(_CRAMPED_BOX.sub(r"\1 ", text)):
+        if token.nesting < 0:
+            path.pop()
+        elif token.type == "inline":
+            path[-1].text = token.content
         else:
-            items += _items(block, list(headings.values()), lines, reading)
-    if not items:
-        raise Refusal("there are no tasks: checkboxes in code blocks and comments do not count.", 1)
-    lift_ids(items, reading)
-    return Draft(items)
+            start, end = token.map or (0, 0)
+            block = Block(token.type.removesuffix("_open"), start, end, token.tag, token.content)
+            block.number = token.info if block.kind == "list_item" else ""
+            path[-1].children.append(block)
+            if token.nesting > 0:
+                path.append(block)
+    return path[0]
 
 
-def _items(block: Block, context: list[str], lines: list[str], reading: Reading) -> Iterator[Item]:
-    if box := CHECKBOX.match(block.lead):
-        if block.lead[box.end() :].strip():
-            yield _item(block, box, context, lines, reading)
-        else:
-            reading.warn(block.start + 1, "this checkbox has no text, so it is not a task.")
-        return
-    if cause := _overlooked(block):
-        reading.warn(block.start + 1, cause)
-    if block.lead:
-        context = [*context, one_line(block.lead)]
-    for child in block.children:
-        yield from _items(child, context, lines, reading)
+def _comment(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """CommonMark would also hide a list that follows `<summary>` with no blank line between."""
+    hides = state.src.startswith(("<!--", "<pre"), state.bMarks[line] + state.tShift[line])
+    return hides and html_block(state, line, end, silent)
 
 
-def _overlooked(block: Block) -> str | None:
-    """What Markdown does not read as its writer probably meant it."""
-    if block.kind == "paragraph" and VERIFY_LABEL.match(block.text):
-        return "this check is not run. Indent it under its task."
-    lines = block.text.splitlines()
-    if not any(map(CHECKLIST_LINE.match, lines)):
-        return None
-    if block.kind in ("paragraph", "code_block"):
-        return "the checkboxes here are not a list. Check the indent, and put a blank line above."
-    never_closed = {
-        "fence": len(lines) == block.end - block.start - 1,
-        "html_block": block.text.lstrip().startswith("<!--") and "-->" not in block.text,
-    }
-    if never_closed.get(block.kind):
-        return "this fence or comment is never closed, so the checkboxes below it are not tasks."
-    return None
+class _Limits:
+    """A parser rule that matches nothing. It runs before each block, so can stop a parse early."""
+
+    def __init__(self) -> None:
+        self._tasks = 0
+
+    def __call__(self, state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
+        check_shape(state.level // 2, len(state.tokens), line + 1)
+        if state.level == 2 and state.tokens[-1].type == "list_item_open":
+            box = CHECKBOX.match(state.src, state.bMarks[line] + state.tShift[line])
+            self._tasks += bool(box)
+            if self._tasks > MOST_TASKS:
+                raise too_many_tasks(line + 1)
+        return False
 
 
-def _item(
-    block: Block, box: re.Match[str], context: list[str], lines: list[str], reading: Reading
-) -> Item:
-    first, *more = block.lead[box.end() :].strip().split("\n")
-    wrapped = next((i for i, line in enumerate(more) if _NEW_THOUGHT.match(line)), len(more))
-    title = re.sub(r"<!--[^<>]*-->", "", " ".join([first, *more[:wrapped]])).strip() or first
-    body = dedent("\n".join(lines[block.start + 1 + wrapped : block.end])).strip("\n").rstrip()
-    return Item(
-        title,
-        block.start + 1,
-        details=paragraphs(f"Section: {' > '.join(context)}" if context else "", body),
-        verify=check_of(block, reading),
-        progress=_progress(box[1], title, block.start + 1, reading),
+def check_of(task: Block, reading: Reading, in_prose: bool = False) -> str | None:
+    """Its `Verify:` lines. `in_prose`, most of those are for a reader, so only code is run."""
+    commands = list(_commands(task, task.start, reading, in_prose))
+    if len(commands) < 2:
+        return commands[0] if commands else None
+    return " && ".join(
+        f"(\n{each}\n)" if re.search("[;|&#\n]", each) else each for each in commands
     )
 
 
-def _progress(mark: str, title: str, line: int, reading: Reading) -> Progress:
-    if mark in DONE_MARKS:
-        return "done"
-    if _STRUCK_OUT.match(title):
-        return "left out"
-    if mark in UNCLEAR_MARKS:
-        reading.warn(line, f"[{mark}] is read as open. To leave a task out, ~~strike its title~~.")
-    return "open"
+def _commands(parent: Block, title_line: int, reading: Reading, in_prose: bool) -> Iterator[str]:
+    for block, after in zip(parent.children, [*parent.children[1:], None], strict=False):
+        yield from _commands(block, title_line, reading, in_prose)
+        if block.kind not in ("paragraph", "heading"):
+            continue
+        for index, line in enumerate(map(str.strip, block.text.split("\n")), block.start):
+            box = CHECKBOX.match(line)
+            text = line[box.end() :].lstrip() if box else line
+            if index != title_line and (label := VERIFY_LABEL.match(text)):
+                stated = text[label.end() :]
+                if label[1] and label[0].count(label[1]) == 1:
+                    stated = stated.removesuffix(label[1])
+                commands = (
+                    _inline(stated, index + 1, reading, in_prose) if stated else _below(after)
+                )
+                if not commands:
+                    cause = "this is no command, so it is not run. Write: Verify: `command`"
+                    reading.warn(index + 1, cause)
+                yield from commands
+
+
+def _below(block: Block | None) -> list[str]:
+    """The commands in a fence or a list under a bare `Verify:`."""
+    if block is None:
+        return []
+    if block.kind == "fence":
+        script = re.sub(r"^\$ ", "", block.text, flags=re.MULTILINE).strip()
+        return [f"set -e\n{script}" if "\n" in script else script] if script else []
+    spans = [_CODE.match(item.lead) for item in block.children]
+    return [span[2].strip() for span in spans if span] if all(spans) else []
+
+
+def _inline(stated: str, line: int, reading: Reading, in_prose: bool) -> list[str]:
+    text = re.sub(r"^\*\*(.+)\*\*$", r"\1", stated)
+    if "`" not in text:
+        return [] if in_prose or _SENTENCE.match(text) else [text]
+    # In a sentence, a shell would run whatever is in backticks, so only leading code is taken.
+    text, commands, end = re.sub(r"^[Rr]un:? ", "", text), [], 0
+    while (joiner := _JOINER.match(text, end)) and (span := _CODE.match(text, joiner.end())):
+        commands.append(span[2].strip())
+        end = span.end()
+    if commands and (rest := text[end:].strip(" .")):
+        if in_prose and not _PASSES.fullmatch(rest):
+            return []
+        reading.warn(line, f"only the exit code is checked, not {one_line(rest, 40)!r}.")
+    return list(filter(None, commands))

@@ -2,27 +2,52 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from ...state.sessions.tasks import MOST_TASKS, TaskList
 
 MOST_BYTES = 10 * 1024 * 1024
 DEEPEST_NESTING = 50
 # Ten megabytes of `1,1,1` would take gigabytes once parsed.
 MOST_PARTS = 1_000_000
 
+# The values of --read-as, and what each means.
+READ_AS = {
+    "headings": "each task heading is a task",
+    "checkboxes": "each checkbox is a task",
+    "positions": "each checkbox is a task, numbered by its position",
+    "bullets": "each list item is a task",
+    "task": "the whole file is one task",
+    "yaml": "the file is YAML or JSON",
+}
+
 Progress = Literal["open", "done", "left out"]
+_DONE = re.compile(
+    r"(?:done|closed|completed?|finished|passed|passing|verified|resolved|implemented)\b(?! ?\?)"
+)
+_LEFT_OUT = re.compile(r"(?:cancell?ed|deferred|tombstone|skipped|won.?t.?(?:fix|do)|dropped)\b")
 
 
 class Refusal(Exception):
     """Why the file cannot be used. `read_task_file` adds its name."""
 
-    def __init__(self, cause: str, line: int | None = None) -> None:
+    def __init__(self, cause: str, line: int | None = None, file: str = "") -> None:
         super().__init__(cause)
-        self.cause, self.line = cause, line
+        self.cause, self.line, self.file = cause, line, file
 
 
 class BadSyntax(Refusal):
     """The text is not YAML or JSON, so it may yet be something else."""
+
+
+class Edit(NamedTuple):
+    """Offsets are in the text as read: without a BOM, and with plain newlines."""
+
+    start: int
+    end: int
+    text: str
 
 
 @dataclass
@@ -36,8 +61,12 @@ class Item:
     verify: str | None = None
     timeout: float | None = None
     needs: dict[str, int] = field(default_factory=dict)  # Each id, with the line that names it.
+    # Ids that the file only implies that it needs. Any that is unknown or circular is dropped.
+    follows: list[str] = field(default_factory=list)
     progress: Progress = "open"
     rank: float = 0  # Lower is worked sooner. Equals stay in file order.
+    ticks: list[Edit] = field(default_factory=list)  # What would mark it done, if anything can.
+    file: str = ""  # Its name, in a folder of tasks.
 
 
 @dataclass
@@ -52,19 +81,40 @@ class Draft:
 
 
 @dataclass
+class TaskFile:
+    task_list: TaskList
+    format_name: str
+    digest: str
+    remarks: list[str]
+    items: dict[str, Item]  # By task id.
+    way: str  # As --read-as names it.
+
+
+@dataclass
 class Reading:
-    """What the user asked for, and what to tell them afterwards."""
+    """What is being read, and what to tell the user afterwards."""
 
+    text: str = ""
     tag: str | None = None
+    file: str = ""  # Its name, in a folder of tasks.
     notes: list[str] = field(default_factory=list)
-    warnings: list[tuple[int, str]] = field(default_factory=list)
+    warnings: list[tuple[str, int, str]] = field(default_factory=list)
 
-    def warn(self, line: int, message: str) -> None:
-        self.warnings.append((line, message))
+    def warn(self, line: int, message: str, file: str = "") -> None:
+        self.warnings.append((file or self.file, line, message))
+
+
+def progress_of(status: str) -> Progress:
+    words = re.sub(r"^[\W_]+", "", status.lower())
+    return "done" if _DONE.match(words) else "left out" if _LEFT_OUT.match(words) else "open"
 
 
 def too_deep(line: int) -> Refusal:
     return Refusal(f"nesting goes past the limit of {DEEPEST_NESTING} levels.", line)
+
+
+def too_many_tasks(line: int | None) -> Refusal:
+    return Refusal(f"the list goes past the limit of {MOST_TASKS:,} tasks. Split it.", line)
 
 
 def check_shape(depth: int, parts: int, line: int) -> None:

@@ -1,17 +1,32 @@
-"""agentguard's own format."""
+"""agentguard's own format: its keys, and what a wrong one was meant to be."""
 
 from __future__ import annotations
 
 import re
+from difflib import get_close_matches
+from functools import lru_cache
 from itertools import pairwise
 
 from ...state.errors import AgentguardError
 from ...state.text import one_line
 from ...state.times import parse_duration
-from .keys import LIST_KEYS, TASK_KEYS, nearest_key, warn_of_unknown_keys
+from .marks import flag_edits, title_edits
 from .model import Draft, Item, Reading, Refusal
 from .tree import Node
 
+_LIST_KEYS = ("goal", "verify", "timeout", "protect", "commit", "setup", "tasks")
+_TASK_KEYS = ("id", "title", "details", "verify", "timeout", "needs", "done")
+
+_SYNONYMS = {
+    **dict.fromkeys(("check", "checks", "test", "tests", "run", "command", "cmd"), "verify"),
+    **dict.fromkeys(("validate", "validation", "verification"), "verify"),
+    **dict.fromkeys(("depends", "depends_on", "dependencies", "deps", "after"), "needs"),
+    **dict.fromkeys(("requires", "blocked_by"), "needs"),
+    **dict.fromkeys(("description", "desc", "notes", "body"), "details"),
+    **dict.fromkeys(("completed", "complete", "status", "passes"), "done"),
+    **dict.fromkeys(("name", "task", "summary"), "title"),
+    **dict.fromkeys(("todo", "todos", "steps", "items"), "tasks"),
+}
 _YES_OR_NO = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # Signs that one long command was wrapped on purpose.
 _GOES_ON = re.compile(r"(?:[&|;({,]|\b(?:do|then|else))$")
@@ -21,18 +36,22 @@ _CONTINUES = re.compile(r"[-&|;<>)}]|[0-9]>")
 def recognises(root: Node) -> bool:
     if isinstance(root.value, list):
         return True
-    return any(key in LIST_KEYS or nearest_key(key, ("tasks",)) for key in root.fields)
+    return any(key in _LIST_KEYS or _nearest_key(key, ("tasks",)) for key in root.fields)
 
 
 def read(root: Node, reading: Reading) -> Draft:
     if isinstance(root.value, list):
         return Draft([_item(node, reading) for node in root.items])
-    warn_of_unknown_keys(root, LIST_KEYS, reading)
+    _warn_of_unknown_keys(root, _LIST_KEYS, reading)
+    return with_settings(root, [_item(node, reading) for node in _task_nodes(root)], reading)
+
+
+def with_settings(root: Node, items: list[Item], reading: Reading) -> Draft:
     return Draft(
-        [_item(node, reading) for node in _task_nodes(root)],
+        items,
         goal=_text(root.get("goal"), "goal") or None,
-        verify=_check(root, reading),
-        timeout=_timeout(root),
+        verify=check_of(root, reading),
+        timeout=timeout_of(root),
         protect=[_text(node, "protect") for node in root.get("protect").one_or_many()],
         commit=_yes_or_no(root, "commit"),
         setup=_command(root, "setup", reading),
@@ -42,7 +61,7 @@ def read(root: Node, reading: Reading) -> Draft:
 def _task_nodes(root: Node) -> list[Node]:
     if "tasks" not in root.fields:
         for key, node in root.fields.items():
-            if nearest_key(key, ("tasks",)):
+            if _nearest_key(key, ("tasks",)):
                 raise Refusal(
                     f"unknown key {one_line(key, 60)!r}. Did you mean 'tasks'?", node.line
                 )
@@ -56,36 +75,36 @@ def _task_nodes(root: Node) -> list[Node]:
 
 
 def _item(node: Node, reading: Reading) -> Item:
-    if isinstance(node.value, str):
-        return Item(node.text, node.line)
     if "title" not in node.fields:
-        return Item(_title_with_colon(node, reading), node.line)
-    warn_of_unknown_keys(node, TASK_KEYS, reading)
+        title = node.text if isinstance(node.value, str) else _title_with_colon(node, reading)
+        return Item(title, node.line, ticks=title_edits(node, reading.text))
+    _warn_of_unknown_keys(node, _TASK_KEYS, reading)
     given_id = node.get("id")
     return Item(
         _text(node.fields["title"], "title"),
         node.line,
         id=None if given_id.is_null else _text(given_id, "id"),
         details=_details(node.get("details")),
-        verify=_check(node, reading),
-        timeout=_timeout(node),
+        verify=check_of(node, reading),
+        timeout=timeout_of(node),
         needs={_text(need, "needs"): need.line for need in node.get("needs").one_or_many()},
         progress="done" if _yes_or_no(node, "done") else "open",
+        ticks=flag_edits(node, "done", reading.text),
     )
 
 
 def _title_with_colon(node: Node, reading: Reading) -> str:
     """`- Fix: the parser` is a mapping to YAML, and a title to its writer."""
     keys = list(node.fields)
-    if len(keys) != 1 or keys[0] in TASK_KEYS or not isinstance(node.fields[keys[0]].value, str):
-        typos = [key for key in keys if nearest_key(key, TASK_KEYS) == "title"]
+    if len(keys) != 1 or keys[0] in _TASK_KEYS or not isinstance(node.fields[keys[0]].value, str):
+        typos = [key for key in keys if _nearest_key(key, _TASK_KEYS) == "title"]
         advice = (
             f"Did you mean 'title' for {one_line(typos[0], 60)!r}?"
             if typos
             else "Write '- title: ...' above its other keys, or put the whole line in quotes."
         )
         raise Refusal(f"this task has no title. {advice}", node.line)
-    if keys[0].islower() and (meant := nearest_key(keys[0], ("title", "verify"), synonyms=False)):
+    if keys[0].islower() and (meant := _nearest_key(keys[0], ("title", "verify"), synonyms=False)):
         reading.warn(node.line, f"this line is read as a title. Did you mean the key {meant!r}?")
     return _pair(node)
 
@@ -112,7 +131,7 @@ def _text(node: Node, key: str) -> str:
     return node.text
 
 
-def _check(owner: Node, reading: Reading) -> str | None:
+def check_of(owner: Node, reading: Reading) -> str | None:
     command = _command(owner, "verify", reading)
     if not command and "verify" in owner.fields:
         reading.warn(owner.fields["verify"].line, "'verify' is empty, so nothing is checked.")
@@ -133,7 +152,7 @@ def _command(owner: Node, key: str, reading: Reading) -> str | None:
     return command or None
 
 
-def _timeout(owner: Node) -> float | None:
+def timeout_of(owner: Node) -> float | None:
     node = owner.get("timeout")
     try:
         return None if node.is_null else parse_duration(one_line(_text(node, "timeout"), 60))
@@ -147,3 +166,40 @@ def _yes_or_no(owner: Node, key: str) -> bool:
     if answer is None and not node.is_null:
         raise Refusal(f"{key!r} must be true or false.", node.line)
     return bool(answer)
+
+
+@lru_cache(maxsize=1024)
+def _nearest_key(key: str, known: tuple[str, ...], synonyms: bool = True) -> str | None:
+    typed = key[:60].lower().replace("-", "_")
+    if synonyms and _SYNONYMS.get(typed) in known:
+        return _SYNONYMS[typed]
+    return next(iter(get_close_matches(typed, known, n=1, cutoff=0.7)), None)
+
+
+def _warn_of_unknown_keys(node: Node, known: tuple[str, ...], reading: Reading) -> None:
+    for key, value in node.fields.items():
+        # As in Compose files, `x-` keys are the place for anchors and private notes.
+        if key not in known and not key.startswith("x-"):
+            meant = _nearest_key(key, known)
+            advice = f"Did you mean {meant!r}?" if meant else f"Known here: {', '.join(known)}."
+            reading.warn(value.line, f"unknown key {one_line(key, 60)!r}. {advice}")
+
+
+def means_a_check(key: str) -> bool:
+    """`verify`, a slip for it or another word for it, but not the `verified` of a finished task."""
+    if key in ("check", "command", "cmd", "run"):
+        return True
+    is_near = _nearest_key(key, ("verify",), synonyms=False) is not None
+    return is_near and key[:1] in "vV" and len(key) <= len("verify") + 1
+
+
+def uses_native_keys(root: Node) -> bool:
+    """Whether the file asks for something that only the native format gives."""
+    if root.get("commit").text.lower() in ("true", "yes", "on") or root.get("setup").text:
+        return True
+    keys = root.fields.keys() | task_nodes(root).keys_of_items()
+    return any(key in ("protect", "timeout", "needs") or means_a_check(key) for key in keys)
+
+
+def task_nodes(root: Node) -> Node:
+    return root if root.items else root.get("tasks")

@@ -1,4 +1,4 @@
-"""What the JSON and YAML task lists of other tools have in common.
+"""The JSON and YAML task lists of other tools: Ralph, feature lists, Task Master, ralphy, beads.
 
 Agents write most of these files, and vary the keys, so each field is sought under several names.
 """
@@ -8,13 +8,13 @@ from __future__ import annotations
 import re
 from math import inf
 
-from ...state.text import one_line
-from .keys import means_a_check
-from .model import Draft, Item, Progress, Reading, paragraphs
+from ...state.text import listed, one_line
+from . import native
+from .marks import flag_edits, status_edits
+from .model import Draft, Edit, Item, Progress, Reading, Refusal, paragraphs, progress_of
+from .native import means_a_check, task_nodes, uses_native_keys
 from .tree import Node
 
-_DONE = {"done", "closed", "complete", "completed", "finished", "passed", "passing", "verified"}
-_LEFT_OUT = {"cancelled", "canceled", "deferred", "tombstone", "skipped", "wontfix"}
 _PRIORITIES = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "normal": 2, "low": 3}
 _TITLE_KEYS = ("title", "name", "feature", "story", "description")
 _NEEDS_KEYS = ("dependencies", "dependsOn", "depends_on", "deps", "blockedBy", "blocked_by")
@@ -32,17 +32,187 @@ _SECTIONS = {
     "verify": "Verification",
     "notes": "Notes",
 }
+_FLAG_KEYS = ("passes", "completed", "complete", "passing", "done")
+_NEEDS_OUR_FORMAT = "a check needs agentguard's own format"
+_STORY_KEYS = ("userStories", "user_stories", "stories")
 
 
-def draft_of(root: Node, records: list[Node], reading: Reading, usual_rank: float = inf) -> Draft:
-    """`usual_rank` is for the records that give no priority."""
+def is_ralph(root: Node) -> bool:
+    return isinstance(root.get(*_STORY_KEYS).value, list)
+
+
+def read_ralph(root: Node, reading: Reading) -> Draft:
+    return _draft(root, root.get(*_STORY_KEYS).items, reading)
+
+
+def is_feature_list(root: Node) -> bool:
+    if "features" in root.fields and "tasks" not in root.fields:
+        return isinstance(root.get("features").value, list)
+    keys = _features(root).keys_of_items()
+    is_likely = keys & {"steps", "acceptanceCriteria", "acceptance_criteria"}
+    return "passes" in keys or bool(is_likely and not uses_native_keys(root))
+
+
+def read_feature_list(root: Node, reading: Reading) -> Draft:
+    return _draft(root, _features(root).items, reading)
+
+
+def _features(root: Node) -> Node:
+    return root if root.items else root.get("features", "tasks", "tests", "items")
+
+
+def is_ralphy(root: Node) -> bool:
+    tasks = task_nodes(root)
+    flags = (task.get("completed").text.lower() for task in tasks.items)
+    return "title" in tasks.keys_of_items() and any(
+        flag in ("true", "false", "yes", "no") for flag in flags
+    )
+
+
+def is_unstarted_ralphy(root: Node) -> bool:
+    """`completed` may be left out until a task is."""
+    keys = root.get("tasks").keys_of_items()
+    has_its_keys = "title" in keys and bool(keys & {"completed", "parallel_group", "description"})
+    return has_its_keys and not keys & {"details", "done"} and not uses_native_keys(root)
+
+
+def read_ralphy(root: Node, reading: Reading) -> Draft:
+    """People mix agentguard's keys into it, and a check that they wrote must not be lost."""
+    records = task_nodes(root).items
+    draft = _draft(root, records, reading, flag="completed", runs_checks=True)
+    for item, record in zip(draft.items, records, strict=True):
+        item.needs |= {need.text: need.line for need in record.get("needs").one_or_many()}
+        if record.get("verify").text:
+            item.verify, item.timeout = native.check_of(record, reading), native.timeout_of(record)
+    settings = {
+        key: node
+        for key, node in root.fields.items()
+        if key == "protect" or (node.text and (key != "commit" or uses_native_keys(root)))
+    }
+    whole = native.with_settings(Node(settings, root.line), draft.items, reading)
+    whole.goal = draft.goal
+    return whole
+
+
+def is_task_master(root: Node) -> bool:
+    if "tasks" not in root.fields:
+        return bool(_tagged(root))
+    keys = root.get("tasks").keys_of_items()
+    if "testStrategy" in keys:
+        return True
+    if "passes" in keys:
+        return False
+    return "id" in keys and bool(keys & {"status", "subtasks"}) and not uses_native_keys(root)
+
+
+def read_task_master(root: Node, reading: Reading) -> Draft:
+    records = _chosen_tag(root, reading).get("tasks").items
+    draft = _draft(root, records, reading, _PRIORITIES["medium"], flag=None)
+    ids = {item.id for item in draft.items}
+    for item in draft.items:
+        # `3.2` is a subtask of task 3, and subtasks are their parent's details.
+        needs = {
+            need if need in ids else need.partition(".")[0]: line
+            for need, line in item.needs.items()
+        }
+        item.needs = {need: line for need, line in needs.items() if need != item.id}
+    return draft
+
+
+def _tagged(root: Node) -> dict[str, Node]:
+    return {
+        tag: node for tag, node in root.fields.items() if isinstance(node.get("tasks").value, list)
+    }
+
+
+def _chosen_tag(root: Node, reading: Reading) -> Node:
+    tags = _tagged(root)
+    if "tasks" in root.fields:
+        tags = {"master": root} | tags  # Task Master's own name for an untagged list.
+    choices = listed([f"{tag} ({len(node.get('tasks').items)})" for tag, node in tags.items()], 30)
+    filled = [tag for tag, node in tags.items() if node.get("tasks").items] or list(tags)[:1]
+    if reading.tag is None and len(filled) > 1:
+        raise Refusal(f"it has several tags. Choose one with --tag: {choices}.")
+    tag = filled[0] if reading.tag is None else reading.tag
+    if tag not in tags:
+        raise Refusal(f"it has no tag {tag!r}. Its tags are: {choices}.")
+    if tags[tag] is not root:
+        reading.notes.append(f"Read the tag {one_line(tag)!r}.")
+    return tags[tag]
+
+
+def is_beads(root: Node) -> bool:
+    keys = {key for record in root.one_or_many() for key in record.fields}
+    if not {"id", "title"} <= keys or root.fields.keys() & {"tasks", "features"}:
+        return False
+    return "issue_type" in keys or (
+        "status" in keys and "passes" not in keys and not uses_native_keys(root)
+    )
+
+
+def read_beads(root: Node, reading: Reading) -> Draft:
+    records = [each for each in root.one_or_many() if each.get("_type").text in ("", "issue")]
+    # beads leaves a priority of zero out of some exports.
+    draft = _draft(Node(records, root.line), records, reading, 0, flag=None, status="closed")
+    by_id = {item.id: item for item in draft.items}
+    families: list[tuple[Item, Item]] = []
+    for item, record in zip(draft.items, records, strict=True):
+        item.needs = {}
+        for blocker in _links(record, "blocks", ""):
+            if blocker in by_id:
+                item.needs[blocker] = record.line
+            elif item.progress == "open":
+                # Issues get purged, and may depend on those of other repositories.
+                cause = f"its blocker {one_line(blocker, 64)!r} is not in the file."
+                reading.warn(record.line, f"{cause} It will not wait.")
+        parents = _links(record, "parent-child") or [record.get("parent", "parent_id").text]
+        families += ((by_id[parent], item) for parent in parents if parent in by_id)
+    for parent, child in families:
+        if parent.progress == child.progress == "open" and child.id:
+            parent.follows.append(child.id)
+            child.follows += parent.needs  # In beads, what blocks an epic blocks its children.
+    return draft
+
+
+def _links(record: Node, *kinds: str) -> list[str]:
+    return [
+        link.text or link.get("depends_on_id", "id").text
+        for link in record.get("dependencies").one_or_many()
+        if link.get("type", "dependency_type").text in kinds
+    ]
+
+
+def _draft(
+    root: Node,
+    records: list[Node],
+    reading: Reading,
+    usual_rank: float = inf,
+    flag: str | None = "passes",
+    status: str = "done",
+    runs_checks: bool = False,
+) -> Draft:
+    """`usual_rank` is for records with no priority. `flag` or `status` is the usual done mark."""
     for node in (root, *records):
         for key, value in node.fields.items():
-            if means_a_check(key) and not value.is_null:
-                cause = f"{one_line(key)!r} is not run: a check needs agentguard's own format."
-                reading.warn(value.line, cause)
-    goal = root.get("goal", "description").text or None
-    return Draft([_item(record, usual_rank) for record in records], goal)
+            is_run = runs_checks and key == "verify" and value.text
+            if means_a_check(key) and not value.is_null and not is_run:
+                advice = "write one command as 'verify'" if runs_checks else _NEEDS_OUR_FORMAT
+                reading.warn(value.line, f"{one_line(key)!r} is not run: {advice}.")
+    statuses = (record.get("status").text for record in records)
+    status = next((word for word in statuses if progress_of(word) == "done"), status)
+    items = [_item(record, usual_rank) for record in records]
+    for item, record in zip(items, records, strict=True):
+        item.ticks = _ticks(record, flag, status, reading.text)
+    return Draft(items, root.get("goal", "description").text or None)
+
+
+def _ticks(record: Node, usual_flag: str | None, status: str, text: str) -> list[Edit]:
+    flags = [key for key in _FLAG_KEYS if key in record.fields]
+    if flag := next((key for key in flags if not record.fields[key].is_null), None):
+        return flag_edits(record, flag, text)
+    if "status" in record.fields or not usual_flag:
+        return status_edits(record, "status", status, text)
+    return flag_edits(record, flags[0] if flags else usual_flag, text)
 
 
 def _item(record: Node, usual_rank: float) -> Item:
@@ -63,12 +233,10 @@ def _title(record: Node) -> str:
 
 
 def _progress(record: Node) -> Progress:
-    status = record.get("status").text.lower()
-    if status in _LEFT_OUT:
-        return "left out"
-    flag = record.get("passes", "completed", "complete", "passing", "done")
-    finished = status in _DONE if flag.is_null else flag.text.lower() in ("true", "yes", "1")
-    return "done" if finished else "open"
+    by_status, flag = progress_of(record.get("status").text), record.get(*_FLAG_KEYS)
+    if by_status == "left out" or flag.is_null:
+        return by_status
+    return "done" if flag.text.lower() in ("true", "yes", "1") else "open"
 
 
 def _details(record: Node) -> str:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 from ...state.sessions.tasks import MOST_TASKS, Task, TaskList
 from ...state.text import count, listed, one_line, plain
-from .model import Draft, Item, Reading, Refusal
+from .model import Draft, Item, Reading, Refusal, too_many_tasks
 
 LONGEST_ID = 64
 
 
-def task_list_of(draft: Draft, reading: Reading) -> TaskList:
+def task_list_of(draft: Draft, reading: Reading) -> tuple[TaskList, dict[str, Item]]:
+    """The list, and the item behind each of its ids."""
     kept = [item for item in draft.items if item.progress != "left out"]
     left_out = count(len(draft.items) - len(kept), "cancelled or deferred item")
     if not kept:
@@ -22,29 +24,27 @@ def task_list_of(draft: Draft, reading: Reading) -> TaskList:
     if len(kept) < len(draft.items):
         reading.notes.append(f"Left out {left_out}.")
     by_id = _with_ids(draft.items, reading)
-    gone = {item.id for item in draft.items if item.progress == "left out"}
-    needs = {task_id: _needs(item, by_id, gone, reading) for task_id, item in by_id.items()}
+    names = _names(draft.items, by_id)
+    needs = {task_id: _needs(item, names, by_id, reading) for task_id, item in by_id.items()}
     _refuse_circles(needs, by_id)
+    _add_implied_needs(needs, by_id)
     ranked = sorted(by_id, key=lambda task_id: by_id[task_id].rank)
-    tasks = [_task(task_id, by_id[task_id], needs[task_id]) for task_id in ranked]
+    tasks = [_task(task_id, by_id[task_id], list(needs[task_id])) for task_id in ranked]
     goal = plain(draft.goal) if draft.goal else None
     protect = [plain(pattern) for pattern in draft.protect]
     verify, setup = _runnable(draft.verify, None), _runnable(draft.setup, None)
-    return TaskList(tasks, goal, verify, draft.timeout, protect, draft.commit, setup)
-
-
-def too_many_tasks(line: int) -> Refusal:
-    return Refusal(f"the list goes past the limit of {MOST_TASKS:,} tasks. Split it.", line)
+    return TaskList(tasks, goal, verify, draft.timeout, protect, draft.commit, setup), by_id
 
 
 def _with_ids(items: list[Item], reading: Reading) -> dict[str, Item]:
     explicit: dict[str, Item] = {}
     for item in items:
         if item.id is not None and item.progress != "left out":
-            _check_id(item.id, item.line)
+            _check_id(item.id, item)
             if (first := explicit.setdefault(item.id, item)) is not item:
-                cause = f"duplicate id {item.id!r}: the task on line {first.line} has it too."
-                raise Refusal(cause, item.line)
+                other = one_line(first.file) or f"the task on line {first.line}"
+                cause = f"duplicate id {item.id!r}: {other} has it too."
+                raise Refusal(cause, item.line, item.file)
     spare = (each for each in map(str, itertools.count(len(items) + 1)) if each not in explicit)
     by_id: dict[str, Item] = {}
     for position, item in enumerate(items, 1):
@@ -53,12 +53,13 @@ def _with_ids(items: list[Item], reading: Reading) -> dict[str, Item]:
         task_id = item.id or str(position)
         if item.id is None and task_id in explicit:
             task_id = next(spare)
-            reading.warn(item.line, f"another task has the id {position}, so this is {task_id}.")
+            cause = f"another task has the id {position}, so this is {task_id}."
+            reading.warn(item.line, cause, item.file)
         by_id[task_id] = item
     return by_id
 
 
-def _check_id(task_id: str, line: int) -> None:
+def _check_id(task_id: str, item: Item) -> None:
     """Ids go into shell commands and one-line messages."""
     faults = {
         "is empty": not task_id,
@@ -68,38 +69,83 @@ def _check_id(task_id: str, line: int) -> None:
     }
     for fault, found in faults.items():
         if found:
-            raise Refusal(f"the id {task_id[:LONGEST_ID]!r} {fault}.", line)
+            raise Refusal(f"the id {task_id[:LONGEST_ID]!r} {fault}.", item.line, item.file)
+
+
+def _names(items: list[Item], by_id: dict[str, Item]) -> dict[str, list[str]]:
+    """The ids that a need may mean by a title, or by its label (`1.2: Title`).
+
+    The names of an item that is left out mean none.
+    """
+    labels: dict[str, list[str]] = defaultdict(list)
+    titles: dict[str, list[str]] = defaultdict(list)
+    for task_id, item in by_id.items():
+        labels[_as_name(item.title.partition(": ")[0])].append(task_id)
+        titles[_as_name(item.title)].append(task_id)
+    gone = (item for item in items if item.progress == "left out")
+    nothing = {_as_name(name): [] for item in gone for name in (item.title, item.id) if name}
+    return nothing | labels | titles
+
+
+def _as_name(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 def _needs(
-    item: Item, by_id: dict[str, Item], gone: set[str | None], reading: Reading
-) -> list[str]:
+    item: Item, names: dict[str, list[str]], by_id: dict[str, Item], reading: Reading
+) -> dict[str, int]:
+    needs: dict[str, int] = {}
     for need, line in item.needs.items():
-        if need in by_id:
-            continue
-        shown = repr(one_line(need, LONGEST_ID))
-        if need not in gone:
-            cause = f"this task needs {shown}, but no task has that id. Ids: {listed(list(by_id))}."
-            raise Refusal(cause, line)
-        if item.progress == "open":
-            reading.warn(line, f"this task needs {shown}, which is left out. It will not wait.")
-    return [need for need in item.needs if need in by_id]
+        meant = [need] if need in by_id else names.get(_as_name(need))
+        wish = f"this task needs {one_line(need, LONGEST_ID)!r}"
+        if meant is None:
+            cause = f"{wish}, but no task has that id or title. Ids: {listed(list(by_id))}."
+            raise Refusal(cause, line, item.file)
+        if len(meant) > 1:
+            cause = f"{wish}, which is the title of tasks {listed(meant)}. Name one by its id."
+            raise Refusal(cause, line, item.file)
+        if meant:
+            needs[meant[0]] = line
+        elif item.progress == "open":
+            reading.warn(line, f"{wish}, which is left out. It will not wait.", item.file)
+    return needs
 
 
-def _refuse_circles(needs: dict[str, list[str]], by_id: dict[str, Item]) -> None:
+def _refuse_circles(needs: dict[str, dict[str, int]], by_id: dict[str, Item]) -> None:
+    if circle := _circle_in(needs):
+        shown = circle if len(circle) <= 10 else [*circle[:8], "...", circle[-1]]
+        cause = f"circular needs: {' -> '.join(shown)}. Remove one of them."
+        raise Refusal(cause, needs[circle[0]][circle[1]], by_id[circle[0]].file)
+
+
+def _add_implied_needs(needs: dict[str, dict[str, int]], by_id: dict[str, Item]) -> None:
+    implied = {
+        (task_id, other)
+        for task_id, item in by_id.items()
+        for other in item.follows
+        if other in by_id and other not in needs[task_id] and task_id not in needs[other]
+    }
+    for task_id, item in by_id.items():
+        needs[task_id] |= {
+            other: item.line for other in item.follows if (task_id, other) in implied
+        }
+    while implied and (circle := _circle_in(needs)):
+        task_id, other = next(pair for pair in itertools.pairwise(circle) if pair in implied)
+        del needs[task_id][other]
+
+
+def _circle_in(needs: dict[str, dict[str, int]]) -> list[str]:
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
-        circle: list[str] = error.args[1][::-1]
-        shown = circle if len(circle) <= 10 else [*circle[:8], "...", circle[-1]]
-        line = by_id[circle[0]].needs[circle[1]]
-        raise Refusal(f"circular needs: {' -> '.join(shown)}. Remove one of them.", line) from None
+        return error.args[1][::-1]
+    return []
 
 
 def _task(task_id: str, item: Item, needs: list[str]) -> Task:
     title = " ".join(plain(item.title).split())
     if not title:
-        raise Refusal("this task has no title.", item.line)
+        raise Refusal("this task has no title.", item.line, item.file)
     done = item.progress == "done"
     return Task(
         task_id,

@@ -12,7 +12,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["agentguard"]):
-    from agentguard.orchestrator.taskfiles import markdown, read_task_file, yaml_tree  # noqa: F401
+    from agentguard.orchestrator.taskfiles import loading, read_task_file  # noqa: F401
     from agentguard.state.errors import AgentguardError
     from agentguard.state.sessions.tasks import working_order
 

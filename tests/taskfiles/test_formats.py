@@ -107,7 +107,7 @@ def test_tags(read, refusal):
 
 
 @pytest.mark.parametrize(
-    "text", ["Just prose.", '{"name": "pkg"}', "id,title\n1,a", "# Plan\n\nText: a: b\n* c"]
+    "text", ["Just prose.", '{"name": "pkg"}', "id,title\n1,a", "# Plan\n\nText: a: b"]
 )
 def test_an_unknown_format_lists_the_known_ones(refusal, text):
     message = refusal(text)
