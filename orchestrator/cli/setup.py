@@ -54,11 +54,10 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Prove that the registered hooks work, or say why not. Exits 1 on a fault."""
-    from ..hosts.settings import registered_commands
     from ..setup.doctor import examine
 
     project = this_project()
-    in_use = [name for name, each in HOSTS.items() if registered_commands(each, Path(project.root))]
+    in_use = [name for name, each in HOSTS.items() if each.registrations(Path(project.root))]
     names = [host.value] if host else in_use or ["claude"]
     found = [(name, finding) for name in names for finding in examine(HOSTS[name], project)]
     ok = not any(finding.level == "fault" for _, finding in found)

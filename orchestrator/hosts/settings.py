@@ -1,65 +1,111 @@
-"""A host's JSON settings file, and our entries in it."""
+"""A host that keeps its hooks in the user's JSON settings, and our entries there."""
 
 from __future__ import annotations
 
-import json
-import os
 import re
 import shlex
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ...state.errors import AgentguardError
-from ...state.files import real_path, replace_file
-from .base import SCOPES, Host, Json
+from .base import Changes, Commands, Finding, Host, Json, Scope, all_of, can_start
+from .settings_file import SettingsFile, parse_settings, read_settings, write_settings
 
-SettingsHost = Host
+__all__ = ["parse_settings", "write_settings"]
+
 _OUR_COMMAND = re.compile(r"(?:^|[\s/\\'\"])agentguard(?:\.exe)?['\"]? hook(?:\s|$)")
+_HINDERING_KEYS = ("async", "if")
 
 
-def read_settings(path: Path) -> Json:
-    """Empty if there is no file. One that cannot be understood is never written over."""
-    try:
-        return parse_settings(path.read_text("utf-8-sig")) if path.exists() else {}
-    except (OSError, ValueError, RecursionError) as error:
-        raise AgentguardError(
-            f"{path} cannot be read as settings: {error}. It was left as it is. Make it plain "
-            "JSON, without comments or trailing commas, and try again."
-        ) from None
+class SettingsHost(Host):
+    timeout_unit = 1  # What the host counts for a second.
+    settings_may_have_comments = False
 
+    def permission_rules(self) -> list[str]:
+        """What the host's `permissions.allow` needs, if it has one."""
+        return []
 
-def parse_settings(text: str) -> Json:
-    settings = json.loads(text.strip() or "{}")
-    _require(settings, dict, "the top level")
-    _require(settings.get("permissions", {}), dict, "permissions")
-    _require(settings.get("permissions", {}).get("allow", []), list, "permissions.allow")
-    _require(settings.get("env", {}), dict, "env")
-    for event, groups in _require(settings.get("hooks", {}), dict, "hooks").items():
-        for group in _require(groups, list, f"hooks.{event}"):
-            handlers = _require(group, dict, f"each entry of hooks.{event}").get("hooks", [])
-            for handler in _require(handlers, list, f"`hooks` in hooks.{event}"):
-                _require(handler, dict, f"each hook in hooks.{event}")
-    return settings
+    def permissions_path(self, root: Path, scope: Scope) -> Path | None:
+        """A permission in the shared file is ignored until the folder is trusted; hooks are not."""
+        path = self.settings_path(root, "local" if scope == "project" else scope)
+        return path if self.permission_rules() else None
 
+    def hook_groups(self, command: str) -> dict[str, Json]:
+        groups: dict[str, Json] = {}
+        for event, hook in self.hooks.items():
+            timeout = hook.seconds * self.timeout_unit
+            handlers = [{"type": "command", "command": command, "timeout": timeout}]
+            groups[event] = ({"matcher": hook.matcher} if hook.matcher else {}) | {
+                "hooks": handlers
+            }
+        return groups
 
-def write_settings(path: Path, settings: Json) -> None:
-    target = Path(real_path(path))  # A link into a dotfiles folder stays a link.
-    target.parent.mkdir(parents=True, exist_ok=True)
-    content = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
-    mode = target.stat().st_mode if target.exists() else None
-    replace_file(str(target), content.encode(errors="backslashreplace"), mode)
+    def commands_in(self, path: Path) -> Commands:
+        commands: Commands = {}
+        for event, _, handler in our_hooks(read_settings(path)):
+            commands.setdefault(event, []).append(command_of(handler))
+        return commands
 
+    def registering(self, root: Path, scope: Scope, command: str) -> Changes:
+        hooks_file, rules_file = self._files(root, scope)
+        groups = self.hook_groups(command)
+        for event, _, handler in our_hooks(hooks_file.settings):
+            if event in groups:
+                groups[event]["hooks"] = [_renewed(handler, groups[event]["hooks"][0])]
+        set_our_hooks(hooks_file.settings, groups)
+        if rules := self.permission_rules():
+            alike = list(filter(_is_our_rule, _allowed(rules_file.settings)))
+            if not self.registrations(root) and not set(rules) <= set(alike):
+                rules_file.users_rules = alike
+            theirs = [rule for rule in alike if rule in rules_file.users_rules]
+            _set_our_permissions(rules_file.settings, [*theirs, *rules])
+        return hooks_file.after_adding() | rules_file.after_adding()
 
-def settings_paths(host: Host, root: Path) -> list[Path]:
-    """Highest precedence first."""
-    return list(dict.fromkeys(host.settings_path(root, scope) for scope in SCOPES))
+    def unregistering(self, root: Path, scope: Scope) -> Changes:
+        hooks_file, rules_file = self._files(root, scope)
+        if any(our_hooks(hooks_file.settings)):
+            set_our_hooks(hooks_file.settings, {})
+        needed_in = [
+            self.permissions_path(root, each) for each in self.registrations(root) if each != scope
+        ]
+        if not self.permission_rules() or rules_file.path in needed_in:
+            return hooks_file.after_removing(all_of_ours=hooks_file.path not in needed_in)
+        theirs = [rule for rule in _allowed(rules_file.settings) if rule in rules_file.users_rules]
+        _set_our_permissions(rules_file.settings, theirs)
+        return hooks_file.after_removing() | rules_file.after_removing()
+
+    def registration_findings(self, root: Path) -> Iterable[Finding]:
+        for path in self.scopes_by_path(root):
+            try:
+                settings = read_settings(path)
+            except AgentguardError as error:
+                yield Finding("warning" if self.settings_may_have_comments else "fault", str(error))
+                continue
+            for event, group, handler in our_hooks(settings):
+                usual = (None, "", "*", self.hooks[event].matcher if event in self.hooks else None)
+                if group.get("matcher") not in usual or any(map(handler.get, _HINDERING_KEYS)):
+                    text = (
+                        f"In {path}, a `matcher`, `if` or `async` "
+                        f"keeps our {event} hook from doing its work."
+                    )
+                    yield Finding("fault", text, self.install_again)
+        if any(len(set(each)) > 1 for each in self.registered_commands(root).values()):
+            text = "The hook is registered under two spellings, so it runs twice."
+            yield Finding("warning", text, "Remove one with `agentguard uninstall --scope`.")
+
+    def _files(self, root: Path, scope: Scope) -> tuple[SettingsFile, SettingsFile]:
+        """For the hooks, and for the permissions. They may be one."""
+        hooks_file = SettingsFile(root, self.settings_path(root, scope))
+        path = self.permissions_path(root, scope)
+        is_another = path and path != hooks_file.path
+        return hooks_file, SettingsFile(root, path) if path and is_another else hooks_file
 
 
 def readable_settings(host: Host, root: Path) -> dict[Path, Json]:
+    """Highest precedence first."""
     found: dict[Path, Json] = {}
-    for path in settings_paths(host, root):
+    for path in host.scopes_by_path(root):
         try:
             found[path] = read_settings(path)
         except AgentguardError:
@@ -83,31 +129,9 @@ def our_hooks(settings: Json) -> Iterator[tuple[str, Json, Json]]:
             yield from ((event, group, each) for each in group.get("hooks", []) if is_ours(each))
 
 
-def registered_commands(host: Host, root: Path) -> dict[str, list[str]]:
-    """For each event, the commands of ours that the host would run."""
-    commands: dict[str, list[str]] = {}
-    for settings in readable_settings(host, root).values():
-        for event, _, handler in our_hooks(settings):
-            commands.setdefault(event, []).append(command_of(handler))
-    return commands
-
-
-def can_start(command: str) -> bool:
-    """Whether its program exists. One that a shell variable leads to gets the benefit of doubt."""
-    try:
-        program = shlex.split(command)[0]
-    except ValueError:
-        return False
-    return "$" in program or "=" in program or bool(shutil.which(os.path.expanduser(program)))
-
-
-def working_command(host: Host, root: Path, apart_from: Path | None = None) -> str | None:
+def working_command(host: Host, root: Path) -> str | None:
     """A command that is registered already, and can be started."""
-    for path, settings in readable_settings(host, root).items():
-        for _, _, handler in our_hooks(settings):
-            if path != apart_from and can_start(command_of(handler)):
-                return command_of(handler)
-    return None
+    return next(filter(can_start, all_of(host.registered_commands(root))), None)
 
 
 def set_our_hooks(settings: Json, wanted: dict[str, Json]) -> None:
@@ -124,7 +148,10 @@ def set_our_hooks(settings: Json, wanted: dict[str, Json]) -> None:
         for group in hooks.get(event, []):
             handlers = group.get("hooks", [])
             theirs = [handler for handler in handlers if not is_ours(handler)]
-            if theirs or not handlers:
+            if unplaced and _holds(group, unplaced[0]):
+                groups.append(group)
+                unplaced.clear()
+            elif theirs or not handlers:
                 groups.append(group if theirs == handlers else group | {"hooks": theirs})
             elif unplaced:
                 groups.append(unplaced.pop())
@@ -135,9 +162,25 @@ def set_our_hooks(settings: Json, wanted: dict[str, Json]) -> None:
         del settings["hooks"]
 
 
-def set_our_permissions(settings: Json, wanted: list[str]) -> None:
-    permissions = settings.get("permissions", {})
-    rules = permissions.get("allow", [])
+def _holds(group: Json, wanted: Json) -> bool:
+    ours = list(filter(is_ours, group.get("hooks", [])))
+    return ours == wanted["hooks"] and group.get("matcher") == wanted.get("matcher")
+
+
+def _renewed(old: Json, new: Json) -> Json:
+    """A longer timeout stays, and so does a harmless key of the user's, such as a name."""
+    kept = {key: value for key, value in old.items() if key not in ("args", *_HINDERING_KEYS)}
+    timeout = old.get("timeout")
+    is_longer = isinstance(timeout, int | float) and timeout > new["timeout"]
+    return kept | new | ({"timeout": timeout} if is_longer else {})
+
+
+def _allowed(settings: Json) -> list[Any]:
+    return settings.get("permissions", {}).get("allow", [])
+
+
+def _set_our_permissions(settings: Json, wanted: list[str]) -> None:
+    permissions, rules = settings.get("permissions", {}), _allowed(settings)
     kept = [rule for rule in rules if rule in wanted or not _is_our_rule(rule)]
     kept += (rule for rule in wanted if rule not in kept)
     if kept == rules:
@@ -151,9 +194,3 @@ def set_our_permissions(settings: Json, wanted: list[str]) -> None:
 
 def _is_our_rule(rule: object) -> bool:
     return bool(re.fullmatch(r"Bash\((.*[/ ])?agentguard'? task \*\)", str(rule)))
-
-
-def _require(value: Any, kind: type, what: str) -> Any:
-    if not isinstance(value, kind):
-        raise ValueError(f"{what} must be {'an object' if kind is dict else 'a list'}")
-    return value

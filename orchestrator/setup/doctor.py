@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,20 +12,17 @@ from ...state.config.policy import check_config, current_policy
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import store
-from ..hosts.base import Finding, Host
-from ..hosts.settings import (
-    our_hooks,
-    read_settings,
-    readable_settings,
-    registered_commands,
-    settings_paths,
-)
+from ..hosts.base import Finding, Host, all_of, can_start, program_of
 from ..sessions.finding import readable_sessions
 from . import health
 from .probes import Probes
 
 
 def examine(host: Host, project: Project) -> Iterator[Finding]:
+    if sys.platform == "win32":
+        text = "Windows is not supported: the guards read Bash, not PowerShell or cmd."
+        yield Finding("fault", text, "Use agentguard and the host inside WSL.")
+        return
     root = Path(project.root)
     yield from _config(project)
     store.repair_markers(project)
@@ -34,7 +32,7 @@ def examine(host: Host, project: Project) -> Iterator[Finding]:
     yield from (Finding("fault", problem.removeprefix("Warning: ")) for problem in problems)
     yield from _registration(host, root)
     yield from host.settings_findings(root)
-    if commands := registered_commands(host, root):
+    if commands := host.registered_commands(root):
         yield from Probes(host, root, commands).findings()
     if not shutil.which(host.name):
         yield Finding(
@@ -62,31 +60,15 @@ def _config(project: Project) -> Iterator[Finding]:
 
 
 def _registration(host: Host, root: Path) -> Iterator[Finding]:
-    install = f"Run `agentguard install --host {host.name}`."
-    for path in settings_paths(host, root):
-        try:
-            read_settings(path)
-        except AgentguardError as error:
-            yield Finding("warning" if host.settings_may_have_comments else "fault", str(error))
-    commands = registered_commands(host, root)
+    commands = host.registered_commands(root)
     if missing := [event for event in host.hooks if event not in commands]:
         events = ", ".join(missing) if commands else "any event"
-        yield Finding(
-            "fault", f"No agentguard hook is registered with {host.title} for {events}.", install
-        )
+        text = f"No agentguard hook is registered with {host.title} for {events}."
+        yield Finding("fault", text, host.install_again)
     else:
-        yield Finding(
-            "ok", f"Hooks are registered with {host.title} for all {len(host.hooks)} events."
-        )
-    if any(len(set(each)) > 1 for each in commands.values()):
-        text = "The hook is registered under two spellings, so it runs twice."
-        yield Finding("warning", text, "Remove one with `agentguard uninstall --scope`.")
-    for path, settings in readable_settings(host, root).items():
-        for event, group, handler in our_hooks(settings):
-            usual = (None, "", "*", host.hooks[event].matcher if event in host.hooks else None)
-            if group.get("matcher") not in usual or handler.get("async") or handler.get("if"):
-                text = (
-                    f"In {path}, a `matcher`, `if` or `async` "
-                    f"keeps our {event} hook from doing its work."
-                )
-                yield Finding("fault", text, install)
+        text = f"Hooks are registered with {host.title} for all {len(host.hooks)} events."
+        yield Finding("ok", text)
+    if commands and not any(map(can_start, all_of(commands))):
+        text = f"The hooks' program, {program_of(all_of(commands)[0])}, is not there."
+        yield Finding("fault", text, host.install_again)
+    yield from host.registration_findings(root)

@@ -10,7 +10,7 @@ from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions.session import Session
 from ..hosts import host_named
-from .install import is_installed
+from .install import has_working_hooks, outdated_registrations
 
 
 def damage_in(project: Project, session: Session) -> list[str]:
@@ -29,9 +29,14 @@ def missing_hooks(project: Project, session: Session) -> list[str]:
     needs_hooks = session.state in ("waiting", "running") and not (
         session.headless or session.reserved
     )
-    if not needs_hooks or is_installed(host_named(session.host), Path(project.root)):
+    if not needs_hooks:
         return []
+    host, root = host_named(session.host), Path(project.root)
+    if not has_working_hooks(host, root):
+        missing = "Warning: the hooks are not registered, so nothing holds the agent."
+        return [f"{missing} {host.install_again}"]
     return [
-        "Warning: the hooks are not registered, so nothing holds the agent. "
-        f"Run `agentguard install --host {session.host}`."
+        f"Warning: the hooks in {host.settings_path(root, scope)} are out of date. "
+        f"Run `agentguard install --host {host.name} --scope {scope}`."
+        for scope, _ in outdated_registrations(host, root)
     ]

@@ -1,133 +1,164 @@
-"""Registering our hooks in a host's settings, and taking them out again."""
+"""Registering our hooks with a host, keeping that up to date, and taking them out again."""
 
 from __future__ import annotations
 
-import copy
+import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from ...hooks.protocol.spelling import is_on_path, own_command
-from ...state.files import content_of, replace_file
+from ...hooks.protocol.spelling import is_on_path, own_command, own_script
+from ...state.errors import AgentguardError
+from ...state.files import content_of, real_path
 from ...state.git import git, has_git
 from ...state.project import common_git_folder
-from ..hosts.base import SCOPES, Host, Json, Scope
-from ..hosts.settings import (
-    can_start,
-    our_hooks,
-    read_settings,
-    readable_settings,
-    registered_commands,
-    set_our_hooks,
-    set_our_permissions,
-    working_command,
-    write_settings,
-)
+from ..hosts.base import Changes, Commands, Host, Scope, all_of, can_start, program_of
+from ..hosts.settings_file import is_tracked, write_content
+
+_OUR_EXCLUSION = b"# agentguard\n"
 
 
 def install(host: Host, root: Path, scope: Scope) -> list[str]:
-    path, rules_path = host.settings_path(root, scope), _permissions_path(host, root, scope)
-    spelling = "agentguard" if scope == "project" and is_on_path() else own_command()
-    # The host runs a command once however many files name it, so this machine's file copies theirs.
-    elsewhere = working_command(host, root, apart_from=path) if scope == "local" else None
-    command = elsewhere or host.hook_command(spelling)
-    before = {each: read_settings(each) for each in (path, rules_path)}
-    after = copy.deepcopy(before)
-    set_our_hooks(after[path], host.hook_groups(command))
-    if rules := host.permission_rules():
-        set_our_permissions(after[rules_path], rules)
-    changed = _save(before, after)
+    path, rules_path = host.settings_path(root, scope), host.permissions_path(root, scope)
+    command = _command_for(host, root, scope)
+    changes = host.registering(root, scope, command)
+    _apply(changes)
 
     said = [f"Registered agentguard's {host.title} hooks in {path}."]
-    if not changed:
+    if not changes:
         said = [f"agentguard's {host.title} hooks are already in {path}."]
-    elif rules:
+    elif rules_path:
         said.append(f"Permitted `agentguard task` in {rules_path}.")
     if scope == "project":
-        _set_excluded(root, path, False)
+        _stop_excluding(root, path)
         if not command.startswith("agentguard "):
             said.append("It names agentguard by its path here, so it will not work for others.")
-    if scope == "local" or (scope == "project" and rules):
-        said += _keep_out_of_git(root, rules_path)
+    if personal := {"local": path, "project": rules_path}.get(scope):
+        said += _keep_out_of_git(root, personal)
     return [*said, *host.advice()]
 
 
 def uninstall(host: Host, root: Path, scope: Scope) -> list[str]:
-    path, rules_path = host.settings_path(root, scope), _permissions_path(host, root, scope)
-    before = {each: read_settings(each) for each in (path, rules_path)}
-    after = copy.deepcopy(before)
-    if any(our_hooks(after[path])):
-        set_our_hooks(after[path], {})
-    files = readable_settings(host, root) | after
-    holding: list[Scope] = [
-        each for each in SCOPES if any(our_hooks(files.get(host.settings_path(root, each), {})))
+    path, rules_path = host.settings_path(root, scope), host.permissions_path(root, scope)
+    changes = host.unregistering(root, scope)
+    _apply(changes)
+    changed = [each for each in changes if each in (path, rules_path)]
+    for each in changed if scope != "user" else ():
+        if not _names_our_path(each):  # Another scope may still need its permission.
+            _stop_excluding(root, each, only_if_marked=each.exists())
+        _remove_empty_folders(root, each)
+    said = [f"Removed agentguard from {each}." for each in changed]
+    remaining = host.registrations(root)
+    return [
+        *(said or [f"{path} has nothing of ours."]),
+        *(f"Hooks remain in the {each} scope: add `--scope {each}`." for each in remaining),
     ]
-    if rules_path not in (_permissions_path(host, root, each) for each in holding):
-        set_our_permissions(after[rules_path], [])
-    changed = _save(before, after)
-    for each in changed:
-        if (
-            not after[each]
-            and scope != "user"
-            and not each.is_symlink()
-            and not _tracked(root, each)
-        ):
-            each.unlink()
-            _set_excluded(root, each, False)
-    said = [f"Removed agentguard from {each}." for each in changed] or [
-        f"{path} has nothing of ours."
-    ]
-    return said + [f"Hooks remain in the {each} scope: add `--scope {each}`." for each in holding]
 
 
 def install_if_missing(host: Host, root: Path) -> list[str]:
-    return [] if is_installed(host, root) else install(host, root, "local")
+    said = bring_up_to_date(host, root)
+    return said if has_working_hooks(host, root) else [*said, *install(host, root, "local")]
 
 
 def bring_up_to_date(host: Host, root: Path) -> list[str]:
-    return install_if_missing(host, root) if registered_commands(host, root) else []
+    """Each registration that there is, where it lies."""
+    said: list[str] = []
+    for scope, changes in outdated_registrations(host, root):
+        path, rules_path = host.settings_path(root, scope), host.permissions_path(root, scope)
+        try:
+            _apply(changes)
+        except OSError as error:
+            said.append(f"Warning: the hooks in {path} could not be brought up to date: {error}.")
+            continue
+        if path in changes:
+            said += [f"Brought agentguard's {host.title} hooks in {path} up to date."]
+            said += [*_warning_if_tracked(root, path), *host.advice()]
+        if rules_path and rules_path in changes and rules_path != path:
+            said.append(f"Permitted `agentguard task` in {rules_path}.")
+            said += _keep_out_of_git(root, rules_path)
+    return said
 
 
-def is_installed(host: Host, root: Path) -> bool:
-    commands = registered_commands(host, root)
-    personal = readable_settings(host, root)
-    personal.pop(host.settings_path(root, "project"), None)
-    allowed = [
-        rule for each in personal.values() for rule in each.get("permissions", {}).get("allow", [])
-    ]
-    return all(rule in allowed for rule in host.permission_rules()) and all(
-        any(map(can_start, commands.get(event, []))) for event in host.hooks
-    )
+def has_working_hooks(host: Host, root: Path) -> bool:
+    commands = host.registered_commands(root)
+    return all(any(map(can_start, commands.get(event, []))) for event in host.hooks)
 
 
-def _permissions_path(host: Host, root: Path, scope: Scope) -> Path:
-    """A permission in the shared file is ignored until the folder is trusted; its hooks are not."""
-    return host.settings_path(root, "local" if scope == "project" else scope)
+def outdated_registrations(host: Host, root: Path) -> Iterator[tuple[Scope, Changes]]:
+    for scope, commands in host.registrations(root).items():
+        command = _usable(commands) or host.hook_command(own_command())
+        if scope == "project" and not os.path.isabs(program_of(all_of(commands)[0])):
+            command = all_of(commands)[0]  # It may well work for the others who share the file.
+        with suppress(AgentguardError):  # `doctor` reports a file that cannot be read.
+            if changes := host.registering(root, scope, command):
+                yield scope, changes
 
 
-def _save(before: dict[Path, Json], after: dict[Path, Json]) -> list[Path]:
-    changed = [path for path in after if after[path] != before[path]]
-    for path in changed:
-        write_settings(path, after[path])
-    return changed
+def _command_for(host: Host, root: Path, scope: Scope) -> str:
+    if scope == "project" and is_on_path():
+        return host.hook_command("agentguard")
+    # A host runs a command once however many files name it, so this machine's file copies theirs.
+    others = [commands for each, commands in host.registrations(root).items() if each != "local"]
+    copied = next(filter(None, map(_usable, others)), None) if scope == "local" else None
+    return copied or host.hook_command(own_command())
+
+
+def _usable(commands: Commands) -> str | None:
+    """Another install of agentguard may be too old to read the sessions that this one writes."""
+
+    def is_another_install(program: str) -> bool:
+        is_script = os.path.isabs(program) and os.path.basename(program) == "agentguard"
+        return is_script and real_path(program) != own_script()
+
+    startable = filter(can_start, all_of(commands))
+    return next((each for each in startable if not is_another_install(program_of(each))), None)
+
+
+def _apply(changes: Changes) -> None:
+    for path, content in changes.items():
+        if content is None:
+            path.unlink()
+        else:
+            write_content(path, content)
+
+
+def _remove_empty_folders(root: Path, path: Path) -> None:
+    with suppress(OSError):
+        for folder in path.relative_to(root).parents[:-1]:
+            (root / folder).rmdir()
+
+
+def _names_our_path(path: Path) -> bool:
+    return os.fsencode(own_command()) in (content_of(str(path)) or b"")
+
+
+def _warning_if_tracked(root: Path, path: Path) -> list[str]:
+    warning = f"Warning: git tracks {path}, and it now holds a path of this machine."
+    return [warning] if _names_our_path(path) and is_tracked(root, path) else []
 
 
 def _keep_out_of_git(root: Path, path: Path) -> list[str]:
-    if _tracked(root, path):
-        return [f"Warning: git tracks {path}, and it now holds a path of this machine."]
+    """In git's own list for this clone, so that the project's .gitignore stays as it is."""
+    if is_tracked(root, path):
+        return _warning_if_tracked(root, path)
     if has_git(str(root)) and git(str(root), "check-ignore", "-q", str(path), no=(1, 128)) is None:
-        _set_excluded(root, path, True)
+        exclude, line = _exclusion(root, path)
+        content = content_of(str(exclude)) or b""
+        if exclude.parents[1].is_dir() and line not in content:
+            # At the top, since the last line may lack its ending.
+            write_content(exclude, _OUR_EXCLUSION + line + content)
     return []
 
 
-def _tracked(root: Path, path: Path) -> bool:
-    return has_git(str(root)) and bool(git(str(root), "ls-files", "--", str(path), no=(128,)))
+def _stop_excluding(root: Path, path: Path, only_if_marked: bool = False) -> None:
+    exclude, line = _exclusion(root, path)
+    content = content_of(str(exclude)) or b""
+    if _OUR_EXCLUSION + line in content:
+        write_content(exclude, content.replace(_OUR_EXCLUSION + line, b""))
+    elif line in (lines := content.splitlines(keepends=True)) and not only_if_marked:
+        write_content(exclude, b"".join(each for each in lines if each != line))
 
 
-def _set_excluded(root: Path, path: Path, excluded: bool) -> None:
-    """In git's own list for this clone, so that the project's .gitignore stays as it is."""
+def _exclusion(root: Path, path: Path) -> tuple[Path, bytes]:
     exclude = Path(common_git_folder(str(root)), "info", "exclude")
-    line = f"/{path.relative_to(root).as_posix()}".encode()
-    lines = (content_of(str(exclude)) or b"").splitlines()
-    if exclude.parents[1].is_dir() and (line in lines) != excluded:
-        lines = [*lines, line] if excluded else [each for each in lines if each != line]
-        exclude.parent.mkdir(exist_ok=True)
-        replace_file(str(exclude), b"".join(each + b"\n" for each in lines))
+    return exclude, f"/{path.relative_to(root).as_posix()}\n".encode()

@@ -15,7 +15,7 @@ from ...state.text import one_line
 from ..hosts.base import Finding, Host, Json
 from ..sessions import starting
 from ..sessions.finding import Caller
-from .rehearsal import context_in, payload, scratch_repository
+from .rehearsal import CONVERSATION, scratch_repository
 
 _TASK = "Rehearse the night"
 
@@ -25,15 +25,16 @@ class Probes:
         self.host, self.root, self.commands = host, root, commands
 
     def findings(self) -> Iterator[Finding]:
-        fix = f"Run `agentguard install --host {self.host.name}`."
+        fix = self.host.install_again
         try:
             with scratch_repository({"tasks.yaml": f"- {_TASK}\n"}) as scratch:
                 project = Project(str(scratch))
                 plan = starting.read_plan(project, scratch / "tasks.yaml", None, Caller())
                 starting.start(project, plan, starting.Options(self.host.name, "once"))
                 for claim, event, fields, holds in self._probes():
+                    payload = self.host.payload(event, CONVERSATION, scratch, **fields)
                     for command in self.commands.get(event, [])[:1]:
-                        if holds(self._answer(command, payload(scratch, event, **fields))):
+                        if holds(self._answer(command, json.dumps(payload))):
                             yield Finding("ok", f"{claim}.")
                         else:
                             yield Finding(
@@ -51,17 +52,17 @@ class Probes:
             return host.stop_event, {"stop_hook_active": flag}
 
         def start(source: str) -> tuple[str, Json]:
-            return "SessionStart", {"source": source}
+            return host.start_event, {"source": source}
 
         def shell(command: str) -> tuple[str, Json]:
             fields = {"tool_name": host.shell_tool, "tool_input": {"command": command}}
             return host.before_tool_event, fields
 
         def briefs(answer: Json) -> bool:
-            return _TASK in context_in(answer)
+            return _TASK in host.context_in(answer)
 
         def blocks(answer: Json) -> bool:
-            return answer.get("decision") == "block" and _TASK in answer.get("reason", "")
+            return _TASK in host.block_in(answer)
 
         yield "A new conversation is briefed", *start("startup"), briefs
         yield "An early stop is blocked", *stop(False), blocks
