@@ -6,7 +6,7 @@ import os
 
 from ..state.errors import AgentguardError
 from ..state.project import Project, find_project
-from ..state.sessions import journal
+from ..state.sessions import backup, journal
 from ..state.sessions.markers import Marker, live_markers, owned_by
 from .protocol.events import (
     SIGNATURE,
@@ -19,15 +19,22 @@ from .protocol.events import (
     Started,
 )
 
+_RESTORED = (
+    f"{SIGNATURE} .agentguard/ was deleted. The live session was brought back from its copy."
+)
+
 
 def decide(origin: Origin, event: Event) -> Reply | None:
     """A fault of ours holds nobody. The user is told that the gate did not work."""
     try:
         project = find_project(origin.cwd, origin.project_hint)
+        restored = backup.restore(project)
         markers = live_markers(project)
         if isinstance(event, BeforeTool | AfterTool):
-            return _on_tool(event, origin, project, markers)
-        return _on_conversation(event, origin, project, markers)
+            reply = _on_tool(event, origin, project, markers)
+        else:
+            reply = _on_conversation(event, origin, project, markers)
+        return _joined(reply, Reply(warning=_RESTORED) if restored else None)
     except (AgentguardError, OSError) as error:
         cause = str(error)
     except Exception as error:
@@ -48,6 +55,8 @@ def _on_tool(
         return before_tool(event, origin, project, markers)
     from .after_tool.aftercare import after_tool
 
+    if owned:
+        backup.catch_up(project, owned.id)
     reply = after_tool(event, origin, project, markers)
     place = project.session_path(running.id, "transcript.json") if running else None
     if place and event.was_compacted and event.was_compacted(place):
@@ -66,7 +75,8 @@ def _on_conversation(
         marker
         for marker in markers
         if marker.damaged
-        or marker.owner == origin.conversation
+        or origin.conversation in marker.workers
+        or (marker.has_vacancy and isinstance(event, Started))
         or (may_claim and marker.state == "waiting")
         or (isinstance(event, Started) and event.how == "cleared")
     ]
@@ -81,7 +91,6 @@ def _on_conversation(
 def _joined(first: Reply | None, second: Reply | None) -> Reply | None:
     if not first or not second:
         return first or second
-    return Reply(
-        context="\n\n".join(filter(None, (first.context, second.context))),
-        warning="\n".join(filter(None, (first.warning, second.warning))),
-    )
+    first.context = "\n\n".join(filter(None, (first.context, second.context))) or None
+    first.warning = "\n".join(filter(None, (first.warning, second.warning))) or None
+    return first

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from _thread import get_ident
 
 from .errors import DamagedState, NewerFormat
 
@@ -12,10 +13,17 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-FORMAT = 1
+FORMAT = 2
+PRIVATE = 0o600
+LATEST_MOMENT = 32_503_680_000  # The year 3000. A stored time past it is damage.
 
 
 def read_record(path: str) -> dict[str, Any]:
+    return read_versioned(path)[0]
+
+
+def read_versioned(path: str) -> tuple[dict[str, Any], int]:
+    """The record, and the format that it was stored in."""
     try:
         with open(path, "rb") as file:
             record = json.loads(file.read())
@@ -31,7 +39,7 @@ def read_record(path: str) -> dict[str, Any]:
             f"{path} has format {version}, and this agentguard reads format {FORMAT}. "
             "Upgrade agentguard; the file was left as it is."
         )
-    return record
+    return record, version
 
 
 def encode_record(record: dict[str, Any]) -> bytes:
@@ -39,12 +47,12 @@ def encode_record(record: dict[str, Any]) -> bytes:
 
 
 def write_record(path: str, record: dict[str, Any]) -> None:
-    replace_file(path, encode_record(record))
+    replace_file(path, encode_record(record), PRIVATE)
 
 
 def replace_file(path: str, content: bytes, mode: int | None = None) -> None:
     """A reader sees the old content or the new, wherever the writer is killed."""
-    draft = f"{path}.{os.getpid()}.tmp"
+    draft = draft_of(path)
     try:
         with open(draft, "wb") as file:
             if mode is not None:
@@ -56,6 +64,23 @@ def replace_file(path: str, content: bytes, mode: int | None = None) -> None:
     except OSError as error:
         remove_file(draft)
         raise OSError(error.errno, error.strerror, path) from error
+
+
+def draft_of(path: str) -> str:
+    """A name beside it that no other process or thread uses."""
+    return f"{path}.{os.getpid()}-{get_ident():x}.tmp"
+
+
+def open_private(path: str, flags: int) -> int:
+    """An `opener` for files that only their user may read."""
+    return os.open(path, flags, PRIVATE)
+
+
+def make_private_folder(path: str) -> None:
+    """Also the folders above it that are missing."""
+    if not os.path.isdir(path):
+        make_private_folder(os.path.dirname(os.path.abspath(path)))
+        os.makedirs(path, 0o700, exist_ok=True)
 
 
 def content_of(path: str) -> bytes | None:
@@ -81,7 +106,7 @@ def remove_file(path: str) -> None:
 def append_line(path: str, entry: dict[str, Any]) -> None:
     """Append with one write, which needs no lock. A torn last line is closed first."""
     line = encode_record(entry)
-    with open(path, "a+b", buffering=0) as file:
+    with open(path, "a+b", buffering=0, opener=open_private) as file:
         if file.seek(0, os.SEEK_END):
             file.seek(-1, os.SEEK_END)
             if file.read(1) != b"\n":

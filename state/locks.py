@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from .errors import AgentguardError
+from .files import PRIVATE
 
 
 @contextmanager
 def holding(path: str, patience: float, busy: str | None = None) -> Iterator[None]:
     """Hold the lock, waiting for it at most `patience` seconds, or without end if negative."""
-    lock = FileLock(path)
+    lock = FileLock(path, mode=PRIVATE)
     try:
         lock.acquire(timeout=patience, poll_interval=0.02)
     except Timeout:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .files import real_path
+from .files import make_private_folder, open_private, real_path
 
 STATE_FOLDER = ".agentguard"
 CONFIG_FILE = ".agentguard.yaml"
@@ -26,18 +26,25 @@ class Project:
     def marker_path(self, session_id: str) -> str:
         return self.state_path("live", f"{session_id}.json")
 
+    def supervisor_lock(self, session_id: str) -> str:
+        return self.session_path(session_id, "supervisor.lock")
+
+    def backup_path(self, *parts: str) -> str:
+        return os.path.join(git_folder(self.root), "agentguard", "live", *parts)
+
     def live_ids(self) -> list[str]:
-        names = _names_in(self.state_path("live"))
-        return [name.removesuffix(".json") for name in names if name.endswith(".json")]
+        return _ids_in(self.state_path("live"), ".json")
 
     def session_ids(self) -> list[str]:
-        return [name for name in _names_in(self.state_path("sessions")) if name[0] != "."]
+        return _ids_in(self.state_path("sessions"))
+
+    def backed_up_ids(self) -> list[str]:
+        return _ids_in(self.backup_path())
 
     def make_state_folder(self) -> None:
-        ignore_file = self.state_path(".gitignore")
-        if not os.path.exists(ignore_file):
-            os.makedirs(self.state_path(), exist_ok=True)
-            with open(ignore_file, "w", encoding="utf-8") as file:
+        make_private_folder(self.state_path())
+        if not os.path.exists(ignore_file := self.state_path(".gitignore")):
+            with open(ignore_file, "w", encoding="utf-8", opener=open_private) as file:
                 file.write("*\n")
 
 
@@ -49,6 +56,9 @@ def find_project(cwd: str, hint: str | None = None) -> Project:
     main = main_checkout(checkout) if checkout else None
     for root in (*ancestors(cwd), hint, main):
         if root and Project(root).live_ids():
+            return Project(root, _checkout_of(root, cwd))
+    for root in (checkout, hint, main):
+        if root and Project(root).backed_up_ids():
             return Project(root, _checkout_of(root, cwd))
     # With nothing live, the search stays inside the repository: state left in a folder above it,
     # such as the home folder, belongs to other work.
@@ -122,5 +132,11 @@ def _folder_named_in(path: str, prefix: str = "") -> str | None:
     return real_path(os.path.join(os.path.dirname(path), target))
 
 
-def _names_in(folder: str) -> list[str]:
-    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+def _ids_in(folder: str, ending: str = "") -> list[str]:
+    """File managers and sync tools leave other names there, such as `._ID.json` and `ID copy`."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return sorted(
+        name[:15]
+        for name in names
+        if name[15:] == ending and name[8:9] == "-" and (name[:8] + name[9:15]).isdecimal()
+    )

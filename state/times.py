@@ -7,6 +7,7 @@ import time
 from datetime import datetime, timedelta
 
 from .errors import AgentguardError
+from .files import LATEST_MOMENT
 
 _UNITS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
@@ -61,4 +62,4 @@ def format_duration(seconds: float) -> str:
 
 
 def format_moment(moment: float) -> str:
-    return time.strftime("%a %d %b %H:%M", time.localtime(moment))
+    return time.strftime("%a %d %b %H:%M", time.localtime(min(LATEST_MOMENT, max(0, moment))))

@@ -1,4 +1,4 @@
-"""The stop gate: may the owner stop? It decides from the record, never from what the agent says."""
+"""The stop gate: may the worker stop? It decides from the record, never from what the agent says."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import time
 from ...state.sessions.changes import HOOK_PATIENCE, outcome_words
 from ...state.sessions.session import Outcome, RunningCheck, Session
 from ...state.sessions.tasks import working_order
+from ...state.sessions.workers import Worker
 from ...state.text import count
 from ..protocol.events import SIGNATURE, Reply, Stopping
 from . import brief
@@ -17,19 +18,23 @@ MOST_WAITS = 6
 
 
 def on_stop(
-    session: Session, stop: Stopping, checks: list[RunningCheck], commands: brief.Commands
+    session: Session,
+    worker: Worker,
+    stop: Stopping,
+    checks: list[RunningCheck],
+    commands: brief.Commands,
 ) -> Reply | None:
-    if session.state != "running" or stop.subagent_running or _already_decided(session, stop):
+    if session.state != "running" or stop.subagent_running or _already_decided(worker, stop):
         return None
-    session.stop_decided = time.monotonic()
+    worker.stop_decided = time.monotonic()
     if not working_order(session.tasks):
         return _release(session, "needs_you")
     if session.past_deadline:
         return _release(session, "deadline")
     if checks:
-        return _wait_for(checks[0], session, stop, commands)
+        return _wait_for(checks[0], worker, stop, commands)
 
-    turn = session.turn
+    turn = worker.turn
     # The flag is also set after a block that only asked the agent to wait for a check.
     was_blocked = turn.blocks > 0 or (stop.already_blocked and not turn.waits)
     if session.closed > session.most_closed:
@@ -46,26 +51,26 @@ def on_stop(
     session.log("stop_blocked", closed=session.closed)
     if stop.context_full:
         session.log("compacted")
-        return Reply(block=brief.full_brief(session, commands), clear_context=True)
+        return Reply(block=brief.brief_for(worker, session, commands), clear_context=True)
     return Reply(block=brief.stop_message(session, commands))
 
 
-def _already_decided(session: Session, stop: Stopping) -> bool:
+def _already_decided(worker: Worker, stop: Stopping) -> bool:
     """A hook that is registered twice sees each stop twice, at once.
 
     If both counted it, one copy could block whenever the other let go, and so for ever. A real
     next stop arrives only after the last was decided.
     """
-    return 0 < session.stop_decided - stop.received < HOOK_PATIENCE
+    return 0 < worker.stop_decided - stop.received < HOOK_PATIENCE
 
 
 def _wait_for(
-    check: RunningCheck, session: Session, stop: Stopping, commands: brief.Commands
+    check: RunningCheck, worker: Worker, stop: Stopping, commands: brief.Commands
 ) -> Reply | None:
     host_will_wake_agent = any("task done" in command for command in stop.background_commands)
-    if host_will_wake_agent or session.turn.waits >= MOST_WAITS:
+    if host_will_wake_agent or worker.turn.waits >= MOST_WAITS:
         return None
-    session.turn.waits += 1
+    worker.turn.waits += 1
     return Reply(block=brief.wait_message(check, commands))
 
 

@@ -1,4 +1,4 @@
-"""A conversation starts, gets a prompt, stops or closes: who owns a session, and what they hear."""
+"""A conversation starts, gets a prompt, stops or exits: whose worker it is, and what it hears."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import time
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import activity, store
-from ...state.sessions.changes import HOOK_PATIENCE, changing
+from ...state.sessions.changes import HOOK_PATIENCE, changing, disown
 from ...state.sessions.markers import Marker
 from ...state.sessions.session import Session
+from ...state.sessions.workers import Worker
 from ...state.text import count
 from ..protocol.events import (
     SIGNATURE,
@@ -23,10 +24,10 @@ from ..protocol.events import (
     Stopping,
 )
 from . import gate
-from .brief import Commands, full_brief
+from .brief import Commands, brief_for
 from .notices import take_notice
 
-# How soon after its owner was cleared a session follows it to the new id.
+# How soon after its worker was cleared a session follows it to the new id.
 _SECONDS_TO_FOLLOW_CLEAR = 30
 _ONLY_IF_ASKED = "Do what the user asks; go back to the tasks only if they ask for that."
 
@@ -35,23 +36,25 @@ def respond(
     event: Event, origin: Origin, project: Project, markers: list[Marker], launched_for: str | None
 ) -> Reply | None:
     """`launched_for` is the session that the launcher of this conversation named, if any."""
-    if len(markers) == 1 and markers[0].owner == origin.conversation:
-        return _to_owner(project, markers[0].id, event, origin)
+    if len(markers) == 1 and origin.conversation in markers[0].workers:
+        return _to_worker(project, markers[0].id, event, origin)
     sessions = _readable(project, markers, origin)
-    owned = next((each for each in sessions if each.owner == origin.conversation), None)
-    for candidate in sessions:
-        if _may_claim(candidate, event, launched_for) and not (
-            owned and activity.is_working(project, owned)
-        ):
-            return _claim(project, candidate.id, event, origin, launched_for, owned)
-    return _to_owner(project, owned.id, event, origin) if owned else None
+    own = next((each for each in sessions if each.worker_for(origin.conversation)), None)
+    if not (own and activity.is_working(project, own)):
+        for candidate in sessions:
+            if candidate is not own and _has_place(candidate, event, project, launched_for):
+                return _join(project, candidate.id, event, origin, launched_for, own)
+    return _to_worker(project, own.id, event, origin) if own else None
 
 
-def _to_owner(project: Project, session_id: str, event: Event, origin: Origin) -> Reply | None:
+def _to_worker(project: Project, session_id: str, event: Event, origin: Origin) -> Reply | None:
     with changing(project, session_id, HOOK_PATIENCE) as session:
-        if session.owner != origin.conversation or session.state == "ended":
+        worker = session.worker_for(origin.conversation)
+        if not worker or session.state == "ended":
             return None
-        return _for_owner(event, session, project)
+        if isinstance(event, Started | Prompted):
+            worker.move_to(origin.conversation)
+        return _for_worker(event, session, worker, project)
 
 
 def _readable(project: Project, markers: list[Marker], origin: Origin) -> list[Session]:
@@ -61,7 +64,7 @@ def _readable(project: Project, markers: list[Marker], origin: Origin) -> list[S
         try:
             session = store.load_and_repair(project, marker.id)
         except AgentguardError:
-            if marker.owner == origin.conversation or (len(markers) == 1 and not marker.owner):
+            if origin.conversation in marker.workers or (len(markers) == 1 and not marker.workers):
                 raise
             continue
         if session.state != "ended":
@@ -69,8 +72,8 @@ def _readable(project: Project, markers: list[Marker], origin: Origin) -> list[S
     return sessions
 
 
-def _may_claim(session: Session, event: Event, launched_for: str | None) -> bool:
-    if _follows_clear(session, event):
+def _has_place(session: Session, event: Event, project: Project, launched_for: str | None) -> bool:
+    if _just_cleared(session, event) or _vacancy(session, event, project):
         return True
     arrives = (isinstance(event, Prompted) and event.by_person) or (
         isinstance(event, Started) and event.how != "compacted"
@@ -79,17 +82,22 @@ def _may_claim(session: Session, event: Event, launched_for: str | None) -> bool
     return session.state == "waiting" and arrives and invited
 
 
-def _follows_clear(session: Session, event: Event) -> bool:
-    return (
-        isinstance(event, Started)
-        and event.how == "cleared"
-        and session.state != "ended"
-        and session.cleared_at is not None
-        and abs(time.time() - session.cleared_at) < _SECONDS_TO_FOLLOW_CLEAR
-    )
+def _just_cleared(session: Session, event: Event) -> Worker | None:
+    if not (isinstance(event, Started) and event.how == "cleared") or session.state == "ended":
+        return None
+    for worker in session.workers:
+        if worker.cleared_at and abs(time.time() - worker.cleared_at) < _SECONDS_TO_FOLLOW_CLEAR:
+            return worker
+    return None
 
 
-def _claim(
+def _vacancy(session: Session, event: Event, project: Project) -> Worker | None:
+    """The lane that was launched in this worktree, by a host that chooses its own ids."""
+    worker = session.worker_in(project) if isinstance(event, Started) else None
+    return worker if worker and not worker.conversation else None
+
+
+def _join(
     project: Project,
     session_id: str,
     event: Event,
@@ -98,43 +106,51 @@ def _claim(
     given_up: Session | None,
 ) -> Reply | None:
     with changing(project, session_id, HOOK_PATIENCE) as session:
-        if not _may_claim(session, event, launched_for):
+        if not _has_place(session, event, project, launched_for):
             return None  # Another conversation was quicker.
-        if _follows_clear(session, event):
-            session.owner, session.cleared_at = origin.conversation, None
-            return _for_owner(event, session, project)
-        session.claim(origin.conversation, origin.host)
-        session.briefed()
+        if worker := _just_cleared(session, event):
+            return _after_clear(event, session, worker, project, origin.conversation)
+        if worker := _vacancy(session, event, project):
+            worker.move_to(origin.conversation)
+            return _for_worker(event, session, worker, project)
+        worker = session.claim(origin.conversation, origin.host)
+        session.briefed(worker)
     if given_up:
         disown(project, given_up.id)
     left = count(sum(task.status == "open" for task in session.tasks), "open task")
     return Reply(
-        context=full_brief(session, Commands(project, session.id)),
+        context=brief_for(worker, session, Commands(project, session.id)),
         warning=f"{SIGNATURE} This conversation now works on session {session.id} ({left}). "
         "To let it go, run `agentguard session pause` in a terminal.",
     )
 
 
-def disown(project: Project, session_id: str) -> None:
-    """A conversation owns one session. The one it leaves is paused, for the user to resume."""
-    with changing(project, session_id, HOOK_PATIENCE) as session:
-        if session.state != "ended":
-            session.pause("user")
-            session.owner = None
+def _after_clear(
+    event: Event, session: Session, worker: Worker, project: Project, conversation: str
+) -> Reply | None:
+    worker.cleared_at = None
+    if session.state == "running" and not activity.is_working(project, session):
+        return Reply(
+            warning=f"{SIGNATURE} Session {session.id} had stopped, so this conversation is free. "
+            "To put it to work, have it run `agentguard session attach`."
+        )
+    worker.move_to(conversation)
+    return _for_worker(event, session, worker, project)
 
 
-def _for_owner(event: Event, session: Session, project: Project) -> Reply | None:
+def _for_worker(event: Event, session: Session, worker: Worker, project: Project) -> Reply | None:
     commands = Commands(project, session.id)
     match event:
         case Stopping():
-            return gate.on_stop(session, event, activity.running_checks(project, session), commands)
+            checks = activity.running_checks(project, session)
+            return gate.on_stop(session, worker, event, checks, commands)
         case Started():
-            return _on_start(event, session, project, commands)
+            return _on_start(event, session, worker, project, commands)
         case Prompted(by_person=True) if session.state == "running":
-            return _on_prompt(session, project, commands)
+            return _on_prompt(session, worker, project, commands)
         case Closed(cleared=True):
-            session.cleared_at = time.time()
-        case Closed() if session.state == "running" and session.stopped_at is None:
+            worker.cleared_at = time.time()
+        case Closed() if session.state == "running" and not (session.stopped_at or worker.task):
             if trouble := event.trouble():
                 _on_notice(trouble, session, project)
             session.stopped_at = time.time()
@@ -144,23 +160,27 @@ def _for_owner(event: Event, session: Session, project: Project) -> Reply | None
     return None
 
 
-def _on_start(event: Started, session: Session, project: Project, commands: Commands) -> Reply:
+def _on_start(
+    event: Started, session: Session, worker: Worker, project: Project, commands: Commands
+) -> Reply:
     if event.how == "compacted":
-        session.log("compacted")
+        session.log("compacted", task=worker.task)
     else:
-        session.new_turn()
+        session.new_turn(worker)
     if session.state == "paused":
         return Reply(context=_paused_notice(commands))
-    session.briefed()
+    session.briefed(worker)
+    opening = None
     # A resume comes before its prompt, so it cannot know yet whether this is the morning chat.
     if event.how != "compacted" and activity.long_silent(project, session):
         opening = f"Work on this task list stopped more than an hour ago. {_ONLY_IF_ASKED}"
-        return Reply(context=full_brief(session, commands, opening))
-    return Reply(context=full_brief(session, commands))
+    return Reply(context=brief_for(worker, session, commands, opening))
 
 
-def _on_prompt(session: Session, project: Project, commands: Commands) -> Reply | None:
-    session.new_turn()
+def _on_prompt(
+    session: Session, worker: Worker, project: Project, commands: Commands
+) -> Reply | None:
+    session.new_turn(worker)
     session.headless = session.headless and activity.is_supervised(project, session.id)
     if not activity.long_silent(project, session):
         session.back_to_work()
@@ -169,8 +189,8 @@ def _on_prompt(session: Session, project: Project, commands: Commands) -> Reply 
     return Reply(
         context=_paused_notice(commands),
         warning=f"{SIGNATURE} The agent stopped more than an hour ago, so session {session.id} is "
-        "now paused and this chat is not held. `agentguard session resume`, or closing a task, "
-        "wakes it.",
+        "now paused and this chat may stop freely. `agentguard session resume`, or closing a "
+        "task, wakes it.",
     )
 
 

@@ -98,7 +98,7 @@ def _say_what_comes_next(project: Project, session: Session, host: Host) -> None
             if each.level == "fault"
         )
     )
-    if session.owner:
+    if session.workers:
         say("", full_brief(session, AgentCommands(project, session.id)))
     else:
         say(f"Next: start `{host.name}` in this project and tell it to begin. {controls.WAITING}")

@@ -12,7 +12,8 @@ from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import changing
-from ...state.sessions.session import FinalPass, RunningCheck, Session
+from ...state.sessions.proof import FinalPass
+from ...state.sessions.session import RunningCheck, Session
 from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT, CheckResult, Task
 from ...state.text import listed, one_line
 from ...state.times import format_duration

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from ...hooks.conversation.brief import Commands, full_brief
-from ...hooks.conversation.lifecycle import disown
 from ...state.errors import DamagedState
 from ...state.project import Project
 from ...state.sessions import store
-from ...state.sessions.changes import changing
+from ...state.sessions.changes import changing, disown
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import Session
 from ..processes import end_orphans
@@ -29,12 +28,12 @@ def pause(project: Project, session_id: str) -> str:
 def resume(project: Project, session_id: str) -> str:
     with changing(project, session_id) as session:
         session.require_live()
-        if not session.owner:
+        if not session.workers:
             refuse_second_waiter(_other_sessions(project, session_id))
         dropped = " Its deadline had passed, and is dropped." if session.past_deadline else ""
         session.deadline = None if dropped else session.deadline
         session.resume()
-    held = "Prompt its conversation, or use `agentguard run`." if session.owner else WAITING
+    held = "Prompt its conversation, or use `agentguard run`." if session.workers else WAITING
     return f"Session {session_id} is {session.state}.{dropped} {held}"
 
 
@@ -49,7 +48,7 @@ def attach(project: Project, session_id: str, caller: Caller) -> str:
             session.wait()
             return f"Session {session_id} is waiting. {WAITING}"
     for marker in live_markers(project):
-        if marker.id != session_id and marker.owner == caller.conversation:
+        if marker.id != session_id and caller.conversation in marker.workers:
             disown(project, marker.id)
     return full_brief(session, Commands(project, session_id))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ...state.errors import AgentguardError
 from ...state.project import Project, find_project, project_here
-from ...state.sessions import store
+from ...state.sessions import backup, store
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import Session
 from ...state.text import one_line
@@ -38,14 +38,15 @@ def find_session(wanted: str | None) -> tuple[Project, str]:
     if wanted := wanted or os.environ.get("AGENTGUARD_SESSION"):
         return _named(wanted)
     project = find_project(os.getcwd())
+    backup.restore(project)
     markers = [marker for marker in live_markers(project) if not marker.expired]
     variables = filter(None, (host.conversation_variable for host in HOSTS.values()))
     callers = {os.environ[name] for name in variables if os.environ.get(name)}
-    candidates = [marker.id for marker in markers if marker.owner in callers]
-    if callers and markers and not candidates and all(marker.owner for marker in markers):
+    candidates = [marker.id for marker in markers if callers.intersection(marker.workers)]
+    if callers and markers and not candidates and all(marker.workers for marker in markers):
         # An agent whose own session has ended must not land in another conversation's.
         recent = readable_sessions(project, [], project.session_ids()[-20:])
-        candidates = [session.id for session in recent if session.owner in callers][:1]
+        candidates = [session.id for session in recent if any(map(session.worker_for, callers))][:1]
     candidates = candidates or [marker.id for marker in markers] or project.session_ids()[-1:]
     if not candidates:
         raise AgentguardError(
@@ -74,6 +75,7 @@ def readable_sessions(
 def projects_in_reach() -> list[Project]:
     """A worktree can have ended sessions of its own, beside a live one in the main checkout."""
     found, own = find_project(os.getcwd()), project_here(os.getcwd())
+    backup.restore(found)
     return [found] if found.root == own.root else [found, own]
 
 

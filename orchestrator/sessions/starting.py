@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from ...hooks.conversation.lifecycle import disown
 from ...hooks.guards.queries import refusal_of
 from ...state import git, locks
 from ...state.checkpoints import protect
@@ -20,7 +19,7 @@ from ...state.errors import AgentguardError
 from ...state.files import real_path
 from ...state.project import Project, is_within
 from ...state.sessions import activity, store
-from ...state.sessions.changes import changing
+from ...state.sessions.changes import changing, disown
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import LoopGuard, Session, Source
 from ...state.sessions.tasks import TaskList
@@ -104,7 +103,7 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
             _end_replaced(project, replaced, f"Session {session.id} took its place.")
         remarks += (f"This replaces session {each.id}." for each in replaced)
         for other in others:
-            if options.owner and other.owner == options.owner:
+            if other.worker_for(options.owner):
                 disown(project, other.id)
                 remarks.append(f"This conversation's earlier session, {other.id}, is paused.")
     return Start(session, remarks)
@@ -149,7 +148,7 @@ def _live_sessions(project: Project, options: Options) -> list[Session]:
         try:
             sessions.append(store.load_and_repair(project, marker.id))
         except AgentguardError:
-            if marker.owner in (None, options.owner):
+            if not marker.workers or options.owner in marker.workers:
                 raise
     return [session for session in sessions if session.state != "ended"]
 

@@ -129,8 +129,8 @@ class Supervisor:
     def _launch(self, new_conversation: bool) -> Finish | Again:
         with changing(self.project, self.session.id) as session:
             session.require_live()
-            resume = not new_conversation and session.owner is not None
-            conversation = session.owner if resume else self.driver.new_conversation()
+            resume = not new_conversation and session.conversation is not None
+            conversation = session.conversation if resume else self.driver.new_conversation()
             if not resume:
                 session.wait(reserved=True)
                 if conversation:  # Some hosts keep our variables from their hooks.
@@ -146,7 +146,7 @@ class Supervisor:
         plan = Launch(Path(self.project.root), conversation, PROMPT, variables, (), resume, budget)
         launch = RunningHost(self.program, plan, self.driver, self.project, session.id)
         try:
-            stopped_by = self._watch(launch, session.briefs)
+            stopped_by = self._watch(launch, _briefs(session))
         finally:
             ending = launch.finish()
         ending = stopped_by if isinstance(stopped_by, Ending) else ending
@@ -156,7 +156,7 @@ class Supervisor:
         could_tell = launch.seen.model_answered or (
             not self.pacing.launches and ending.kind in ("quit", "crash")
         )
-        if could_tell and self._refreshed().briefs == session.briefs:
+        if could_tell and _briefs(self._refreshed()) == _briefs(session):
             return self._reason_to_end() or self._without_hooks(ending.text)
         step = self.pacing.after(
             ending, self._refreshed().closed, self.clock.now(), launch.seen.model_answered
@@ -174,7 +174,7 @@ class Supervisor:
                 finish = finish if now - complete_at > _SECONDS_TO_WRAP_UP else None
             if finish:
                 return finish
-            if has_answered and self.session.briefs == briefs_before:
+            if has_answered and _briefs(self.session) == briefs_before:
                 return self._without_hooks("")
             if launch.seen.denials:
                 self._record_denials(launch)
@@ -192,7 +192,7 @@ class Supervisor:
         with changing(self.project, self.session.id) as session:
             if launch.seen.cost is not None:
                 # The host's total already takes in the conversation's earlier launches.
-                key = session.owner or ""
+                key = session.conversation or ""
                 session.costs[key] = max(session.costs.get(key, 0.0), launch.seen.cost)
             kind = ending.kind if ending else "quit" if session.all_done else "interrupted"
             session.log("exited", kind=kind, text=masked(ending.text) if ending else "")
@@ -227,3 +227,7 @@ class Supervisor:
         if stamp is None or stamp != self._loaded:
             self.session, self._loaded = store.load(self.project, self.session.id), stamp
         return self.session
+
+
+def _briefs(session: Session) -> int:
+    return sum(worker.briefs for worker in session.workers)

@@ -63,7 +63,7 @@ def run_night(request: Request, display: Display) -> Session | None:
         if session is None:
             return None
         busy = f"Another `agentguard run` is supervising session {session.id}."
-        with locks.holding(store.supervisor_lock(project, session.id), 0.5, busy), kept_awake():
+        with locks.holding(project.supervisor_lock(session.id), 0.5, busy), kept_awake():
             _take_over(project, session.id, host, arguments, request, display)
             display.say(*preflight.foretell_denials(driver, session.work))
             supervisor = Supervisor(project, session.id, program, driver, display, request.limits)
@@ -124,7 +124,7 @@ def _take_over(
             display.say("The session's deadline has passed, and is dropped.")
         session.deadline = request.deadline or session.deadline
         session.max_cost = request.max_cost or session.max_cost
-        if not session.headless or session.host != host.name or not session.owner:
+        if not session.headless or session.host != host.name or not session.workers:
             session.wait(reserved=True)
         elif session.state == "paused":
             session.resume()

@@ -7,10 +7,10 @@ import zlib
 
 from .. import locks
 from ..project import Project
-from . import journal, store
+from . import journal
+from .markers import LONG_SILENCE
 from .session import RunningCheck, Session
 
-LONG_SILENCE = 3600
 # Marks each process that `run` starts, so that all can be found after their parents have died.
 RUN_VARIABLE = "AGENTGUARD_RUN"
 
@@ -20,7 +20,7 @@ def last_seen(project: Project, session: Session) -> float:
 
 
 def is_supervised(project: Project, session_id: str) -> bool:
-    return locks.is_held(store.supervisor_lock(project, session_id))
+    return locks.is_held(project.supervisor_lock(session_id))
 
 
 def long_silent(project: Project, session: Session) -> bool:

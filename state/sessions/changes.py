@@ -1,16 +1,20 @@
-"""Why an agent stopped, in words, and telling the user of it through their `notify` command."""
+"""Changing a session, and telling the user what they have to hear of the change."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from ..errors import AgentguardError
+from ..files import open_private, remove_file
 from ..project import Project
 from . import activity, store
 from .session import Session
 
 # Well inside the ten seconds that a host gives a hook.
 HOOK_PATIENCE = 4.0
+_TOLD_OF_UNSAVED = "unsaved.tmp"
 
 OUTCOME_WORDS = {
     "complete": "Every task is done.",
@@ -37,22 +41,51 @@ def changing(
 
     Under `run` a stop is not yet an outcome, so it is told only as the supervisor's `last_word`.
     """
-    with store.transaction(project, session_id, patience) as session:
-        before = (session.outcome, session.stopped_at)
-        yield session
-        is_news = last_word or (
-            (session.outcome, session.stopped_at) != before
-            and not activity.is_supervised(project, session_id)
-        )
-        if is_news and session.outcome and session.outcome != "cancelled":
-            session.alert(session.outcome, outcome_words(session))
+    session, is_saving = None, False
+    try:
+        with store.transaction(project, session_id, patience) as session:
+            before = (session.outcome, session.stopped_at)
+            yield session
+            is_news = last_word or (
+                (session.outcome, session.stopped_at) != before
+                and not activity.is_supervised(project, session_id)
+            )
+            if is_news and session.outcome and session.outcome != "cancelled":
+                session.alert(session.outcome, outcome_words(session))
+            is_saving = True
+    except OSError as error:
+        if is_saving or session is None:
+            _tell_of_unsaved(project, session_id, error)
+        raise
+    remove_file(project.session_path(session_id, _TOLD_OF_UNSAVED))
     for kind, message in session.new_alerts:
         from .notify import send
 
         send(project, session, kind, message)
 
 
+def disown(project: Project, session_id: str) -> None:
+    """A conversation works on one session. The one it leaves is paused, for the user to resume."""
+    with changing(project, session_id, HOOK_PATIENCE) as session:
+        if session.state != "ended":
+            session.pause("user")
+            session.workers = []
+
+
 def fail_session(project: Project, session_id: str, reason: str) -> None:
     with changing(project, session_id, HOOK_PATIENCE) as session:
         if session.state != "ended":
             session.end("failed", reason)
+
+
+def _tell_of_unsaved(project: Project, session_id: str, error: OSError) -> None:
+    """Once, until a change is saved again. An empty file can be made even on a full disk."""
+    from .notify import send
+
+    if os.path.exists(told := project.session_path(session_id, _TOLD_OF_UNSAVED)):
+        return
+    with suppress(OSError):
+        os.close(open_private(told, os.O_CREAT))
+    with suppress(AgentguardError, OSError):
+        message = f"The session cannot be saved, so no task can close: {error.strerror}."
+        send(project, store.load(project, session_id), "failed", message)

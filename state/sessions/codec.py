@@ -9,6 +9,8 @@ import typing
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ..files import LATEST_MOMENT
+
 Record = TypeVar("Record")
 
 
@@ -33,14 +35,27 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
         return lambda value: None if value is None else present(value)
     if origin is typing.Literal:
         return lambda value: value if value in arguments else _reject(value)
-    return lambda value: _expect(value, (int, float) if kind is float else kind)
+    return _number if kind is float else lambda value: _expect(value, kind)
 
 
 def _dataclass_decoder(kind: Any) -> Callable[[Any], Any]:
     fields = {field.name: _decoder(field.type) for field in dataclasses.fields(kind)}
-    return lambda value: kind(
-        **{name: fields.get(name, _reject)(each) for name, each in _expect(value, dict).items()}
-    )
+
+    def read(value: Any) -> Any:
+        stored = _expect(value, dict)
+        record = kind(**{name: fields[name](stored[name]) for name in stored if name in fields})
+        # A field that a later release added is no damage, and is written back as it was.
+        for name in stored.keys() - fields.keys():
+            if not hasattr(record, name):
+                vars(record)[name] = stored[name]
+        return record
+
+    return read
+
+
+def _number(value: Any) -> float:
+    """JSON can spell infinity, and times that no clock can show."""
+    return value if abs(_expect(value, (int, float))) < LATEST_MOMENT else _reject(value)
 
 
 def _expect(value: Any, kind: Any) -> Any:

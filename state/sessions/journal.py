@@ -5,12 +5,26 @@ from __future__ import annotations
 import os
 import time
 
-from ..files import append_line, read_lines, size_of
+from ..files import LATEST_MOMENT, append_line, open_private, read_lines, size_of
 from ..project import Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal
+
+    # fmt: off
+    EventName = Literal[
+        # The session
+        "started", "claimed", "paused", "resumed", "reloaded", "stopped", "ended",
+        "recovered", "restored", "branched", "notify_failed",
+        # Its tasks
+        "check", "task_done", "task_blocked", "task_reopened", "task_added", "task_noted",
+        # A worker
+        "active", "briefed", "compacted", "stop_blocked", "closed", "refusal", "question",
+        # Its host
+        "launched", "exited", "waited", "limit", "failed", "permission_prompt", "permission_denied",
+    ]
+    # fmt: on
 
 # Past this size a journal takes only the events that end a run.
 LARGEST_JOURNAL = 64 * 1024 * 1024
@@ -18,7 +32,7 @@ _ALWAYS_KEPT = ("stopped", "ended")
 _SECONDS_BETWEEN_BEATS = 60
 
 
-def record(project: Project, session_id: str, event: str, **details: Any) -> None:
+def record(project: Project, session_id: str, event: EventName, **details: Any) -> None:
     path = project.session_path(session_id, "journal.jsonl")
     try:
         if event in _ALWAYS_KEPT or size_of(path) < LARGEST_JOURNAL:
@@ -46,7 +60,8 @@ def beat(project: Project, session_id: str) -> None:
     if last is not None and 0 <= now - last < _SECONDS_BETWEEN_BEATS:
         return
     try:
-        with open(project.session_path(session_id, "heartbeat"), "w", encoding="utf-8") as file:
+        path = project.session_path(session_id, "heartbeat")
+        with open(path, "w", encoding="utf-8", opener=open_private) as file:
             file.write(f"{now:.3f}\n")
     except OSError:
         return
@@ -58,8 +73,9 @@ def last_beat(project: Project, session_id: str) -> float | None:
     path = project.session_path(session_id, "heartbeat")
     try:
         with open(path, "rb") as file:
-            return float(file.read())
+            seconds = file.read(20).strip()
+        # Else it is damaged, or was caught between being emptied and being written.
+        is_moment = seconds.replace(b".", b"", 1).isdigit() and float(seconds) < LATEST_MOMENT
+        return float(seconds) if is_moment else os.path.getmtime(path)
     except OSError:
         return None
-    except ValueError:
-        return os.path.getmtime(path)  # Caught between being emptied and being written.

@@ -11,32 +11,55 @@ import time
 from ..errors import AgentguardError
 from ..files import read_record
 from ..project import Project
+from . import journal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 LONGEST_WAIT = 12 * 3600
+LONG_SILENCE = 3600
 
 
 class Marker:
     def __init__(self, session_id: str, fields: dict[str, Any]) -> None:
         self.id = session_id
-        state, waiting_since = fields.get("state"), fields.get("waiting_since")
-        self.damaged = state not in ("waiting", "running", "paused")
+        state = fields.get("state")
+        workers = fields.get("workers", [fields.get("owner")])  # Format 1 has only an owner.
+        self.damaged = state not in ("waiting", "running", "paused") or type(workers) is not list
         # Damage must not lift the guards, so a damaged marker counts as running.
         self.state: str = "running" if self.damaged else str(state)
-        self.owner: str | None = fields.get("owner")
-        self.expired = (
-            state == "waiting"
-            and isinstance(waiting_since, int | float)
-            and time.time() - waiting_since > LONGEST_WAIT
-        )
+        self.workers: list[str] = [] if self.damaged else list(filter(None, workers))
+        self.has_vacancy = bool(fields.get("has_vacancy"))  # A lane's host has yet to give its id.
+        self._fields = fields
+        since = self._moment("waiting_since")
+        self.expired = state == "waiting" and bool(since) and time.time() - since > LONGEST_WAIT
 
     @property
     def active(self) -> bool:
-        """Whether the session is waiting or running."""
-        return self.state != "paused" and not self.expired
+        """Whether it binds its workers. Only the user's own pause lets them go."""
+        let_go = self.state == "paused" and self._fields.get("paused_by") != "morning"
+        return not (let_go or self.expired)
+
+    def binds_others(self, project: Project) -> bool:
+        """Conversations that are not its workers: only while it is waiting or at work."""
+        if self.state != "running":
+            return self.state == "waiting" and not self.expired
+        last_beat = journal.last_beat(project, self.id) or 0
+        last_seen = max(last_beat, self._moment("active_at"))
+        is_silent = not self.damaged and last_seen and time.time() - last_seen > LONG_SILENCE
+        has_stopped = self._moment("stopped_at") > last_beat
+        if not (is_silent or has_stopped):
+            return True
+        if not self._fields.get("supervised"):
+            return False
+        from ..locks import is_held  # Slow to import, so only for a run that waits or was killed.
+
+        return is_held(project.supervisor_lock(self.id))
+
+    def _moment(self, name: str) -> float:
+        value = self._fields.get(name)
+        return value if isinstance(value, int | float) else 0
 
 
 def read_marker(project: Project, session_id: str) -> Marker:
@@ -52,7 +75,12 @@ def live_markers(project: Project) -> list[Marker]:
 
 
 def owned_by(markers: list[Marker], conversation: str | None) -> Marker | None:
-    for marker in markers:
-        if conversation and marker.owner == conversation:
-            return marker
-    return None
+    """The session whose worker the conversation is."""
+    return next((marker for marker in markers if conversation in marker.workers), None)
+
+
+def binding(project: Project, markers: list[Marker], conversation: str | None) -> Marker | None:
+    """The session whose copy of the policy, and whose `self` guard, bind the conversation."""
+    if (own := owned_by(markers, conversation)) and own.active:
+        return own
+    return next((marker for marker in reversed(markers) if marker.binds_others(project)), None)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-import tempfile
 import time
 
 from ..config.policy import session_policy
@@ -42,19 +41,18 @@ def send(project: Project, session: Session, kind: str, message: str) -> None:
 
 
 def _run(command: str, folder: str, event: str) -> None:
-    with tempfile.TemporaryFile() as stdin:
-        stdin.write(event.encode())
-        stdin.seek(0)
-        process = subprocess.Popen(
-            command,
-            shell=True,
-            cwd=folder,
-            # Not marked as a part of the run, so that it may outlive the host.
-            env={name: value for name, value in os.environ.items() if name != RUN_VARIABLE},
-            stdin=stdin,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-    if code := process.wait(_SECONDS_WAITED):
-        raise subprocess.CalledProcessError(code, command)
+    """The event goes through a pipe, since the disk may be full."""
+    process = subprocess.Popen(
+        command,
+        shell=True,
+        cwd=folder,
+        # Not marked as a part of the run, so that it may outlive the host.
+        env={name: value for name, value in os.environ.items() if name != RUN_VARIABLE},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    process.communicate(event.encode(), _SECONDS_WAITED)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)

@@ -4,18 +4,26 @@ Every stop loads this. Methods that a dataclass would generate, and annotations 
 compiled at that moment, so both are done without.
 """
 
+import os
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..checkpoints.records import Pictures
 from ..errors import AgentguardError
+from ..project import Project
 from ..text import one_line
 from .markers import LONGEST_WAIT
+from .proof import FinalPass
 from .tasks import CheckResult, Task, TaskList
+from .workers import Turn, Worker
+
+if TYPE_CHECKING:
+    from .journal import EventName
 
 Outcome = Literal["complete", "needs_you", "stalled", "deadline", "budget", "cancelled", "failed"]
 LoopGuard = Literal["once", "progress"]
+UNSAVED = ("new_events", "new_alerts")
 
 
 @dataclass(eq=False, repr=False)
@@ -28,27 +36,10 @@ class Source:
 
 
 @dataclass(eq=False, repr=False)
-class Turn:
-    """What the loop guard remembers of the agent's current turn."""
-
-    closed_at_start: int = 0
-    blocks: int = 0  # Since the last new high. More than none is the `once` guard's mark.
-    waits: int = 0  # Stops during a running check, which are not counted as blocks.
-
-
-@dataclass(eq=False, repr=False)
 class RunningCheck:
     task: str
     command: str
     started_at: float
-
-
-@dataclass(eq=False, repr=False)
-class FinalPass:
-    """The checks that have passed so far, and the files that they passed on."""
-
-    fingerprint: str
-    passed: list[str]
 
 
 @dataclass(eq=False, repr=False)
@@ -65,10 +56,9 @@ class Session:
     start_commit: str | None = None
     last_number: int = 0  # The highest numeric id given out. Ids are never used twice.
 
-    owner: str | None = None
+    workers: list[Worker] = field(default_factory=list)  # Without lanes, one at most.
     waiting_since: float | None = None
     reserved: bool = False  # Waiting for the conversation that `run` launches, and no other.
-    cleared_at: float | None = None  # The owner is about to come back under a new id.
     paused_by: Literal["user", "morning"] | None = None
 
     active_at: float = 0.0
@@ -78,17 +68,17 @@ class Session:
     progress_would_continue: bool = False
     ended_at: float | None = None
 
-    turn: Turn = field(default_factory=Turn)
     most_closed: int = 0
-    stop_decided: float = 0.0  # On the monotonic clock.
-    briefs: int = 0
     tasks_added: int = 0
     checks: list[RunningCheck] = field(default_factory=list)
     last_check: CheckResult | None = None  # Of the task list's own `verify`.
     final_pass: FinalPass | None = None
     pictures: Pictures | None = None  # None without git, or if it started in format 1.
 
-    headless: bool = False  # `run` launched the owner, and no person has spoken to it since.
+    headless: bool = False  # `run` launched the worker, and no person has spoken to it since.
+    supervised: bool = False  # `run` has taken the session, and has not said its last word.
+    lanes: int = 0  # 0: one conversation works the whole list, in the user's checkout.
+    branch: str | None = None  # The night's own, under lanes.
     host_arguments: list[str] = field(default_factory=list)
     max_cost: float | None = None
     costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
@@ -97,12 +87,19 @@ class Session:
 
     def __post_init__(self) -> None:
         # Not part of the record: what to write to the journal, and whom to tell, once it is saved.
-        self.new_events: list[tuple[str, dict[str, Any]]] = []
+        self.new_events: list[tuple[EventName, dict[str, Any]]] = []
         self.new_alerts: list[tuple[str, str]] = []
 
     @property
     def tasks(self) -> list[Task]:
         return self.work.tasks
+
+    @property
+    def conversation(self) -> str | None:
+        """The first worker's."""
+        return self.workers[0].conversation if self.workers else None
+
+    owner = conversation
 
     @property
     def closed(self) -> int:
@@ -128,6 +125,14 @@ class Session:
             f"There is no task {one_line(task_id, 60)!r}. `agentguard task list` shows the ids."
         )
 
+    def worker_for(self, conversation: str | None) -> Worker | None:
+        return next((each for each in self.workers if conversation in each.conversations), None)
+
+    def worker_in(self, project: Project) -> Worker | None:
+        """The lane's worker whose worktree the caller is in."""
+        checkout = os.path.relpath(project.checkout, project.root)
+        return next((each for each in self.workers if each.checkout == checkout), None)
+
     def require_live(self) -> None:
         if self.state == "ended":
             raise AgentguardError(
@@ -142,11 +147,11 @@ class Session:
         numbers = (int(task.id) for task in tasks if task.id.isdecimal() and len(task.id) < 10)
         self.last_number = max(self.last_number, *numbers, 0)
 
-    def briefed(self) -> None:
-        self.briefs += 1
+    def briefed(self, worker: Worker) -> None:
+        worker.briefs += 1
         self.log("briefed")
 
-    def log(self, event: str, **details: Any) -> None:
+    def log(self, event: "EventName", **details: Any) -> None:
         self.new_events.append((event, details))
 
     def alert(self, kind: str, message: str) -> None:
@@ -155,25 +160,26 @@ class Session:
             self.alerted.append(kind)
             self.new_alerts.append((kind, message))
 
-    def claim(self, conversation: str, host: str) -> None:
-        self.state, self.owner, self.host = "running", conversation, host
-        self.waiting_since = self.cleared_at = self.paused_by = None
+    def claim(self, conversation: str, host: str) -> Worker:
+        """The conversation takes the session, as its only worker."""
+        self.state, self.workers, self.host = "running", [Worker(conversation, host)], host
+        self.waiting_since = self.paused_by = None
         self.headless, self.reserved = self.reserved, False
         self.log("claimed", conversation=conversation)
         self.back_to_work()
         self.new_turn()
+        return self.workers[0]
 
     def wait(self, reserved: bool = False) -> None:
         self.state, self.waiting_since, self.reserved = "waiting", time.time(), reserved
-        self.headless = False
-        self.owner = self.cleared_at = self.paused_by = None
+        self.headless, self.workers, self.paused_by = False, [], None
 
     def pause(self, by: Literal["user", "morning"]) -> None:
         self.state, self.paused_by = "paused", by
         self.log("paused", by=by)
 
     def resume(self) -> None:
-        if self.owner:
+        if self.workers or self.lanes:
             self.state, self.paused_by = "running", None
         else:
             self.wait()
@@ -186,8 +192,10 @@ class Session:
         if self.state == "paused" and self.paused_by == "morning":
             self.resume()
 
-    def new_turn(self) -> None:
-        self.turn = Turn(closed_at_start=self.closed)
+    def new_turn(self, worker: Worker | None = None) -> None:
+        """Of one worker, or of all."""
+        for each in [worker] if worker else self.workers:
+            each.turn = Turn(closed_at_start=self.closed)
 
     def back_to_work(self) -> None:
         self.active_at = time.time()

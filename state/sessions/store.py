@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import time
 from collections.abc import Iterator
@@ -10,23 +9,33 @@ from contextlib import contextmanager, suppress
 
 from .. import locks
 from ..errors import AgentguardError, DamagedState
-from ..files import content_of, encode_record, read_record, remove_file, replace_file
+from ..files import (
+    PRIVATE,
+    content_of,
+    encode_record,
+    make_private_folder,
+    read_versioned,
+    remove_file,
+    replace_file,
+)
 from ..project import Project
-from . import journal
+from . import backup, journal
 from .codec import decode
 from .markers import read_marker
-from .session import Session
+from .migrations import migrated
+from .session import UNSAVED, Session
 
 PATIENCE = 15.0
 # Each save writes the record twice, so that damage to one file loses nothing.
-_RECORD, _SPARE = "session.json", "session.spare.json"
+_RECORD, _SPARE = backup.RECORD, "session.spare.json"
 _DRAFT = ".draft"
 _RECENT = 20
 _KEPT = ".damaged-"
 
 
 def load(project: Project, session_id: str) -> Session:
-    """The session as it stands. Takes no lock and writes nothing."""
+    """The session as it stands. Takes no lock, and writes only to bring back a deleted one."""
+    _bring_back_if_deleted(project, session_id)
     try:
         session = _read(project.session_path(session_id, _RECORD), session_id)
     except DamagedState as damage:
@@ -55,6 +64,7 @@ def load_and_repair(project: Project, session_id: str) -> Session:
 @contextmanager
 def transaction(project: Project, session_id: str, patience: float = PATIENCE) -> Iterator[Session]:
     """What the body changes is saved when it ends. If it raises, nothing is."""
+    _bring_back_if_deleted(project, session_id)
     with locks.holding(project.session_path(session_id, "lock"), patience):
         session = load(project, session_id)
         yield session
@@ -69,7 +79,8 @@ def creating(project: Project, session: Session) -> Iterator[str]:
     import shutil  # Slow to import, and no hook comes here.
 
     shutil.rmtree(project.session_path(_DRAFT), ignore_errors=True)
-    os.makedirs(project.session_path(_DRAFT))
+    os.chmod(project.state_path(), 0o700)  # Format 1 left it open to other users.
+    make_private_folder(project.session_path(_DRAFT))
     _write_record(project, session, _DRAFT)
     yield _DRAFT
     os.rename(project.session_path(_DRAFT), project.session_path(session.id))
@@ -78,6 +89,7 @@ def creating(project: Project, session: Session) -> Iterator[str]:
 
 def repair_markers(project: Project) -> None:
     """A live session whose marker is gone holds no agent. Only recent ones are looked at."""
+    backup.restore(project)
     for session_id in project.session_ids()[-_RECENT:]:
         with suppress(AgentguardError):
             load_and_repair(project, session_id)
@@ -91,29 +103,34 @@ def recovered_files(project: Project, session_id: str) -> list[str]:
 
 def abandon(project: Project, session_id: str) -> None:
     """Take a session that cannot be read out of force. Its files stay."""
+    backup.discard(project, session_id)
     remove_file(project.marker_path(session_id))
 
 
-def supervisor_lock(project: Project, session_id: str) -> str:
-    return project.session_path(session_id, "supervisor.lock")
+def _bring_back_if_deleted(project: Project, session_id: str) -> None:
+    if not any(map(os.path.exists, _record_paths(project, session_id))):
+        backup.restore(project)
 
 
 def _read(path: str, session_id: str) -> Session:
     try:
-        session = decode(Session, read_record(path))
+        session = decode(Session, migrated(*read_versioned(path)))
     except TypeError as error:
         raise DamagedState(f"{path} is damaged: {error}.") from error
-    # The last task closes in the same write that ends the session.
-    finished = session.state == "ended" and session.outcome == "complete"
-    if session.id != session_id or not session.tasks or session.all_done != finished:
-        raise DamagedState(f"{path} is damaged: its tasks do not agree with its state.")
+    except KeyError as error:
+        raise DamagedState(f"{path} is damaged: it lacks {error}.") from error
+    if session.id != session_id or not session.tasks:
+        raise DamagedState(f"{path} is damaged: it does not hold this session's tasks.")
     return session
 
 
 def _marker(session: Session) -> bytes | None:
     if session.state == "ended":
         return None
-    fields = {name: getattr(session, name) for name in ("state", "owner", "waiting_since")}
+    repeated = ("state", "waiting_since", "paused_by", "active_at", "stopped_at", "supervised")
+    fields = {name: getattr(session, name) for name in repeated}
+    fields["workers"] = [each for worker in session.workers for each in worker.conversations]
+    fields["has_vacancy"] = any(not worker.conversation for worker in session.workers)
     return encode_record(fields)
 
 
@@ -122,12 +139,12 @@ def _record_paths(project: Project, session_id: str) -> list[str]:
 
 
 def _write_record(project: Project, session: Session, folder_id: str) -> None:
-    record = {field.name: getattr(session, field.name) for field in dataclasses.fields(session)}
+    record = {name: value for name, value in vars(session).items() if name not in UNSAVED}
     content = encode_record(record)
     # The spare goes first: it is then never behind a change that was acknowledged.
     for path in _record_paths(project, folder_id):
         if content_of(path) != content:
-            replace_file(path, content)
+            replace_file(path, content, PRIVATE)
 
 
 def _publish(project: Project, session: Session) -> None:
@@ -135,10 +152,11 @@ def _publish(project: Project, session: Session) -> None:
     if content is None:
         remove_file(path)
     elif content_of(path) != content:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        replace_file(path, content)
+        make_private_folder(os.path.dirname(path))
+        replace_file(path, content, PRIVATE)
     for event, details in session.new_events:
         journal.record(project, session.id, event, **details)
+    backup.refresh(project, session.id)
 
 
 def _keep_damaged_files(project: Project, session: Session) -> None:
@@ -154,5 +172,5 @@ def _keep_damaged_files(project: Project, session: Session) -> None:
     for path in damaged:
         if (content := content_of(path)) is not None:
             name = f"{os.path.basename(path)}{_KEPT}{time.time_ns()}"
-            replace_file(project.session_path(session.id, name), content)
+            replace_file(project.session_path(session.id, name), content, PRIVATE)
             session.log("recovered", kept=name)

@@ -69,7 +69,7 @@ def test_any_one_damaged_file_loses_nothing(night, pattern, damage):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda text: text[:50], lambda text: text.replace('"open"', '"done"')]
+    "damage", [lambda text: text[:50], lambda text: text.replace('"open"', '"dune"')]
 )
 def test_a_record_that_is_past_recovery_is_kept_and_never_read_as_complete(night, damage):
     record = damage(state_file(night, "sessions/*/session.json").read_text())
@@ -103,7 +103,7 @@ def test_an_unreadable_session_does_not_keep_another_from_starting(night):
 
 def test_state_from_a_newer_format_is_left_alone(night):
     path = state_file(night, "sessions/*/session.json")
-    newer = path.read_text().replace('"format": 1', '"format": 99')
+    newer = path.read_text().replace('"format": 2', '"format": 99')
     path.write_text(newer)
     assert "Upgrade agentguard" in night.run("task", "done", "2", code=1).stderr
     assert "Upgrade agentguard" in night.hook("Stop-first")["systemMessage"]
@@ -149,11 +149,11 @@ def test_where_nothing_can_be_written_guards_hold_and_the_gate_lets_go(night, fa
 
 
 def test_a_disk_that_fills_between_two_writes_loses_nothing(night, monkeypatch):
-    def fail_second(path, content, calls=[], write=store.replace_file):  # noqa: B006
+    def fail_second(path, content, mode, calls=[], write=store.replace_file):  # noqa: B006
         calls.append(path)
         if len(calls) == 2:
             raise OSError(errno.ENOSPC, "No space left on device", path)
-        write(path, content)
+        write(path, content, mode)
 
     monkeypatch.setattr(store, "replace_file", fail_second)
     assert "No space left" in in_process(night, "Stop-first")["systemMessage"]

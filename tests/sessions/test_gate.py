@@ -118,7 +118,7 @@ def test_ownership_follows_clear_and_attach(box):
     assert box.hook("SessionStart-clear", conversation=BYSTANDER) == {}
     box.hook("SessionEnd", reason="clear")
     assert "[1] one" in context(box.hook("SessionStart-clear", conversation="after-clear"))
-    assert (stop(box), stop(box, conversation="after-clear")) == (False, True)
+    assert stop(box, conversation="after-clear")
     box.run("session", "attach", env={"CLAUDE_CODE_SESSION_ID": BYSTANDER})
     assert box.status()["conversation"] == BYSTANDER
     box.run("session", "attach")

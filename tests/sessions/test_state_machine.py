@@ -107,7 +107,9 @@ class Night(RuleBasedStateMachine):
     )
     def conversation_starts(self, conversation, source):
         answer = self.hook(conversation, "SessionStart", source=source)
-        assert not answer or conversation in [each.owner for each in self.sessions()]
+        assert "hookSpecificOutput" not in answer or any(
+            each.worker_for(conversation) for each in self.sessions()
+        )
 
     @rule(conversation=CONVERSATIONS, reason=st.sampled_from(["clear", "other", None]))
     def prompt_or_end(self, conversation, reason):
@@ -120,7 +122,7 @@ class Night(RuleBasedStateMachine):
         owned = [
             each
             for each in self.sessions()
-            if each.owner == conversation and each.state == "running"
+            if each.worker_for(conversation) and each.state == "running"
         ]
         in_a_row = 0
         for flag in flags:
@@ -142,7 +144,13 @@ class Night(RuleBasedStateMachine):
                     each.state,
                     each.outcome,
                 )
-        owners = [each.owner for each in sessions.values() if each.owner and each.state != "ended"]
+        owners = [
+            name
+            for each in sessions.values()
+            if each.state != "ended"
+            for worker in each.workers
+            for name in worker.conversations
+        ]
         assert len(owners) == len(set(owners))
 
 
