@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..state.errors import AgentguardError
+from ..state.files import write_record
 from ..state.project import Project, find_project
 from ..state.sessions import backup, journal
 from ..state.sessions.markers import Marker, live_markers, owned_by
@@ -12,11 +13,13 @@ from .protocol.events import (
     SIGNATURE,
     AfterTool,
     BeforeTool,
+    Compacting,
     Event,
     Origin,
     Prompted,
     Reply,
     Started,
+    joined,
 )
 
 _RESTORED = (
@@ -34,12 +37,18 @@ def decide(origin: Origin, event: Event) -> Reply | None:
             reply = _on_tool(event, origin, project, markers)
         else:
             reply = _on_conversation(event, origin, project, markers)
-        return _joined(reply, Reply(warning=_RESTORED) if restored else None)
-    except (AgentguardError, OSError) as error:
-        cause = str(error)
+        if restored:
+            reply = reply or Reply()
+            reply.warning = "\n".join(filter(None, (_RESTORED, reply.warning)))
+        return reply
     except Exception as error:
-        cause = f"This is a bug in agentguard: {error!r}."
-    return Reply(warning=f"{SIGNATURE} This hook is not working, and held nothing back. {cause}")
+        return _fault(error)
+
+
+def _fault(error: Exception) -> Reply:
+    is_known = isinstance(error, AgentguardError | OSError)
+    cause = str(error) if is_known else f"This is a bug in agentguard: {error!r}."
+    return Reply(warning=f"{SIGNATURE} This hook is not working, and let the agent go on. {cause}")
 
 
 def _on_tool(
@@ -55,19 +64,37 @@ def _on_tool(
         return before_tool(event, origin, project, markers)
     from .after_tool.aftercare import after_tool
 
-    if owned:
-        backup.catch_up(project, owned.id)
     reply = after_tool(event, origin, project, markers)
-    place = project.session_path(running.id, "transcript.json") if running else None
-    if place and event.was_compacted and event.was_compacted(place):
-        return _joined(reply, _on_conversation(Started("compacted"), origin, project, markers))
-    return reply
+    try:
+        return joined(reply, _news(event, origin, project, owned) if owned else None)
+    except Exception as error:
+        return joined(reply, _fault(error))  # The first may be what keeps a secret from the model.
+
+
+def _news(event: AfterTool, origin: Origin, project: Project, marker: Marker) -> Reply | None:
+    """What a worker has yet to hear."""
+    backup.catch_up(project, marker.id)
+    if marker.state != "running" or origin.subagent or not event.was_compacted:
+        return None
+    if not event.was_compacted(_compaction_file(project, marker, origin)):
+        return None
+    return _on_conversation(Started("compacted"), origin, project, [marker])
+
+
+def _compaction_file(project: Project, marker: Marker, origin: Origin) -> str:
+    """Where a dialect keeps what it knows of a worker's compactions."""
+    lane = marker.lanes.get(origin.conversation, "")
+    return project.session_path(marker.id, f"transcript{lane}.json")
 
 
 def _on_conversation(
     event: Event, origin: Origin, project: Project, markers: list[Marker]
 ) -> Reply | None:
-    if origin.subagent and isinstance(event, Started | Prompted):
+    if origin.subagent and isinstance(event, Started | Prompted | Compacting):
+        return None
+    if isinstance(event, Compacting):
+        if owned := owned_by(markers, origin.conversation):
+            write_record(_compaction_file(project, owned, origin), {})
         return None
     # A bystander's event ends here, before any task list is loaded or any lock is taken.
     may_claim = isinstance(event, Started | Prompted)
@@ -86,11 +113,3 @@ def _on_conversation(
 
     launched_for = os.environ.get("AGENTGUARD_SESSION")
     return lifecycle.respond(event, origin, project, concerned, launched_for)
-
-
-def _joined(first: Reply | None, second: Reply | None) -> Reply | None:
-    if not first or not second:
-        return first or second
-    first.context = "\n\n".join(filter(None, (first.context, second.context))) or None
-    first.warning = "\n".join(filter(None, (first.warning, second.warning))) or None
-    return first

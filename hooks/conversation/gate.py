@@ -1,4 +1,4 @@
-"""The stop gate: may the worker stop? It decides from the record, never from what the agent says."""
+"""The stop gate: may the worker stop? The record decides, never what the agent says."""
 
 from __future__ import annotations
 

@@ -12,17 +12,17 @@ REPEATED_DENIALS = 3
 
 
 def take_notice(session: Session, notice: HostNotice) -> None:
-    notice.text = masked(notice.text)
-    session.log(notice.kind, text=notice.text)
+    text = masked(notice.text)
+    session.log(notice.kind, text=text)
     if notice.kind == "failed":
-        session.stop("failed", notice.text)
+        session.stop("failed", text)
     elif notice.kind == "limit":
         session.stopped_at = time.time()
-        session.alert("limit", notice.text)
+        session.alert("limit", text)
     elif notice.kind == "permission_prompt":
-        session.alert("permission_prompt", f"A permission prompt is waiting: {notice.text}")
+        session.alert("permission_prompt", f"A permission prompt is waiting: {text}")
     else:
         session.denials += 1
         if session.denials == REPEATED_DENIALS:
-            message = f"The host has denied {session.denials} calls, the last: {notice.text}"
+            message = f"The host has denied {session.denials} calls, the last: {text}"
             session.alert("permission_denials", message)

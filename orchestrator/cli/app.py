@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -43,9 +44,28 @@ def _options(
     pass
 
 
+class _Output(io.FileIO):
+    """A reader that goes away, as `head` does, must not end a command or change its result."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EIO):
+                raise
+            return len(content)
+
+
+def _tolerant(stream: TextIO) -> TextIO:
+    output = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(output, stream.encoding, "replace", line_buffering=True)
+
+
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    if sys.stdout and sys.stdout is sys.__stdout__:
+        sys.stdout = _tolerant(sys.stdout)
+    if sys.stderr and sys.stderr is sys.__stderr__:
+        sys.stderr = _tolerant(sys.stderr)
     try:
         app(prog_name="agentguard")
     except AgentguardError as error:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import sys
 import time
 from collections.abc import Callable
 from enum import StrEnum
@@ -32,6 +34,7 @@ UntilOption = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="When to let go: a clock time (07:00) or a duration (8h)."),
 ]
+TAKES_TEXT = {"ignore_unknown_options": True}  # Text may start with a dash.
 
 
 class Commands(typer.Typer):
@@ -50,6 +53,20 @@ class Commands(typer.Typer):
         # `\b` keeps the help from joining the lines.
         lines = "\n".join(f"  agentguard {example}" for example in examples)
         return self.command(name, epilog=f"\b\nExample:\n{lines}", **settings)
+
+
+def text_of(words: list[str]) -> str:
+    """Free text, quoted or not. A stray option is a mistake, and must not become a part of it."""
+    literal = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    was_quoted = any(" " in word for word in words)
+    option = r"--?[A-Za-z][\w-]*(?:=.*)?" if was_quoted else r"--[A-Za-z][\w-]*(?:=.*)?"
+    for word in words if len(words) > 1 else ():
+        if word not in literal and re.fullmatch(option, word, re.DOTALL):
+            raise typer.BadParameter(
+                f"There is no option {plain(word.partition('=')[0])} here. "
+                "If it is a part of the text, put all the text in one pair of quotes."
+            )
+    return " ".join(words)
 
 
 def say(*lines: str) -> None:

@@ -142,13 +142,15 @@ def list_sessions(as_json: JsonOption = False) -> None:
     from .status_view import headline, list_line
 
     problems: list[str] = []
-    sessions = [each for root in projects_in_reach() for each in readable_sessions(root, problems)]
+    found = [
+        (root, each) for root in projects_in_reach() for each in readable_sessions(root, problems)
+    ]
     if as_json:
-        say_json([headline(each) for each in sessions])
+        say_json([headline(session) for _, session in found])
+    elif found or problems:
+        say(*(list_line(*each) for each in found))
     else:
-        say(
-            *map(list_line, sessions) if sessions or problems else ["There is no session here yet."]
-        )
+        say("There is no session here yet.")
     for problem in problems:
         typer.echo(problem, err=True)
     raise typer.Exit(bool(problems))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from contextlib import suppress
 from typing import Any
@@ -14,7 +15,8 @@ from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import outcome_words
 from ...state.sessions.session import Session
-from ...state.sessions.tasks import Task, count_tasks, held_ids, working_order
+from ...state.sessions.standing import standings, tally
+from ...state.sessions.tasks import count_tasks, working_order
 from ...state.text import count, one_line
 from ...state.times import format_moment
 from ..sessions.controls import WAITING
@@ -32,7 +34,7 @@ def headline(session: Session) -> dict[str, Any]:
         "file": session.source.path,
         "host": session.host,
         "state": session.state,
-        "conversation": session.owner,
+        "conversation": session.conversation,
         "outcome": session.outcome,
         "counts": count_tasks(session.tasks),
     }
@@ -45,6 +47,16 @@ def as_json(project: Project, session: Session) -> dict[str, Any]:
         "progress_would_continue": session.progress_would_continue,
         "deadline": session.deadline,
         "cost_usd": session.cost,
+        "workers": [
+            {
+                "conversation": each.conversation,
+                "host": each.host,
+                "checkout": os.path.normpath(os.path.join(project.root, each.checkout or "")),
+                "task": each.task,
+            }
+            for each in session.workers
+        ],
+        "working": activity.is_working(project, session),
         "supervised": activity.is_supervised(project, session.id),
         "recovered_files": store.recovered_files(project, session.id),
         "next": [task.id for task in working_order(session.tasks)[:3]],
@@ -52,47 +64,36 @@ def as_json(project: Project, session: Session) -> dict[str, Any]:
     }
 
 
-def list_line(session: Session) -> str:
-    counts = count_tasks(session.tasks)
-    standing = " ".join(filter(None, (session.state, session.outcome and f"({session.outcome})")))
+def list_line(project: Project, session: Session) -> str:
+    counts, outcome = count_tasks(session.tasks), session.outcome and f"({session.outcome})"
+    state = " ".join(filter(None, (activity.state_in_words(project, session), outcome)))
     done = f"{counts['done']}/{counts['total']} done"
-    return (
-        f"{session.id}  {standing:<20}  {done:>12}  {one_line(session.name or session.source.path)}"
-    )
+    return f"{session.id}  {state:<20}  {done:>12}  {one_line(session.name or session.source.path)}"
 
 
 def show(project: Project, session: Session) -> None:
-    counts, held = count_tasks(session.tasks), held_ids(session.tasks)
-    say(
-        f"Session {session.id} ({one_line(session.name or session.source.path)}) "
-        f"is {session.state}."
-    )
+    name = one_line(session.name or session.source.path)
+    say(f"Session {session.id} ({name}) is {activity.state_in_words(project, session)}.")
     say(*_remarks(project, session))
-    say(
-        f"{count(counts['total'], 'task')}: {counts['done']} done ({counts['verified']} verified), "
-        f"{counts['open']} open, {counts['blocked']} blocked.\n"
-    )
+    parts = (f"{number:,} {_words(each)}" for each, number in tally(session).items() if number)
+    done = count_tasks(session.tasks)["done"]
+    say(f"{count(len(session.tasks), 'task')}, {done:,} done: {', '.join(parts)}.\n")
+    standing_of = standings(session)
     table = Table("id", "status", "task", box=None, pad_edge=False)
     shown = session.tasks
     if len(shown) > MOST_ROWS:
         shown = sorted(shown, key=lambda task: task.status == "done")[:MOST_ROWS]
     for task in shown:
-        standing = "held" if task.id in held else standing_of(task)
+        standing = standing_of[task.id]
         reason = f" ({one_line(task.blocked_reason)})" if task.blocked_reason else ""
         table.add_row(
             Text(one_line(task.id)),
-            Text(standing, _COLOURS.get(standing, "")),
+            Text(_words(standing), _COLOURS.get(standing, "")),
             Text(one_line(task.title) + reason),
         )
     Console().print(table)
     if left_out := len(session.tasks) - len(shown):
         say(f"{count(left_out, 'more task')}: `agentguard task list --all` shows them.")
-
-
-def standing_of(task: Task) -> str:
-    if task.status != "done" or task.done_before == "file":
-        return task.status
-    return "verified" if task.verified else "claimed"
 
 
 def watch(project: Project, session_id: str) -> None:
@@ -101,6 +102,10 @@ def watch(project: Project, session_id: str) -> None:
         while (session := store.load(project, session_id)).state != "ended":
             display.show(session)
             time.sleep(0.5)
+
+
+def _words(standing: str) -> str:
+    return standing.replace("_", " ")
 
 
 def _remarks(project: Project, session: Session) -> list[str]:
@@ -114,6 +119,8 @@ def _remarks(project: Project, session: Session) -> list[str]:
     if session.state != "ended":
         until = f", until {format_moment(session.deadline)}" if session.deadline else ""
         remarks.append(f"Loop guard `{session.loop_guard}`{until}.")
+    for worker in (each for each in session.at_work if each.task):
+        remarks.append(f"Lane {worker.lane} has task {one_line(worker.task or '')}.")
     for check in activity.running_checks(project, session):
         remarks.append(f"A check of task {check.task} is running: {one_line(check.command)}")
     kept = store.recovered_files(project, session.id)

@@ -21,14 +21,13 @@ from ...state.text import count, listed, one_line
 from ..sessions import editing
 from ..sessions.closing import Closing
 from ..sessions.finding import find_session
-from .common import Commands, SessionOption, say
+from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
 
 commands = Commands("The agent's view of the task list.")
 TaskId = Annotated[
     str, typer.Argument(metavar="ID", help="The task's id, as `task list` shows it.")
 ]
 MOST_LISTED = 200
-_TAKES_DASHES = {"ignore_unknown_options": True}  # Text may start with one.
 
 
 @contextmanager
@@ -118,20 +117,20 @@ def block(
 
 
 @commands.with_example(
-    "note", 'task note parser "The fixtures are in tests/data"', context_settings=_TAKES_DASHES
+    "note", 'task note parser "The fixtures are in tests/data"', context_settings=TAKES_TEXT
 )
 def note(task_id: TaskId, text: list[str], session: SessionOption = None) -> None:
     """Keep a note on a task. It outlasts a compaction."""
     with _editing(session) as (_, changed):
-        editing.add_note(changed, changed.task(task_id), " ".join(text))
+        editing.add_note(changed, changed.task(task_id), text_of(text))
     say(f"Noted on task {task_id}.")
 
 
-@commands.with_example("add", 'task add "Handle empty files"', context_settings=_TAKES_DASHES)
+@commands.with_example("add", 'task add "Handle empty files"', context_settings=TAKES_TEXT)
 def add(title: list[str], session: SessionOption = None) -> None:
     """Add a task that turned out to be needed."""
     with _editing(session) as (_, changed):
-        task = editing.add_task(changed, " ".join(title))
+        task = editing.add_task(changed, text_of(title))
     say(f"Added task {task.id}.")
 
 

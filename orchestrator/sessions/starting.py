@@ -28,6 +28,7 @@ from ..taskfiles import read_task_file
 from . import matching
 from .editing import reopen
 from .finding import Caller, readable_sessions
+from .registration import back_up_registration
 
 
 @dataclass
@@ -101,6 +102,7 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
             copy_policy(project, draft)
             protect.snapshot(project, draft, plan.protected)
             _end_replaced(project, replaced, f"Session {session.id} took its place.")
+        back_up_registration(project)
         remarks += (f"This replaces session {each.id}." for each in replaced)
         for other in others:
             if other.worker_for(options.owner):

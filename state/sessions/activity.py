@@ -43,6 +43,12 @@ def is_working(project: Project, session: Session) -> bool:
     )
 
 
+def state_in_words(project: Project, session: Session) -> str:
+    """The record says `running` for as long as a session has a worker, at work or not."""
+    has_stopped = session.state == "running" and not is_working(project, session)
+    return "stopped" if has_stopped else session.state
+
+
 def check_lock(project: Project, session_id: str, task_id: str) -> str:
     """Held by the process that is closing this task. It guards no state, and holds up no other."""
     name = zlib.crc32(task_id.encode(errors="replace"))

@@ -15,6 +15,7 @@ from .session import Session
 # Well inside the ten seconds that a host gives a hook.
 HOOK_PATIENCE = 4.0
 _TOLD_OF_UNSAVED = "unsaved.tmp"
+_TURNING_POINTS = ("stopped", "paused", "closed", "exited", "launched", "claimed", "resumed")
 
 OUTCOME_WORDS = {
     "complete": "Every task is done.",
@@ -52,6 +53,7 @@ def changing(
             )
             if is_news and session.outcome and session.outcome != "cancelled":
                 session.alert(session.outcome, outcome_words(session))
+            _note_commit(project, session)
             is_saving = True
     except OSError as error:
         if is_saving or session is None:
@@ -76,6 +78,18 @@ def fail_session(project: Project, session_id: str, reason: str) -> None:
     with changing(project, session_id, HOOK_PATIENCE) as session:
         if session.state != "ended":
             session.end("failed", reason)
+
+
+def _note_commit(project: Project, session: Session) -> None:
+    """Git's dates are whole seconds, too coarse to tell the agent's last commit from the user's."""
+    turns = [details for event, details in session.new_events if event in _TURNING_POINTS]
+    if turns and not session.lanes:
+        from ..git import head_commit
+
+        with suppress(AgentguardError):
+            commit = head_commit(project.checkout)
+            for details in turns:
+                details.setdefault("commit", commit)
 
 
 def _tell_of_unsaved(project: Project, session_id: str, error: OSError) -> None:

@@ -19,10 +19,14 @@ if TYPE_CHECKING:
         "recovered", "restored", "branched", "notify_failed",
         # Its tasks
         "check", "task_done", "task_blocked", "task_reopened", "task_added", "task_noted",
+        "committed", "shelved", "task_undone", "task_redone", "session_undone", "session_redone",
+        "handed_in", "merged", "returned", "reviewed",
         # A worker
         "active", "briefed", "compacted", "stop_blocked", "closed", "refusal", "question",
+        "exposed",
         # Its host
         "launched", "exited", "waited", "limit", "failed", "permission_prompt", "permission_denied",
+        "fell_back",
     ]
     # fmt: on
 

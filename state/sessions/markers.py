@@ -30,6 +30,8 @@ class Marker:
         # Damage must not lift the guards, so a damaged marker counts as running.
         self.state: str = "running" if self.damaged else str(state)
         self.workers: list[str] = [] if self.damaged else list(filter(None, workers))
+        # Those of the workers that are in a lane, with its number.
+        self.lanes: dict[str, int] = lanes if type(lanes := fields.get("lanes")) is dict else {}
         self.has_vacancy = bool(fields.get("has_vacancy"))  # A lane's host has yet to give its id.
         self._fields = fields
         since = self._moment("waiting_since")
@@ -37,9 +39,8 @@ class Marker:
 
     @property
     def active(self) -> bool:
-        """Whether it binds its workers. Only the user's own pause lets them go."""
-        let_go = self.state == "paused" and self._fields.get("paused_by") != "morning"
-        return not (let_go or self.expired)
+        """Whether the session is waiting or running."""
+        return self.state != "paused" and not self.expired
 
     def binds_others(self, project: Project) -> bool:
         """Conversations that are not its workers: only while it is waiting or at work."""
@@ -81,6 +82,6 @@ def owned_by(markers: list[Marker], conversation: str | None) -> Marker | None:
 
 def binding(project: Project, markers: list[Marker], conversation: str | None) -> Marker | None:
     """The session whose copy of the policy, and whose `self` guard, bind the conversation."""
-    if (own := owned_by(markers, conversation)) and own.active:
+    if own := owned_by(markers, conversation):
         return own
     return next((marker for marker in reversed(markers) if marker.binds_others(project)), None)

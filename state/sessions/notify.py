@@ -9,6 +9,7 @@ import time
 
 from ..config.policy import session_policy
 from ..errors import AgentguardError
+from ..masking import without_secrets
 from ..project import Project
 from . import journal
 from .activity import RUN_VARIABLE
@@ -23,7 +24,7 @@ _EVENTS = {"deadline": "limit", "budget": "limit"}
 def send(project: Project, session: Session, kind: str, message: str) -> None:
     event = {
         "event": _EVENTS.get(kind, kind),
-        "message": message,
+        "message": without_secrets(message, project),
         "session": session.id,
         "name": session.name,
         "project": project.root,

@@ -33,6 +33,7 @@ class Source:
     path: str  # From the project's root, so that the project can be moved.
     digest: str
     tag: str | None = None
+    read_as: str | None = None  # The user's --read-as, for a reload.
 
 
 @dataclass(eq=False, repr=False)
@@ -82,6 +83,12 @@ class Session:
     host_arguments: list[str] = field(default_factory=list)
     max_cost: float | None = None
     costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
+    max_tokens: int | None = None
+    tokens: dict[str, int] = field(default_factory=dict)  # By conversation.
+    sandbox: bool = False
+    review: bool = False
+    fallback: str | None = None  # The host to go on with during a usage limit.
+    branch_is_green: bool = False  # The list's `verify` has passed on the night's branch.
     denials: int = 0
     alerted: list[str] = field(default_factory=list)
 
@@ -102,6 +109,11 @@ class Session:
     owner = conversation
 
     @property
+    def at_work(self) -> list[Worker]:
+        """The workers, apart from those of lanes whose task is over."""
+        return [each for each in self.workers if not (each.landing and each.landing.over)]
+
+    @property
     def closed(self) -> int:
         return sum(task.status != "open" for task in self.tasks)
 
@@ -117,6 +129,10 @@ class Session:
     def cost(self) -> float | None:
         return sum(self.costs.values()) if self.costs else None
 
+    @property
+    def tokens_used(self) -> int | None:
+        return sum(self.tokens.values()) if self.tokens else None
+
     def task(self, task_id: str) -> Task:
         for task in self.tasks:
             if task.id == task_id:
@@ -126,12 +142,12 @@ class Session:
         )
 
     def worker_for(self, conversation: str | None) -> Worker | None:
-        return next((each for each in self.workers if conversation in each.conversations), None)
+        return next((each for each in self.at_work if conversation in each.conversations), None)
 
     def worker_in(self, project: Project) -> Worker | None:
         """The lane's worker whose worktree the caller is in."""
         checkout = os.path.relpath(project.checkout, project.root)
-        return next((each for each in self.workers if each.checkout == checkout), None)
+        return next((each for each in self.at_work if each.checkout == checkout), None)
 
     def require_live(self) -> None:
         if self.state == "ended":
@@ -194,19 +210,21 @@ class Session:
 
     def new_turn(self, worker: Worker | None = None) -> None:
         """Of one worker, or of all."""
-        for each in [worker] if worker else self.workers:
+        for each in [worker] if worker else self.at_work:
             each.turn = Turn(closed_at_start=self.closed)
 
     def back_to_work(self) -> None:
+        if self.stopped_at is not None:
+            self.log("active")
         self.active_at = time.time()
         self.stopped_at = self.outcome = self.outcome_detail = None
         self.progress_would_continue = False
 
-    def stop(self, outcome: Outcome, detail: str | None = None) -> None:
-        """The agent has stopped. The session stays live."""
+    def stop(self, outcome: Outcome, detail: str | None = None, said: str | None = None) -> None:
+        """The agent has stopped, with the last words `said`. The session stays live."""
         self.outcome, self.outcome_detail, self.stopped_at = outcome, detail, time.time()
         self.new_turn()
-        self.log("stopped", outcome=outcome, detail=detail)
+        self.log("stopped", outcome=outcome, detail=detail, said=said)
 
     def end(self, outcome: Outcome, detail: str | None = None) -> None:
         self.state, self.ended_at = "ended", time.time()

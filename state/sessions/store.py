@@ -127,10 +127,14 @@ def _read(path: str, session_id: str) -> Session:
 def _marker(session: Session) -> bytes | None:
     if session.state == "ended":
         return None
-    repeated = ("state", "waiting_since", "paused_by", "active_at", "stopped_at", "supervised")
+    repeated = ("state", "waiting_since", "active_at", "stopped_at", "supervised")
     fields = {name: getattr(session, name) for name in repeated}
-    fields["workers"] = [each for worker in session.workers for each in worker.conversations]
-    fields["has_vacancy"] = any(not worker.conversation for worker in session.workers)
+    workers = session.at_work
+    fields["workers"] = [each for worker in workers for each in worker.conversations]
+    fields["lanes"] = {
+        each.conversation: each.lane for each in workers if each.lane and each.conversation
+    }
+    fields["has_vacancy"] = any(not worker.conversation for worker in workers)
     return encode_record(fields)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..checkpoints.records import Change
+from .workers import Review
 
 MOST_TASKS = 10_000
 DEFAULT_CHECK_TIMEOUT = 30 * 60.0
@@ -51,6 +52,7 @@ class Task:
     closed_at: float | None = None
     id_in_file: str | None = None  # Set when a reload could not give the task its explicit id.
     changes: list[Change] = field(default_factory=list)
+    review: Review | None = None
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """A session's workers. Each is one conversation, with its own turn for the loop guard."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass(eq=False, repr=False)
@@ -12,6 +13,28 @@ class Turn:
     waits: int = 0  # Stops during a running check, which are not counted as blocks.
 
 
+@dataclass(repr=False)
+class Review:
+    verdict: Literal["approve", "reject", "none"]  # The latest. "none": no answer could be had.
+    reason: str
+    rounds: int = 1
+
+
+@dataclass(eq=False, repr=False)
+class Landing:
+    """How far a lane's task is on its way to the night's branch."""
+
+    base: str | None = None  # The commit that its worktree is at. None: not made yet.
+    before: str | None = None  # The checkpoint of that worktree, after `setup`.
+    after: str | None = None  # The latest checkpoint of its work.
+    handed_in: bool = False  # The agent has closed it, and the merge queue has not answered.
+    returns: int = 0  # How often the merge queue has sent it back.
+    feedback: str | None = None  # Why it was last sent back.
+    conflicts: list[str] = field(default_factory=list)
+    commit: str | None = None  # Recorded before the branch moves, so that it never lands twice.
+    over: bool = False  # Landed, blocked or given up: its worktree is gone.
+
+
 @dataclass(eq=False, repr=False)
 class Worker:
     conversation: str | None  # None: launched in a lane, by a host that has yet to give its id.
@@ -19,6 +42,7 @@ class Worker:
     checkout: str | None = None  # From the project's root. None is the root itself.
     task: str | None = None  # In a lane, the one task that it was given.
     lane: int = 0  # From 1, under `run --lanes`.
+    landing: Landing | None = None  # In a lane.
     earlier: list[str] = field(default_factory=list)  # Its ids before a `/clear`.
     cleared_at: float | None = None  # It is about to come back under a new id.
     turn: Turn = field(default_factory=Turn)

@@ -64,7 +64,6 @@ def test_the_line_to_paste_covers_the_checks_and_no_more(box, broken_host):
     assert (
         "'Bash(pytest *),Bash(npm run test *),Bash(bash ci/a.sh *),Bash(python3 -m mypy *)'" in said
     )
-    assert "run tasks.yaml -- --allowedTools 'Bash(git *)'" in box.run("session", "report").stdout
 
 
 def test_a_deny_rule_is_foretold_whatever_is_allowed(box, broken_host):
