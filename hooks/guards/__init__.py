@@ -33,14 +33,15 @@ MOST_FINDINGS = 20
 
 def findings_of(found: list[kinds.Effect], context: Context) -> list[Finding]:
     """The first of each rule, strictest first."""
-    by_rule: dict[tuple[str, str], Finding] = {}
+    by_rule: dict[tuple[str, str, str], Finding] = {}
     for guard, (module_name, judged_kinds) in GUARDS.items():
         judged = [effect for effect in found if isinstance(effect, judged_kinds)]
         if judged and (guard == "rules" or context.mode(guard) != "off"):
             for finding in _judged(module_name, judged, context):
-                finding.guard, finding.mode = guard, context.mode(guard, finding.mode)
+                finding.guard = guard
+                finding.mode = context.mode_of(finding)
                 if finding.mode != "off":
-                    by_rule.setdefault((guard, finding.rule), finding)
+                    by_rule.setdefault((guard, finding.rule, finding.mode), finding)
     return sorted(by_rule.values(), key=lambda each: MODES.index(each.mode or "off"))
 
 

@@ -8,7 +8,7 @@ from ...state.config.policy import current_policy, session_policy
 from ...state.files import real_path
 from ...state.project import Project, checkout_root, common_git_folder, is_within
 from ...state.sessions.markers import Marker, owned_by
-from ..effects.paths import own_files, temp_folders
+from ..effects.paths import UNKNOWN, own_files, temp_folders
 from ..effects.world import World
 
 TYPE_CHECKING = False
@@ -25,20 +25,20 @@ if TYPE_CHECKING:
 class Finding:
     """What was refused, why, and what to do instead. None of them may quote a file's content."""
 
-    def __init__(
-        self, rule: str, what: str, why: str, instead: str, mode: Mode | None = None
-    ) -> None:
+    def __init__(self, rule: str, what: str, why: str, instead: str) -> None:
         self.rule, self.what, self.why, self.instead = rule, what, why, instead
         self.guard = ""
-        self.mode: Mode | None = mode
+        self.mode: Mode | None = None
+        self.is_for_workers = False  # With a person there, it is by default only logged.
         self.source = ""  # The simple command that was at fault.
         self.secret_file: str | None = None  # Its values are kept out of the log.
+        self.exception = ""  # The entry in the guard's `allow` list that would let it through.
 
     def __str__(self) -> str:
         from ...state.text import one_line
 
         parts = (f"Refused: {self.what}.", f"Why: {self.why}", f"Instead: {self.instead}")
-        return "\n".join(one_line(part, 900).replace("\ue000", "…") for part in parts)
+        return "\n".join(one_line(part, 900).replace(UNKNOWN, "…") for part in parts)
 
 
 class Context:
@@ -48,23 +48,32 @@ class Context:
         markers: list[Marker],
         conversation: str | None,
         can_ask: bool = False,
+        as_worker: bool = False,
     ) -> None:
+        """`as_worker` gives a worker's verdicts, whoever asks and with or without a session."""
         self.project = project
         active = [marker for marker in markers if marker.active]
-        self.in_session = bool(active)
+        self.in_session = bool(active) or as_worker
         self.owned = owned_by(active, conversation)
         # The session whose copy of the policy binds this conversation.
         self.session = self.owned or (active[-1] if active else None)
-        self.policy = (
+        self.is_worker = bool(self.owned) or as_worker
+        policy = (
             session_policy(project, self.session.id) if self.session else current_policy(project)
         )
-        self.can_ask = can_ask and not self.owned
+        self.policy = policy if self.is_worker else policy.attended()
+        self.can_ask = can_ask and not self.is_worker
         self.world = World()  # Of the call being judged.
         self._remembered: dict[object, Any] = {}
 
     def mode(self, guard: str, own: Mode | None = None) -> Mode:
         mode = own or self.policy.mode(guard)
         return "block" if mode == "ask" and not self.can_ask else mode
+
+    def mode_of(self, finding: Finding) -> Mode:
+        if finding.is_for_workers and not self.is_worker:
+            return self.mode(finding.guard, self.policy.mode_by_day(finding.guard))
+        return self.mode(finding.guard, finding.mode)
 
     def once(self, key: object, work: Callable[[], Any]) -> Any:
         if key not in self._remembered:
@@ -86,6 +95,11 @@ class Context:
         root = self.root_of(path)
         matches = self.once((guard, root), lambda: self.policy.paths(guard, "allow", root))
         return matches(path, os.path.isdir(path))
+
+    def pattern_for(self, path: str) -> str:
+        """The pattern that names just this path in the config."""
+        shown = self.shown(path).partition(UNKNOWN)[0]
+        return shown if "/" in shown.rstrip("/") else f"./{shown}"
 
     def is_secret(self, path: str) -> bool:
         """By its own name, or by that of the file that it links to."""

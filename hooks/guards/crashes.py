@@ -14,7 +14,7 @@ from .log import record
 
 MOST_CRASHES = 3
 _PLAIN_TASK_COMMAND = (
-    r"(?:'[^']*/|[\w./-]*/|\S+ -P -m )?agentguard'? task "
+    r"(?:'[^']*/|[\w./-]*/|\S+ -P -m )?agentguard'? task (?! *(?:undo|answer|skip))"
     r"""(?:[\w .,:=/-]|'[^']*'|"[^"$`\\]*")*"""
 )
 _INSTEAD = "Try a simpler call, and tell the user."

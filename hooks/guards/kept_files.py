@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 
 from ...state.checkpoints.protect import Original, blob_id
+from ...state.config.policy import user_config_path
 from ...state.files import content_of, real_path
-from ...state.project import CONFIG_FILE, Project, ancestors, is_within
+from ...state.project import CONFIG_FILE, Project, ancestors, common_git_folder, is_within
 from ..effects.kinds import ChangeMode, Delete, Discard, Effect, Restore, Write
 from ..protocol import HOSTS, MOVED_FOLDERS
 
@@ -16,9 +17,10 @@ if TYPE_CHECKING:
 
 
 def own_paths(project: Project) -> set[str]:
-    """The state, the config, and each host's hook settings."""
+    """The state and its copy in git's folder, the configs, and each host's hook settings."""
     settings = [name for files in HOSTS.values() for name in files]
-    paths = {project.state_path()}
+    copy = os.path.join(common_git_folder(project.root), "agentguard")
+    paths = {project.state_path(), copy, user_config_path()}
     for root in (project.root, project.checkout):
         paths.update(os.path.join(root, name) for name in (CONFIG_FILE, *settings))
     for variable, replaced in (("HOME", ""), *MOVED_FOLDERS.items()):

@@ -7,7 +7,7 @@ import time
 
 from ...state.config.secret_files import start_of
 from ...state.files import append_line, read_lines, rotate
-from ...state.masking import masked
+from ...state.masking import Secrets, known_secrets, masked
 from ...state.sessions import journal
 from ...state.text import one_line
 from ..protocol.actions import Action, AskUser
@@ -24,15 +24,30 @@ LARGEST_LOG = 2 * 1024 * 1024
 _FILE = "guards.jsonl"
 
 
-def subject_of(finding: Finding) -> str:
+def subject_of(finding: Finding, secrets: Secrets) -> str:
     """Only the simple command at fault is kept, and not one that writes or seeks a secret."""
-    if not finding.source or finding.rule in ("overwrite", "search"):
-        return masked(finding.what)
-    command = re.sub(f"<{HEREDOC}\\d+", "<<…", finding.source[:2000])
-    if finding.secret_file:
-        for value in _values_in(finding.secret_file):
-            command = command.replace(value, "***")
+    if not finding.source or (finding.secret_file and finding.rule in ("overwrite", "search")):
+        return masked(secrets.mask(finding.what))
+    command = re.sub(f"<{HEREDOC}\\d+", "<<…", secrets.mask(finding.source)[:2000])
+    for value in _values_in(finding.secret_file) if finding.secret_file else ():
+        command = command.replace(value, "***")
     return masked(command)
+
+
+def lift_of(finding: Finding, secrets: Secrets) -> str:
+    """How to lift a refusal. It is for the user alone: an agent would take it for a way round."""
+    guard = finding.guard
+    if guard in ("limits", "questions") or finding.mode == "log":
+        return ""
+    if guard == "rules":
+        how = "give that rule an `allow` entry, or `mode: log`,"
+    elif finding.rule == "protect":
+        return "To allow it, take the file out of `protect` in the task file."
+    elif finding.exception:
+        how = f"add `{masked(secrets.mask(finding.exception))}` to {guard}.allow"
+    else:
+        how = f"set {guard}.mode to log"
+    return f"To allow it, {how} in .agentguard.yaml. A live session then needs `session reload`."
 
 
 def _values_in(path: str) -> list[str]:
@@ -42,14 +57,15 @@ def _values_in(path: str) -> list[str]:
 
 
 def record(findings: list[Finding], tool: str, actions: list[Action], context: Context) -> None:
-    project = context.project
+    project, secrets = context.project, known_secrets(context.project, context.policy)
     entries = [
         {
             "guard": each.guard,
             "rule": each.rule,
             "mode": each.mode,
             "tool": one_line(tool),
-            "subject": subject_of(each),
+            "subject": subject_of(each, secrets),
+            "lift": lift_of(each, secrets),
         }
         for each in findings
     ]
@@ -58,7 +74,12 @@ def record(findings: list[Finding], tool: str, actions: list[Action], context: C
             journal.record(project, owned.id, "refusal", **entry)
         for action in actions:
             if isinstance(action, AskUser):
-                journal.record(project, owned.id, "question", text=one_line(action.question, 2000))
+                journal.record(
+                    project,
+                    owned.id,
+                    "question",
+                    text=one_line(secrets.mask(action.question), 2000),
+                )
     project.make_state_folder()
     rotate(project.state_path(_FILE), LARGEST_LOG)
     for entry in entries:

@@ -9,8 +9,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_ALLOWED = ("task", "guard", "doctor", "demo")
-_ALLOWED_ON_SESSION = ("status", "list", "report", "resume")
+_ALLOWED = ("guard", "doctor", "demo")
+_ALLOWED_ON_SESSION = ("status", "list", "report", "resume", "diff", "check")
+_USERS_ON_TASK = ("undo", "answer", "skip")
 _USERS_OWN = "A session is on, and only the user may change what governs it."
 _GO_ON = "Go on with the tasks. If one cannot be done under the rules, use `agentguard task block`."
 _PROTECTED = "The task list protects it, so that the checks mean what they meant at the start."
@@ -31,7 +32,9 @@ def _changed_files(effect: Effect, context: Context) -> Iterator[Finding]:
 
     for path in touched(effect, context.once("own", lambda: own_paths(context.project))):
         if not context.allows("self", path):
-            yield Finding("files", f"changing {context.shown(path)}", _USERS_OWN, _GO_ON)
+            finding = Finding("files", f"changing {context.shown(path)}", _USERS_OWN, _GO_ON)
+            finding.exception = context.pattern_for(path)
+            yield finding
     protected = context.protected_files()
     for path in touched(effect, protected):
         if path in protected and not puts_back(effect, path, protected[path]):
@@ -42,11 +45,14 @@ def _changed_files(effect: Effect, context: Context) -> Iterator[Finding]:
 def _forbidden(run: Run) -> str | None:
     words = [word for word in run.arguments if not word.startswith("-")]
     if run.program == "agentguard":
-        if "--help" in run.arguments or words in ([], ["session"]) or words[0] in _ALLOWED:
+        group, command = [*words, "", ""][:2]
+        if "--help" in run.arguments or group in ("", *_ALLOWED):
             return None
-        if words[0] == "session":
-            return None if words[1] in _ALLOWED_ON_SESSION else f"agentguard session {words[1]}"
-        return f"agentguard {words[0]}"
+        if group == "task":
+            return f"agentguard task {command}" if command in _USERS_ON_TASK else None
+        if group == "session" and command in ("", *_ALLOWED_ON_SESSION):
+            return None
+        return f"agentguard session {command}" if group == "session" else f"agentguard {group}"
     uninstalls = run.program in ("pip", "pipx", "uv") and "uninstall" in words
     removes = uninstalls or run.program in ("pkill", "killall")
     names_us = any(word.startswith("agentguard") for word in words)

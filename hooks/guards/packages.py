@@ -43,7 +43,9 @@ def finding(what: str, ban: Ban) -> Finding:
     reason = f": {ban.reason}" if ban.reason else "."
     why = f"It is on the team's ban list, in {ban.source}{reason}"
     instead = "Use the replacement named there, another package, or the standard library."
-    return Finding("banned", what, why, instead)
+    found = Finding("banned", what, why, instead)
+    found.exception = ban.entry
+    return found
 
 
 def added(path: str, before: str, after: str, context: Context) -> list[tuple[str, Ban]]:

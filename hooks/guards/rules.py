@@ -17,20 +17,22 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
     if not isinstance(effect, Run):
         return
     for rule in context.policy.items("rules", "list"):
-        is_excepted = any(_matches(each, effect) for each in rule.get("allow", []))
-        if _matches(rule["command"], effect) and not is_excepted:
+        is_excepted = any(matches_command(each, effect) for each in rule.get("allow", []))
+        if matches_command(rule["command"], effect) and not is_excepted:
             command = " ".join(rule["command"])
             why = rule.get("why", "A rule in .agentguard.yaml forbids it.")
             instead = rule.get("instead", "Do the task without it, or leave this step to the user.")
-            yield Finding(command, f"`{command}`", why, instead, rule.get("mode"))
+            finding = Finding(command, f"`{command}`", why, instead)
+            finding.mode = rule.get("mode")
+            yield finding
 
 
-def _matches(pattern: list[str], run: Run) -> bool:
+def matches_command(pattern: list[str], run: Run) -> bool:
     program, words = os.path.basename(pattern[0]), pattern[1:]
     if not (wildcard(run.program, program) or run.program == program.rstrip("0123456789.")):
         # The script of `python manage.py flush` can also be run by itself.
         names_script = words[:1] and words[0].endswith((".py", ".js", ".rb", ".sh", ".php"))
-        return bool(names_script) and _matches(words, run)
+        return bool(names_script) and matches_command(words, run)
     given = {piece for word in run.arguments for piece in (word.removeprefix("./"), *_pieces(word))}
 
     def is_given(word: str) -> bool:

@@ -17,14 +17,23 @@ if TYPE_CHECKING:
     from ...hooks.guards.context import Context
 
 commands = Commands("Explain a verdict, review refusals, or try the policy on past work.")
+WorkerOption = Annotated[
+    bool, typer.Option("--worker", help="Give the verdict that a session's worker would get.")
+]
 LimitOption = Annotated[int, typer.Option(min=1, help="How many of the latest to show.")]
 
 
-def _context() -> Context:
+def _is_a_person() -> bool:
+    from ..sessions.finding import identify_caller
+
+    return identify_caller().host is None
+
+
+def _context(as_worker: bool = False) -> Context:
     from ...hooks.guards.queries import context_of
     from ..sessions.finding import identify_caller
 
-    context = context_of(find_project(os.getcwd()), identify_caller().conversation)
+    context = context_of(find_project(os.getcwd()), identify_caller().conversation, as_worker)
     if context.policy.warning:
         typer.echo(f"Warning: {context.policy.warning}", err=True)
     return context
@@ -33,11 +42,12 @@ def _context() -> Context:
 @commands.with_example("check", "guard check 'git push origin main'")
 def check(
     command: Annotated[str, typer.Argument(help="A shell command, in quotes. It is not run.")],
+    worker: WorkerOption = False,
 ) -> None:
     """Say what a command would do, and what the guards make of it. Exits 1 if one stops it."""
     from ..setup.guard_review import explain
 
-    lines, stopped = explain(command, _context())
+    lines, stopped = explain(command, _context(worker), _is_a_person())
     say(*lines)
     raise typer.Exit(stopped)
 
@@ -47,11 +57,13 @@ def log(limit: LimitOption = 20, as_json: JsonOption = False) -> None:
     """Show refusals and would-be refusals, counted by rule."""
     from ..setup.guard_review import summary
 
-    entries = guard_log.read(find_project(os.getcwd()))
+    hidden = ("format",) if _is_a_person() else ("format", "lift")
+    entries = [
+        {key: value for key, value in each.items() if key not in hidden}
+        for each in guard_log.read(find_project(os.getcwd()))
+    ]
     if as_json:
-        say_json(
-            [{key: value for key, value in each.items() if key != "format"} for each in entries]
-        )
+        say_json(entries)
     else:
         say(*summary(entries, limit) if entries else ["No guard has refused anything here."])
 
@@ -61,11 +73,12 @@ def replay(
     transcripts: Annotated[list[Path], typer.Argument(help="Claude Code transcript files.")],
     limit: LimitOption = 20,
     as_json: JsonOption = False,
+    worker: WorkerOption = False,
 ) -> None:
     """Run the policy over past tool calls, to see what it would have refused."""
     from ..setup import guard_review
 
-    entries, remarks = guard_review.replay(transcripts, _context())
+    entries, remarks = guard_review.replay(transcripts, _context(worker))
     if as_json:
         say_json({"remarks": remarks, "refusals": entries})
     else:

@@ -19,6 +19,7 @@ from ...hooks.protocol.actions import Action, RunShell
 from ...hooks.protocol.claude import actions_of
 from ...state.errors import AgentguardError
 from ...state.files import read_lines, real_path
+from ...state.masking import known_secrets
 from ...state.project import is_within
 from ...state.text import count, listed, one_line
 from ...state.times import format_moment
@@ -28,7 +29,7 @@ _MODES = {"block": "refused", "ask": "asked about", "log": "would be refused"}
 _MOST_EFFECTS = 30
 
 
-def explain(command: str, context: Context) -> tuple[list[str], bool]:
+def explain(command: str, context: Context, to_a_person: bool) -> tuple[list[str], bool]:
     """What to tell the user, and whether the command would be stopped."""
     actions: list[Action] = [RunShell(command)]
     findings = judge(actions, os.getcwd(), context)
@@ -45,8 +46,14 @@ def explain(command: str, context: Context) -> tuple[list[str], bool]:
             f"Guard {finding.guard}, rule {finding.rule}, mode {finding.mode}:",
             str(finding),
         )
+        if to_a_person and (lift := guard_log.lift_of(finding, known_secrets(context.project))):
+            lines.append(lift)
     stopped = any(finding.mode != "log" for finding in findings)
-    return lines if stopped else [*lines, "Allowed: no guard stops it."], stopped
+    if not stopped:
+        lines.append("Allowed: no guard stops it.")
+        if not context.is_worker and any(finding.is_for_workers for finding in findings):
+            lines.append("A session's worker is judged more strictly: see `--worker`.")
+    return lines, stopped
 
 
 def summary(entries: list[Entry], most: int) -> list[str]:
@@ -61,6 +68,8 @@ def summary(entries: list[Entry], most: int) -> list[str]:
         lines.append(
             one_line(f"{where}  {entry['guard']}/{entry['rule']}  {entry['subject']}", 300)
         )
+        if entry.get("lift"):
+            lines.append(f"    {one_line(str(entry['lift']), 400)}")
     return lines
 
 
@@ -68,7 +77,7 @@ def replay(transcripts: list[Path], context: Context) -> tuple[list[Entry], list
     """The would-be refusals, and what to say of the reading."""
     entries: list[Entry] = []
     seen: set[str] = set()
-    damaged = 0
+    damaged, secrets = 0, known_secrets(context.project)
     for path in transcripts:
         if not path.is_file():
             raise AgentguardError(f"{path} is not a file. Name Claude Code's .jsonl transcripts.")
@@ -79,7 +88,7 @@ def replay(transcripts: list[Path], context: Context) -> tuple[list[Entry], list
                 findings = [] if call_id in seen else judge(actions, cwd, context)
                 seen.add(call_id)
                 for each in findings:
-                    subject = guard_log.subject_of(each)
+                    subject = guard_log.subject_of(each, secrets)
                     entries.append(
                         {
                             "guard": each.guard,

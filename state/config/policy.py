@@ -7,10 +7,11 @@ import os
 from ..errors import AgentguardError, DamagedState
 from ..files import read_record, write_record
 from ..project import CONFIG_FILE, Project
-from .settings import Policy
+from .settings import Policy, overlaid
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 _FILE = "policy.json"
@@ -20,30 +21,17 @@ def config_path(project: Project) -> str:
     return os.path.join(project.root, CONFIG_FILE)
 
 
-def current_policy(project: Project) -> Policy:
-    """Importing PyYAML costs more than all the rest of a hook, so its reading is kept as JSON."""
-    path, cache = config_path(project), project.state_path(_FILE)
-    if not os.path.lexists(path):
-        return Policy({})
-    try:
-        known: dict[str, Any] = _read_policy(cache)
-    except AgentguardError:
-        known = {"settings": {}}
-    stamp = _stamp(path)
-    if known.get("stamp") != stamp:
-        from .schema import read_config
+def user_config_path() -> str:
+    return os.path.join(_users_folder("XDG_CONFIG_HOME", ".config"), "config.yaml")
 
-        try:
-            known = {"stamp": stamp, "settings": read_config(path)}
-        except AgentguardError as error:
-            known = {"stamp": stamp, "settings": known["settings"], "error": str(error)}
-        try:
-            project.make_state_folder()
-            write_record(cache, known)
-        except OSError:
-            pass
-    kept = "The last good config" if known["settings"] else "The default policy"
-    return Policy(known["settings"], known.get("error") and f"{known['error']} {kept} stays on.")
+
+def current_policy(project: Project) -> Policy:
+    """The project's file, laid over the user's own."""
+    cache = _users_folder("XDG_CACHE_HOME", ".cache")
+    users = _last_good(user_config_path(), cache, lambda: os.makedirs(cache, 0o700, exist_ok=True))
+    own = _last_good(config_path(project), project.state_path(), project.make_state_folder)
+    warning = " ".join(filter(None, (users.warning, own.warning)))
+    return Policy(overlaid(users.settings, own.settings), warning or None)
 
 
 def session_policy(project: Project, session_id: str) -> Policy:
@@ -59,7 +47,8 @@ def check_config(project: Project) -> list[str]:
     from .bans import document_warnings
     from .schema import read_config
 
-    return document_warnings(project, Policy(read_config(config_path(project))))
+    settings = overlaid(read_config(user_config_path()), read_config(config_path(project)))
+    return document_warnings(project, Policy(settings))
 
 
 def copy_policy(project: Project, session_id: str) -> None:
@@ -71,6 +60,38 @@ def copy_policy(project: Project, session_id: str) -> None:
         "packages": policy.settings.get("packages", {}) | {"copied": copied}
     }
     write_record(project.session_path(session_id, _FILE), {"settings": settings})
+
+
+def _last_good(path: str, folder: str, make_folder: Callable[[], None]) -> Policy:
+    """Importing PyYAML costs more than all the rest of a hook, so its reading is kept as JSON."""
+    if not os.path.lexists(path):
+        return Policy({})
+    cache = os.path.join(folder, _FILE)
+    try:
+        known: dict[str, Any] = _read_policy(cache)
+    except AgentguardError:
+        known = {"settings": {}}
+    stamp = _stamp(path)
+    if known.get("stamp") != stamp:
+        from .schema import read_config
+
+        try:
+            known = {"stamp": stamp, "settings": read_config(path)}
+        except AgentguardError as error:
+            known = {"stamp": stamp, "settings": known["settings"], "error": str(error)}
+        try:
+            make_folder()
+            write_record(cache, known)
+        except OSError:
+            pass
+    kept = "The last good config" if known["settings"] else "The default policy"
+    return Policy(known["settings"], known.get("error") and f"{known['error']} {kept} stays on.")
+
+
+def _users_folder(variable: str, default: str) -> str:
+    named = os.environ.get(variable, "")
+    base = named if os.path.isabs(named) else os.path.join(os.path.expanduser("~"), default)
+    return os.path.join(base, "agentguard")
 
 
 def _read_policy(path: str) -> dict[str, Any]:

@@ -130,16 +130,26 @@ def _formatters(node: yaml.Node) -> dict[str, list[str]]:
 _RULE = _section(
     "command", command=_words, why=_text, instead=_text, mode=_mode, allow=_list(_words)
 )
-_SCHEMA = _section(
-    mode=_mode,
-    secrets=_section(mode=_mode, files=_list(_text), allow=_list(_text)),
-    git=_section(mode=_mode, protected=_list(_text), allow=_list(_text)),
-    packages=_section(
+
+
+def _rules(node: yaml.Node) -> dict[str, Any]:
+    is_mode_alone = isinstance(node, yaml.MappingNode) and [k.value for k, _ in node.value] == [
+        "mode"
+    ]
+    return _section(mode=_mode)(node) if is_mode_alone else {"list": _list(_RULE)(node)}
+
+
+_GUARDS: dict[str, Reader] = {
+    "mode": _mode,
+    "secrets": _section(mode=_mode, files=_list(_text), allow=_list(_text)),
+    "git": _section(mode=_mode, protected=_list(_text), allow=_list(_text)),
+    "packages": _section(
         None, **{"mode": _mode, "banned": _list(_package), "allow": _list(_package), "from": _text}
     ),
-    destructive=_section(mode=_mode, allow=_list(_text)),
-    self=_section(mode=_mode, allow=_list(_text)),
-    format=_section(mode=_mode, commands=_formatters),
-    rules=lambda node: {"list": _list(_RULE)(node)},
-    notify=_text,
-)
+    "destructive": _section(mode=_mode, allow=_list(_text)),
+    "outside": _section(mode=_mode, allow=_list(_words)),
+    "self": _section(mode=_mode, allow=_list(_text)),
+    "format": _section(mode=_mode, commands=_formatters),
+    "rules": _rules,
+}
+_SCHEMA = _section(None, **_GUARDS, attended=_section(None, **_GUARDS), notify=_text)

@@ -22,6 +22,15 @@ class Policy:
     def mode(self, guard: str) -> Mode:
         return self.option(guard, "mode") or self.settings.get("mode") or "block"
 
+    def attended(self) -> Policy:
+        """As it stands for a conversation that is not a session's worker."""
+        return Policy(overlaid(self.settings, self.settings.get("attended", {})), self.warning)
+
+    def mode_by_day(self, guard: str) -> Mode:
+        """By day, a refusal that is meant for workers is only logged, unless it is asked for."""
+        asked = self.option(guard, "mode") or self.option("attended", "mode")
+        return asked or ("off" if self.mode(guard) == "off" else "log")
+
     def option(self, section: str, key: str) -> Any:
         return self.settings.get(section, {}).get(key)
 
@@ -39,3 +48,12 @@ class Policy:
     @property
     def notify(self) -> str | None:
         return self.settings.get("notify")
+
+
+def overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """Key by key. A list is one value, and so is the ordered table of formatters."""
+    merged = under | over
+    for key in under.keys() & over.keys() - {"commands"}:
+        if isinstance(over[key], dict):
+            merged[key] = overlaid(under[key], over[key])
+    return merged
