@@ -7,7 +7,7 @@ import os
 from ...state.config.policy import current_policy, session_policy
 from ...state.files import real_path
 from ...state.project import Project, checkout_root, common_git_folder, is_within
-from ...state.sessions.markers import Marker, owned_by
+from ...state.sessions.markers import Marker, binding, owned_by
 from ..effects.paths import UNKNOWN, own_files, temp_folders
 from ..effects.world import World
 
@@ -52,11 +52,13 @@ class Context:
     ) -> None:
         """`as_worker` gives a worker's verdicts, whoever asks and with or without a session."""
         self.project = project
-        active = [marker for marker in markers if marker.active]
-        self.in_session = bool(active) or as_worker
-        self.owned = owned_by(active, conversation)
-        # The session whose copy of the policy binds this conversation.
-        self.session = self.owned or (active[-1] if active else None)
+        # The session whose copy of the policy, and whose `self` guard, bind this conversation.
+        self.session = binding(project, markers, conversation)
+        self.in_session = bool(self.session) or as_worker
+        self._own_session = owned_by(markers, conversation)
+        # The session that it is a worker of, unless that is paused.
+        self.owned = self._own_session if self._own_session and self._own_session.active else None
+        self.lane = self.owned.lanes.get(conversation or "") if self.owned else None
         self.is_worker = bool(self.owned) or as_worker
         policy = (
             session_policy(project, self.session.id) if self.session else current_policy(project)
@@ -134,18 +136,20 @@ class Context:
         )
 
     def protected_files(self) -> dict[str, Original]:
-        """By absolute path. They bind only the session's owner."""
+        """By absolute path. They bind only the session's workers."""
+
+        own = self._own_session
 
         def load() -> dict[str, Original]:
             from ...state.checkpoints.protect import originals
 
-            files = originals(self.project, self.owned.id) if self.owned else {}
+            files = originals(self.project, own.id) if own else {}
             roots = {self.project.root, self.project.checkout}
             return {
                 os.path.join(root, name): each for name, each in files.items() for root in roots
             }
 
-        return self.once("protected", load) if self.owned else {}
+        return self.once("protected", load) if own else {}
 
     def _secret_files(self, path: str) -> SecretFiles:
         from ...state.config.secret_files import SecretFiles

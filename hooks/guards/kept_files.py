@@ -7,7 +7,14 @@ import os
 from ...state.checkpoints.protect import Original, blob_id
 from ...state.config.policy import user_config_path
 from ...state.files import content_of, real_path
-from ...state.project import CONFIG_FILE, Project, ancestors, common_git_folder, is_within
+from ...state.project import (
+    CONFIG_FILE,
+    Project,
+    ancestors,
+    common_git_folder,
+    git_folder,
+    is_within,
+)
 from ..effects.kinds import ChangeMode, Delete, Discard, Effect, Restore, Write
 from ..protocol import HOSTS, MOVED_FOLDERS
 
@@ -19,8 +26,9 @@ if TYPE_CHECKING:
 def own_paths(project: Project) -> set[str]:
     """The state and its copy in git's folder, the configs, and each host's hook settings."""
     settings = [name for files in HOSTS.values() for name in files]
-    copy = os.path.join(common_git_folder(project.root), "agentguard")
-    paths = {project.state_path(), copy, user_config_path()}
+    paths = {project.state_path(), user_config_path()}
+    for folder in (git_folder(project.root), common_git_folder(project.root)):
+        paths.add(os.path.join(folder, "agentguard"))
     for root in (project.root, project.checkout):
         paths.update(os.path.join(root, name) for name in (CONFIG_FILE, *settings))
     for variable, replaced in (("HOME", ""), *MOVED_FOLDERS.items()):

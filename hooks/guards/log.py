@@ -70,8 +70,9 @@ def record(findings: list[Finding], tool: str, actions: list[Action], context: C
         for each in findings
     ]
     if owned := context.owned:
+        lane = {"lane": context.lane} if context.lane else {}
         for entry in entries:
-            journal.record(project, owned.id, "refusal", **entry)
+            journal.record(project, owned.id, "refusal", **entry, **lane)
         for action in actions:
             if isinstance(action, AskUser):
                 journal.record(
