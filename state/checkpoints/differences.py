@@ -32,8 +32,9 @@ def changed(
     checkpoints: Checkpoints, before: str, after: str, *, renames: bool = False, lines: bool = False
 ) -> list[FileChange]:
     """`before` and `after` are checkpoints or commits."""
-    output = checkpoints.git("diff-tree", *_options(renames, lines), before, after)
-    return _parsed(output)
+    if before == after:
+        return []
+    return parsed(checkpoints.git("diff-tree", *_options(renames, lines), before, after))
 
 
 def changed_in_each(
@@ -57,7 +58,7 @@ def changed_in_each(
     for pair, header, following in zip(pairs, headers, [*headers[1:], None], strict=False):
         start += len(header)
         end = output.index(following, start) if following else len(output)
-        result[pair], start = _parsed(output[start:end]), end
+        result[pair], start = parsed(output[start:end]), end
     return result
 
 
@@ -73,10 +74,20 @@ def patch(
     return checkpoints.git("diff-tree", "-r", "-M", *shown, before, after, "--", *paths)
 
 
-def entries(checkpoints: Checkpoints, checkpoint: str) -> dict[str, Entry]:
-    """Every file of a checkpoint."""
-    rows = (row.partition("\t") for row in nul_split(checkpoints.git("ls-tree", "-rz", checkpoint)))
-    return {path: Entry(head[:6], head.rpartition(" ")[2]) for head, _, path in rows}
+def entries(
+    checkpoints: Checkpoints, checkpoint: str, paths: Iterable[str] | None = None
+) -> dict[str, Entry]:
+    """Every file of a checkpoint, or those of `paths` that it has."""
+    wanted = None if paths is None else set(filter(_is_inside, paths))
+    if wanted == set():
+        return {}
+    named = wanted if wanted and len(wanted) <= 200 else ()  # A command line has a limit.
+    listing = checkpoints.git("ls-tree", "-rz", checkpoint, "--", *named)
+    return {
+        path: Entry(head[:6], head.rpartition(" ")[2])
+        for head, _, path in (row.partition("\t") for row in nul_split(listing))
+        if wanted is None or path in wanted
+    }
 
 
 def read_blobs(checkpoints: Checkpoints, blobs: Iterable[str]) -> dict[str, bytes]:
@@ -88,11 +99,7 @@ def read_blobs(checkpoints: Checkpoints, blobs: Iterable[str]) -> dict[str, byte
 
 def read_files(checkpoints: Checkpoints, checkpoint: str, paths: Iterable[str]) -> dict[str, bytes]:
     """By path. One that is no file in the checkpoint is left out."""
-    wanted = set(paths)
-    chosen = wanted if len(wanted) <= 200 else ()  # A command line has a limit.
-    listing = checkpoints.git("ls-tree", "-rz", checkpoint, "--", *filter(_is_inside, chosen))
-    rows = (row.partition("\t") for row in nul_split(listing))
-    blobs = {path: head.rpartition(" ")[2] for head, _, path in rows if path in wanted}
+    blobs = {path: entry.blob for path, entry in entries(checkpoints, checkpoint, paths).items()}
     contents = read_blobs(checkpoints, blobs.values())
     return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
 
@@ -109,7 +116,7 @@ def _options(renames: bool, lines: bool) -> list[str]:
     return ["-r", "-z", "--raw", "--ignore-submodules=none", renaming, *["--numstat"] * lines]
 
 
-def _parsed(output: bytes) -> list[FileChange]:
+def parsed(output: bytes) -> list[FileChange]:
     """The raw entries come first, then the line counts in the same order."""
     changes: list[FileChange] = []
     counted = 0
@@ -124,7 +131,8 @@ def _parsed(output: bytes) -> list[FileChange]:
             continue
         added, removed, path = field.split("\t", 2)
         if not path:  # A rename has its two names in fields of their own.
-            next(fields), next(fields)
+            next(fields)
+            next(fields)
         if added != "-":
             changes[counted].added, changes[counted].removed = int(added), int(removed)
         counted += 1

@@ -11,11 +11,13 @@ import shutil
 import tempfile
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from .. import git
 from ..files import content_of, remove_file, replace_file
 from ..project import Project, common_git_folder, git_folder
 
+LARGEST_FILE = 50 * 1024 * 1024
 # The user's settings must not run a hook, write beside their index, or refuse a file.
 _SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -26,6 +28,11 @@ _SETTINGS = (
     "core.quotePath=false",
 )
 _UNSECURED = "unsecured"
+OWN_IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "agentguard"), ("EMAIL", "agentguard@localhost"))
+}
 
 
 class Checkpoints:
@@ -66,14 +73,22 @@ class Checkpoints:
         others = [*self._object_folders(), *[self.borrowed] * borrow]
         env = git.environment() | {
             "GIT_OBJECT_DIRECTORY": own,
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(_quoted, others)),
+            "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(c_quoted, others)),
             "GIT_NO_REPLACE_OBJECTS": "1",
             "GIT_LITERAL_PATHSPECS": "1",
+            **OWN_IDENTITY,
         }
         env |= {"GIT_INDEX_FILE": index} if index else {}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         folder = checkout or self.project.root
-        return git.run_git(folder, *settings, *arguments, stdin=stdin, no=no, env=env).stdout
+        output = git.run_git(folder, *settings, *arguments, stdin=stdin, no=no, env=env).stdout
+        if write and self.folder == self.spill:
+            self.private_file(_UNSECURED)
+        return output
+
+    def word(self, *arguments: str, **options: Any) -> str:
+        """For a command that prints one id."""
+        return self.git(*arguments, **options).decode().strip()
 
     def holds(self, checkpoint: str) -> bool:
         """One that a sandbox left in the state folder is gone with that folder."""
@@ -84,6 +99,12 @@ class Checkpoints:
         """A file that is kept beside the objects, from each place that has one. The safe first."""
         paths = (os.path.join(folder, name) for folder in (self.safe, self.spill))
         return [path for path in paths if os.path.exists(path)]
+
+    def private_file(self, name: str) -> str:
+        """Such a file to write to."""
+        path = os.path.join(self.folder, name)
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        return path
 
     def nearest(self, name: str) -> str | None:
         """Such a file to build on. What is in the safe place never depends on the other."""
@@ -110,10 +131,6 @@ class Checkpoints:
                 write=True,
             )
         replace_file(os.path.join(self.folder, "owned"), tree.encode(), 0o600)
-
-    def wrote(self) -> None:
-        if self.folder == self.spill:
-            replace_file(os.path.join(self.spill, _UNSECURED), b"", 0o600)
 
     def secure(self) -> None:
         """Copy what was written in a sandbox to git's folder, if that can be done from here."""
@@ -167,6 +184,12 @@ def nul_split(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
+def c_quoted(path: str) -> str:
+    """How git reads a path from a list whose separator the path may hold."""
+    escapes = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n", ord("\r"): "\\r"}
+    return f'"{path.translate(escapes)}"'
+
+
 def _make_private(folder: str) -> None:
     above = os.path.dirname(folder)
     objects = os.path.join(folder, "objects")
@@ -204,8 +227,3 @@ def _copy_object(source: str, target: str) -> None:
         draft = os.path.join(os.path.dirname(target), f"tmp_{os.getpid()}")
         shutil.copy(source, draft)
         os.replace(draft, target)
-
-
-def _quoted(path: str) -> str:
-    """As in C, which is how git reads a path that may hold the separator."""
-    return '"{}"'.format(path.replace("\\", "\\\\").replace('"', '\\"'))

@@ -6,16 +6,20 @@ import hashlib
 import os
 import shutil
 import stat
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from .. import git
 from ..config.policy import session_policy
 from ..config.secret_files import SecretFiles
-from ..project import STATE_FOLDER, git_folder, is_checkout
-from .store import Checkpoints, nul_joined, nul_split
+from ..files import content_of
+from ..masking import known_secrets
+from ..project import STATE_FOLDER, Project, git_folder, is_checkout
+from . import exact, merging
+from .differences import changed, entries
+from .store import LARGEST_FILE, Checkpoints, nul_joined, nul_split
 
-LARGEST_MEGABYTES = 50
 # With more files than this, copying their objects takes longer than a start should.
 _MANY_FILES = 2000
 
@@ -26,13 +30,15 @@ class Checkpoint:
 
     tree: str = ""
     secret: list[str] = field(default_factory=list)
+    with_secret_values: list[str] = field(default_factory=list)
     too_large: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
     repositories: list[str] = field(default_factory=list)  # Submodules, and others nested in it.
 
     @property
     def left_out(self) -> set[str]:
-        return {*self.secret, *self.too_large, *self.unreadable, *self.repositories}
+        unread = (*self.with_secret_values, *self.too_large, *self.unreadable)
+        return {*self.secret, *unread, *self.repositories}
 
 
 def can_take(checkout: str) -> bool:
@@ -44,24 +50,22 @@ def take(checkpoints: Checkpoints, checkout: str | None = None) -> Checkpoint:
     checkout = checkout or checkpoints.project.checkout
     checkpoints.secure()
     with checkpoints.scratch() as scratch:
-        checkpoint = _Taking(checkpoints, checkout, os.path.join(scratch, "index")).take()
-    checkpoints.wrote()
-    return checkpoint
+        return _Taking(checkpoints, checkout, os.path.join(scratch, "index")).take()
 
 
-def of_commit(checkpoints: Checkpoints, commit: str) -> str:
-    """A commit's files as a checkpoint: without secret files, and safe from `git gc`."""
-    tree = checkpoints.git("rev-parse", "--verify", f"{commit}^{{tree}}").decode().strip()
-    names = nul_split(checkpoints.git("ls-tree", "-rz", "--name-only", tree))
-    if secret := _secret_files(checkpoints, checkpoints.project.root, names).among(names):
-        with checkpoints.scratch() as scratch:
-            index = os.path.join(scratch, "index")
-            checkpoints.git("read-tree", tree, index=index, write=True)
-            removing = ("update-index", "-z", "--force-remove", "--stdin")
-            checkpoints.git(*removing, stdin=nul_joined(secret), index=index, write=True)
-            tree = checkpoints.git("write-tree", index=index, write=True).decode().strip()
+def of_commit(checkpoints: Checkpoints, commit: str, like: Checkpoint | None = None) -> str:
+    """A commit's files as a checkpoint: without secret files, and safe from `git gc`.
+
+    `like` is a checkpoint of the same files, more or less, which saves a search for secret ones.
+    """
+    tree = merging.tree_of(checkpoints, commit)
+    if like:
+        names = [*like.secret, *(each.path for each in changed(checkpoints, like.tree, tree))]
+    else:
+        names = nul_split(checkpoints.git("ls-tree", "-rz", "--name-only", tree))
+    secret = _secret_files(checkpoints, checkpoints.project.root, names).among(names)
+    tree = merging.edited(checkpoints, tree, dict.fromkeys(entries(checkpoints, tree, secret)))
     checkpoints.own(tree, is_large=len(names) > _MANY_FILES)
-    checkpoints.wrote()
     return tree
 
 
@@ -101,9 +105,13 @@ class _Taking:
         wanted = self._wanted()
         stale = self._git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
         fresh, gone = self._sort_out(wanted.intersection(nul_split(stale)) | (wanted - known))
+        fresh = self._without_secret_values(fresh)
         self._update("--force-remove", names=[*(known - wanted), *gone])
         self._update("--add", "--remove", "--replace", names=fresh)
         self.result.tree = self._git("write-tree", "--missing-ok").decode().strip()
+        if fresh:
+            converts = exact.may_convert(self.checkout, wanted)
+            exact.remember(self.checkpoints, self.checkout, self.result.tree, fresh, converts)
         if not self.kept_index:
             self.checkpoints.own(self.result.tree, is_large=len(wanted) > _MANY_FILES)
         if self.is_root and os.path.exists(self.index):
@@ -111,12 +119,13 @@ class _Taking:
             os.replace(self.index, os.path.join(self.checkpoints.folder, "index"))
         return self.result
 
-    def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def _git(self, *arguments: str, stdin: bytes = b"", no: Container[int] = ()) -> bytes:
         return self.checkpoints.git(
             *arguments,
             checkout=self.checkout,
             index=self.index,
             stdin=stdin,
+            no=no,
             borrow=not self.kept_index,
             write=True,
         )
@@ -179,13 +188,33 @@ class _Taking:
             if found is None or not stat.S_ISREG(found.st_mode):
                 is_entry = found and (stat.S_ISLNK(found.st_mode) or _is_submodule(path))
                 (fresh if is_entry else gone).append(name)
-            elif found.st_size > LARGEST_MEGABYTES * 1024 * 1024:
+            elif found.st_size > LARGEST_FILE:
                 self.result.too_large.append(name)
             elif not os.access(path, os.R_OK):
                 self.result.unreadable.append(name)
             else:
                 fresh.append(name)
         return fresh, gone
+
+    def _without_secret_values(self, names: list[str]) -> list[str]:
+        """A copy of a secret is a secret. A value that the file had before is not."""
+        if not names:
+            return names
+        project = Project(self.checkpoints.project.root, self.checkout)
+        secrets = known_secrets(project, session_policy(project, self.checkpoints.session_id))
+
+        def keys_in(content: bytes | None) -> set[str]:
+            text = (content or b"").decode(errors="replace")
+            masked = secrets.mask(text)
+            return set() if masked == text else set(secrets.masks_in(masked))
+
+        for name in names if secrets else ():
+            path = self._path(name)
+            if not os.path.islink(path) and (keys := keys_in(content_of(path))):
+                before = self._git("cat-file", "blob", f":0:{name}", no=(128,))
+                if keys - keys_in(before):
+                    self.result.with_secret_values.append(name)
+        return sorted(set(names).difference(self.result.with_secret_values))
 
     def _is_behind_link(self, name: str, links: dict[str, bool]) -> bool:
         """A link took the place of a tracked folder. What it leads to is not in the checkout."""

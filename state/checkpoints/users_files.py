@@ -1,0 +1,65 @@
+"""Which files are the user's: those from before the start, and edits made while no agent works."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from .. import git
+from ..errors import AgentguardError
+from ..files import read_record, write_record
+from ..project import Project
+from . import exact, merging, taking
+from .records import Pictures
+from .store import Checkpoints, nul_split
+
+_FILE = "start.json"
+
+
+class AtStart:
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        paths = checkpoints.files_named(_FILE)
+        record = read_record(paths[0]) if paths else {}
+        self.uncommitted: set[str] = set(record.get("uncommitted", []))
+        self.committed: str | None = record.get("committed")  # A checkpoint of HEAD.
+        self._left_out = set(record.get("left_out", []))
+
+    def was_left_out(self, path: str) -> bool:
+        """Such a file is no task's, though it turns up in a checkpoint when a rule changes."""
+        return not self._left_out.isdisjoint([path, *merging.folders_of(path)])
+
+
+def take_first(checkpoints: Checkpoints, head: str | None) -> taking.Checkpoint:
+    root = checkpoints.project.root
+    first = taking.take(checkpoints, root)
+    asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
+    rows = nul_split(git.run_git(root, *asked, "-uall", "--ignored=matching").stdout)
+    ignored = [row[3:].rstrip("/") for row in rows if row[0] == "!"]
+    exact.remember_committed(checkpoints, first.tree)
+    record = {
+        "uncommitted": [row[3:] for row in rows if row[0] != "!"],
+        "committed": head and taking.of_commit(checkpoints, head, like=first),
+        "left_out": [*ignored, *first.left_out],
+    }
+    write_record(checkpoints.private_file(_FILE), record)
+    return first
+
+
+def worker_left(project: Project, session_id: str, pictures: Pictures | None) -> None:
+    """No agent is at work from now on, so what changes next is the user's doing."""
+    if pictures and not pictures.left:
+        with suppress(AgentguardError, OSError):
+            pictures.left = taking.take(Checkpoints(project, session_id), project.root).tree
+            pictures.left_head = git.head_commit(project.root)
+
+
+def worker_back(project: Project, session_id: str, pictures: Pictures | None) -> None:
+    """Keep what the user did meanwhile out of the next task's change."""
+    if not pictures or not pictures.left:
+        return
+    left, pictures.left = pictures.left, None
+    with suppress(AgentguardError, OSError):
+        checkpoints = Checkpoints(project, session_id)
+        now = taking.take(checkpoints, project.root).tree
+        pictures.latest = merging.carry(checkpoints, left, now, pictures.latest)
+        if (head := git.head_commit(project.root)) != pictures.left_head:
+            pictures.head = head
