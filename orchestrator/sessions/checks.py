@@ -1,4 +1,4 @@
-"""Running one check, and knowing whether the files have changed since."""
+"""Running one check, so that it ends when it should and hides no failure."""
 
 from __future__ import annotations
 
@@ -6,43 +6,64 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import threading
 import time
-from contextlib import suppress
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 
 from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import is_checkout
 from ...state.sessions.tasks import CheckResult
 from ...state.text import plain
+from ...state.times import format_duration
 from ..processes import end_tree, on_termination
+from ..proof.strict import strict_script
 
+# Marks a check's processes, so that those which left its group can be found.
+CHECK_VARIABLE = "AGENTGUARD_CHECK"
+# A host may cancel a command that stays silent.
+SECONDS_BETWEEN_BEATS = 15.0
+_TICK = 0.1
 _TAIL_BYTES = 4000
 _TAIL_LINES = 40
+# The watcher is told the check's process id, and later that all is well. If its input ends
+# before that, we were killed.
+_WATCHER = 'read pid; read well || exec "$@" "${pid:-0}"'
+_REAPER = (
+    f"import sys; from {end_tree.__module__} import end_tree; "
+    f"end_tree(int(sys.argv[2]) or None, sys.argv[1], {CHECK_VARIABLE!r})"
+)
 
 
-def run_check(command: str, checkout: str, timeout: float) -> CheckResult:
+class CheckStopped(AgentguardError):
+    """The check was ended from outside, and so has no result."""
+
+
+def run_check(
+    command: str,
+    checkout: str,
+    timeout: float,
+    *,
+    say: Callable[[str], None] | None = None,
+    stopped: Callable[[], bool] | None = None,
+    env: Mapping[str, str] | None = None,
+) -> CheckResult:
+    """`say` gets a line now and then while it runs. `env` takes the place of our environment.
+
+    Raises CheckStopped once `stopped()` is true or, without that, on a signal.
+    """
     commit, started, tail = git.head_commit(checkout), time.monotonic(), bytearray()
-    process = subprocess.Popen(
-        command,
-        shell=True,
-        executable=shutil.which("bash") if os.name == "posix" else None,
-        cwd=checkout,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
-    reader.start()
-    exit_code = None
-    try:
-        with on_termination(_interrupt), suppress(subprocess.TimeoutExpired):
-            exit_code = process.wait(timeout)
-    finally:
-        if exit_code is None:
-            end_tree(process.pid)
-            process.wait()
+    takes_signals = stopped is None and threading.current_thread() is threading.main_thread()
+    with (
+        on_termination(_interrupt) if takes_signals else nullcontext(),
+        _running(command, checkout, os.environ if env is None else env) as process,
+    ):
+        reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
+        reader.start()
+        exit_code = _wait(process, timeout, say, stopped)
     seconds = round(time.monotonic() - started, 3)
     reader.join(1)  # A server that the check left behind may keep the pipe open.
     lines = plain(tail.decode(errors="replace")).rstrip().splitlines()
@@ -63,6 +84,63 @@ def fingerprint(checkout: str, tracked_only: bool = False) -> str:
     return digest.hexdigest()
 
 
+@contextmanager
+def _running(
+    command: str, checkout: str, env: Mapping[str, str]
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A check that has not exited when the block ends, or when we are killed, is ended whole."""
+    mark, bash = uuid.uuid4().hex, shutil.which("bash")
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHER, "sh", sys.executable, "-P", "-c", _REAPER, mark],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watcher:
+        process = subprocess.Popen(
+            [bash, "-c", strict_script(command)] if bash else ["/bin/sh", "-ec", command],
+            cwd=checkout,
+            env={**env, CHECK_VARIABLE: mark},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            _tell(watcher, str(process.pid))
+            yield process
+        finally:
+            if process.poll() is None:
+                end_tree(process.pid, mark, CHECK_VARIABLE)
+                process.wait()
+            _tell(watcher, "well")
+
+
+def _tell(watcher: subprocess.Popen[bytes], line: str) -> None:
+    assert watcher.stdin
+    with suppress(BrokenPipeError):
+        watcher.stdin.write(f"{line}\n".encode())
+
+
+def _wait(
+    process: subprocess.Popen[bytes],
+    timeout: float,
+    say: Callable[[str], None] | None,
+    stopped: Callable[[], bool] | None,
+) -> int | None:
+    started, next_beat = time.monotonic(), SECONDS_BETWEEN_BEATS
+    while (elapsed := time.monotonic() - started) < timeout:
+        if stopped and stopped():
+            raise CheckStopped("The check was stopped before it had a result.")
+        if say and elapsed >= next_beat:
+            say(f"The check is still running, after {format_duration(elapsed)}.")
+            next_beat = elapsed + SECONDS_BETWEEN_BEATS
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(min(_TICK, timeout - elapsed))
+    return None
+
+
 def _keep_tail(process: subprocess.Popen[bytes], tail: bytearray) -> None:
     assert process.stdout
     while chunk := os.read(process.stdout.fileno(), 65536):
@@ -72,4 +150,4 @@ def _keep_tail(process: subprocess.Popen[bytes], tail: bytearray) -> None:
 
 
 def _interrupt() -> None:
-    raise AgentguardError("The check was interrupted, so the task is still open. Run this again.")
+    raise CheckStopped("The check was interrupted, so it has no result. Run this again.")
