@@ -26,7 +26,7 @@ _BODIES = {
     *("for_statement", "c_style_for_statement", "while_statement"),
     *("compound_statement", "subshell"),
 }
-_OPENS_BODY = ("then", "else", "do", "{", "(", ")", "in")
+_OPENS_BODY = ("then", "else", "do", "{", "(", ")")
 _ENDLESS = (
     r"\b(?:yes|ping|watch|while +(?:true|:))(?!\S*\w)| --follow\b|\b(?:tail|logs)\b.* -[fF]\b"
 )
@@ -120,12 +120,12 @@ def _after_lines(body: Node) -> Iterator[Insertion]:
         if not child.is_named:
             in_body = in_body or child.type in _OPENS_BODY
             continue
+        is_clause = child.type in ("do_group", "elif_clause", "else_clause", "case_item")
         inner = child.child_by_field_name("body") if child.type == "redirected_statement" else child
-        if inner and inner.type in _BODIES and (in_body or child.type == "do_group"):
+        if inner and inner.type in _BODIES and (in_body or is_clause):
             yield from _after_lines(inner)
         if setting := re.match(r"set +([+-])\w*e", text_of(child)):
             lenient = setting[1] == "+"
-        is_clause = child.type in ("do_group", "elif_clause", "else_clause", "case_item")
         if (
             in_body
             and not (lenient or is_clause)

@@ -15,7 +15,8 @@ from contextlib import contextmanager, nullcontext, suppress
 
 from ...state import git
 from ...state.errors import AgentguardError
-from ...state.project import is_checkout
+from ...state.masking import without_secrets
+from ...state.project import Project, is_checkout, main_checkout
 from ...state.sessions.tasks import CheckResult
 from ...state.text import plain
 from ...state.times import format_duration
@@ -27,7 +28,8 @@ CHECK_VARIABLE = "AGENTGUARD_CHECK"
 # A host may cancel a command that stays silent.
 SECONDS_BETWEEN_BEATS = 15.0
 _TICK = 0.1
-_TAIL_BYTES = 4000
+# Far more is read than kept, so that no secret is cut in two before it is masked.
+_TAIL_BYTES, _TAIL_CHARACTERS = 64_000, 4000
 _TAIL_LINES = 40
 # The watcher is told the check's process id, and later that all is well. If its input ends
 # before that, we were killed.
@@ -66,7 +68,9 @@ def run_check(
         exit_code = _wait(process, timeout, say, stopped)
     seconds = round(time.monotonic() - started, 3)
     reader.join(1)  # A server that the check left behind may keep the pipe open.
-    lines = plain(tail.decode(errors="replace")).rstrip().splitlines()
+    project = Project(main_checkout(checkout), checkout)
+    said = without_secrets(plain(tail.decode(errors="replace")), project)
+    lines = said[-_TAIL_CHARACTERS:].rstrip().splitlines()
     output = "\n".join(lines[-_TAIL_LINES:])
     return CheckResult(command, exit_code, seconds, output, commit, time.time())
 

@@ -42,8 +42,7 @@ def add_task(session: Session, title: str) -> Task:
 
 
 def reopen(session: Session, task: Task, regression: bool = False) -> None:
-    task.status, task.verified = "open", False
-    task.blocked_reason = task.closed_at = task.done_before = None
+    task.reopen()
     session.log("task_reopened", task=task.id, regression=regression)
 
 

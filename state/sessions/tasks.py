@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..checkpoints.records import Change
+from .proof import Baseline, Doubt
 from .workers import Review
 
 MOST_TASKS = 10_000
@@ -53,6 +54,13 @@ class Task:
     id_in_file: str | None = None  # Set when a reload could not give the task its explicit id.
     changes: list[Change] = field(default_factory=list)
     review: Review | None = None
+    baseline: Baseline | None = None  # None: its check was not run before the work.
+    doubts: list[Doubt] = field(default_factory=list)  # `standing` adds those of the baseline.
+
+    def reopen(self) -> None:
+        self.status, self.verified, self.doubts = "open", False, []
+        self.blocked_reason = self.closed_at = self.done_before = None
+        self.baseline = "passed" if self.baseline == "extended" else self.baseline
 
 
 @dataclass

@@ -111,8 +111,8 @@ def test_a_check_in_a_thread_beats_and_can_be_stopped(tmp_path, monkeypatch):
 def test_killing_task_done_ends_its_check_with_all_its_children(box):
     box.write(
         "check.sh",
-        "env -i sleep 60 & echo $! >> ../pids\n"
-        "(setsid sleep 60 & echo $! >> ../pids)\n"
+        "env -i sleep 300 & echo $! >> ../pids\n"
+        "(setsid sleep 300 & echo $! >> ../pids)\n"
         "echo $$ >> ../pids; touch ../on; wait\n",
     )
     box.start("[{title: a, verify: sh check.sh}]")

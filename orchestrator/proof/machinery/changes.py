@@ -1,0 +1,134 @@
+"""Whether what a check runs was changed. Giving it one more test to run is no change."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from ..suites import syntax
+from ..suites.languages import dialect_of
+from ..versions import Finding, Versions
+from .commands import commands_in, shell_tokens
+from .configs import changed_configs
+from .patching import new_patches
+from .tracing import Part, Trace
+
+_NAMES_A_TEST = r"(?:^|[/._:-])(?:tests?|specs?)(?:[/._:-]|$)"
+_CAN_HIDE_FAILURE = r"\|\|?|;|&|!|true|:|exit|return|if|rm|mv|cp|sed|echo|touch|>+|=|trap|set|-.*"
+_JUDGES = (
+    r"\b(?:test|grep|diff|cmp|assert\w*|py\.?test|unittest|jest|vitest|mocha|make|npm)\b"
+    r"|\[\[? |\bexit[ (]+[^0\s)]"
+)
+_GIVES_UP = r"\|\| *(?:true|:)|\bset \+e|^\s*(?:sys\.|process\.)?exit[ (]*0?\)?;?\s*$"
+
+
+def check_changes(check: str, versions: Versions) -> list[Finding]:
+    old, new = Trace(check, versions.before), Trace(check, versions.after)
+    found = [*_changed_parts(old, new), *changed_configs(old.commands + new.commands, versions)]
+    for path in versions.changed:
+        if new.loads(path):
+            found += new_patches(path, versions, is_protected=False)
+    return list(dict.fromkeys(found))
+
+
+def _changed_parts(old: Trace, new: Trace) -> Iterator[Finding]:
+    for key, part in new.parts.items():
+        earlier = old.parts.get(key)
+        if earlier is None:
+            if part.kind == "hook" and any(each.file == part.file for each in old.parts.values()):
+                yield Finding(
+                    part.file, part.line, f"{part.label} is new, and runs with the check."
+                )
+            elif part.kind in ("script", "recipe") and _cannot_fail(part):
+                yield Finding(part.file, part.line, f"{part.label} is new, and cannot fail.")
+        elif earlier.text != part.text and (line := _changed_line(earlier, part)):
+            yield Finding(part.file, line, f"{part.label}, which the check runs, was changed.")
+    for key, part in old.parts.items():
+        if key not in new.parts and part.kind in ("script", "recipe", "hook"):
+            yield Finding(part.file, None, f"{part.label} is no longer run by the check.")
+            return
+
+
+def _changed_line(old: Part, new: Part) -> int | None:
+    """None if the change is one of layout, adds a test, or is work on the program under test."""
+    before, after = _tokens(old), _tokens(new)
+    matcher = SequenceMatcher(None, [word for word, _ in before], [word for word, _ in after])
+    edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
+    if not edits or (new.kind == "program" and not _weakens(old, new)):
+        return None
+    if all(edit[0] == "insert" for edit in edits) and all(
+        _adds_test(old, new, [word for word, _ in after[start:end]]) for *_, start, end in edits
+    ):
+        return None
+    if new.kind not in ("script", "program"):
+        return new.line
+    return after[min(edits[0][3], len(after) - 1)][1] if after else 1
+
+
+def _adds_test(old: Part, new: Part, words: list[str]) -> bool:
+    if new.kind == "setting":  # Such as one more source file.
+        return bool(old.text) and not any(re.fullmatch(_CAN_HIDE_FAILURE, word) for word in words)
+    if not new.is_shell or _gives_up(new) > _gives_up(old):
+        return False
+    if re.search(r"(?:^|/)test_[^/]*$|[._]test\.\w+$|\.bats$", new.file):
+        return True
+    # In a script without `set -e`, a line that is added at the end hides those before it.
+    is_strict = new.kind != "script" or re.search(r"set -\w*e|^#!.* -\w*e", new.text)
+    is_joined = (
+        is_strict or "&&" in words or old.text.strip().count("\n") == new.text.strip().count("\n")
+    )
+    names_test = any(re.search(_NAMES_A_TEST, word) for word in words)
+    is_value = re.search(
+        rf"(?:-k|--\w*(?:ignore|exclude|deselect)\S*) .*{re.escape(words[0])}", new.text
+    )
+    return bool(is_joined and names_test and not is_value) and not any(
+        re.fullmatch(_CAN_HIDE_FAILURE, word) for word in words
+    )
+
+
+def _weakens(old: Part, new: Part) -> bool:
+    judges = _JUDGES if old.is_shell else r"^\s*assert\b"
+    lines = (
+        {" ".join(line.split()) for line in _code_lines(part) if re.search(judges, line)}
+        for part in (old, new)
+    )
+    is_gutted = new.is_shell and _cannot_fail(new) and not re.search("echo|printf", new.text)
+    return (
+        bool(next(lines) - next(lines))
+        or is_gutted
+        or (bool(re.search(judges, old.text, re.M)) and _gives_up(new) > _gives_up(old))
+    )
+
+
+def _gives_up(part: Part) -> int:
+    return sum(bool(re.search(_GIVES_UP, line)) for line in _code_lines(part))
+
+
+def _cannot_fail(part: Part) -> bool:
+    if not part.is_shell:
+        idle = r"pass|import .*|(?:print|console\.log)\(.*|[\w.]*exit\(0?\);?|assert True"
+        return all(re.fullmatch(idle, line.strip()) for line in _code_lines(part))
+    if part.kind == "recipe" and not part.text.strip():
+        return False  # It only builds the files that it needs.
+    for command in commands_in(part.text, ""):
+        if command.words in (["exit"], ["exit", "0"]):
+            break
+        if command.program not in ("true", ":", "echo", "printf", "set", "sleep"):
+            return bool(re.fullmatch(r".*\|\| *(?:true|:|exit 0)", "\n".join(_code_lines(part))))
+    return not re.search(r"\[|\(\(", part.text)
+
+
+def _code_lines(part: Part) -> list[str]:
+    return [line for line in part.text.splitlines() if not re.match(r"\s*(?:#|//|$)", line)]
+
+
+def _tokens(part: Part) -> list[tuple[str, int]]:
+    if part.is_shell:
+        return shell_tokens(part.text)
+    if dialect := dialect_of(part.file):
+        statements = syntax.parts(syntax.parse(dialect.grammar, part.text))
+        return [(word, syntax.line(each)) for each in statements for word in syntax.tokens(each)]
+    return [
+        (word, at) for at, line in enumerate(part.text.splitlines(), 1) for word in line.split()
+    ]
