@@ -68,11 +68,22 @@ class Secrets:
 
     def may_go_on(self, text: str) -> bool:
         """Whether the text, a part of a stream, may have been cut in the middle of a value."""
-        return any(
-            text.endswith(value[:length])
-            for value in self._masks
-            for length in range(1, len(value))
-        )
+        for value in self._masks:
+            tail = text[1 - len(value) :]
+            start = tail.find(value[0])
+            while start >= 0:
+                if value.startswith(tail[start:]):
+                    return True
+                start = tail.find(value[0], start + 1)
+        return False
+
+    def bytewise(self) -> Secrets:
+        """The same for text that has a character for each byte, and so may be cut anywhere."""
+        other = Secrets()
+        for pair in self._masks.items():
+            value, mask = (each.encode(errors="replace").decode("latin-1") for each in pair)
+            other._masks[value] = mask
+        return other
 
     def update(self, other: Secrets) -> None:
         # New objects, since another thread may be masking with the old ones.

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     from .actions import Action
 
+    Trouble = Literal["permission_prompt", "permission_denied", "limit", "failed"]
+
 # Opens each message of ours, so that one that comes back as a prompt is not taken for a person's.
 SIGNATURE = "[agentguard]"
 
@@ -113,10 +115,8 @@ class AfterTool(Event):
 class HostNotice(Event):
     """Trouble on the host's side that the user may want to hear of."""
 
-    def __init__(
-        self, kind: Literal["permission_prompt", "permission_denied", "limit", "failed"], text: str
-    ) -> None:
-        self.kind = kind
+    def __init__(self, kind: Trouble, text: str) -> None:
+        self.kind: Trouble = kind
         self.text = text
 
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import subprocess
+import tempfile
+import threading
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -9,7 +13,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from ...state.config.policy import current_policy
 from ...state.errors import AgentguardError
+from ...state.files import replace_file
+from ...state.masking import secret_files
+from ...state.project import Project
+from ...state.text import one_line
 
 VERDICT = {
     "type": "object",
@@ -34,6 +43,7 @@ class Launch:
     resume: bool = False
     budget: float | None = None  # US dollars.
     lane: int = 0  # Launches that run at the same time have different ones.
+    commits: bool = False  # `task done` will commit, so a sandbox must leave git's folder open.
     review: bool = False  # A fresh, read-only conversation without our hooks. It gives a VERDICT.
     stdin: str = ""  # `Driver.prepare` gives it. A review's prompt is too long for an argument.
 
@@ -70,6 +80,22 @@ class Observed:
     resets_at: float | None = None
     denials: list[str] = field(default_factory=list)  # Taken away as they are recorded.
     calls: dict[str, str] = field(default_factory=dict)  # The latest tool calls, by id.
+    # For a driver that counts tokens as they are spent.
+    transcript: str | None = None
+    started: str = ""
+    _spent: dict[str, int] = field(default_factory=dict)
+    _settled: int = 0
+
+    def spend(self, request_id: str, tokens: int) -> None:
+        """A request may be reported several times."""
+        self.tokens = (self.tokens or 0) + tokens - self._spent.get(request_id, 0)
+        self._spent[request_id] = tokens
+        if len(self._spent) > 1000:
+            del self._spent[next(iter(self._spent))]
+
+    def settle(self, tokens: int) -> None:
+        """The host's own sum since its last one, which takes in requests that it did not show."""
+        self.tokens = self._settled = max(self.tokens or 0, self._settled + tokens)
 
     def expect(self, call_id: str, summary: str) -> None:
         self.calls[call_id] = summary[:500]
@@ -104,6 +130,8 @@ class Driver(ABC):
                     f"`agentguard run` cannot pass {option} to the host: it would switch the "
                     "hooks off, or take the conversation out of the supervisor's hands."
                 )
+        self._private_folder = tempfile.TemporaryDirectory(prefix="agentguard-")
+        self._writing = threading.Lock()
 
     @abstractmethod
     def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
@@ -130,8 +158,24 @@ class Driver(ABC):
         """`errors` is the end of what the host printed that was not JSON."""
         return seen.ending or Ending("crash", f"It exited with code {exit_code}. {errors}".strip())
 
-    def close(self) -> None:  # noqa: B027
+    def tidy(self, launch: Launch) -> None:  # noqa: B027
+        """Remove what the host, which has now exited, left in the checkout."""
+
+    def close(self) -> None:
         """Remove whatever was made for the launches."""
+        self._private_folder.cleanup()
+
+    def private_file(self, name: str, content: str) -> str:
+        """A file outside the project that only the user can read, or run. It may hold keys."""
+        path = os.path.join(self._private_folder.name, name)
+        os.makedirs(self._private_folder.name, 0o700, exist_ok=True)  # The agent may clear /tmp.
+        with self._writing:
+            replace_file(path, content.encode(errors="surrogateescape"), 0o700)
+        return path
+
+    def secret_files(self, launch: Launch) -> list[str]:
+        project = Project(str(self.root), str(launch.folder))
+        return list(dict.fromkeys(secret_files(project, current_policy(project))))
 
     def given(self, *options: str) -> bool:
         return any(word.split("=")[0] in options for word in self.arguments)
@@ -149,6 +193,15 @@ class Driver(ABC):
                 found.append(word)
         return found
 
+    def only(self, *options: str) -> list[str]:
+        """The user's arguments that are one of these options, or its value."""
+        kept: list[str] = []
+        keeping = False
+        for word in self.arguments:
+            keeping = word.split("=")[0] in options if word.startswith("-") else keeping
+            kept += [word] * keeping
+        return kept
+
     def without(self, option: str) -> list[str]:
         """The user's arguments, less an option that takes one value."""
         before = ["", *self.arguments]
@@ -157,3 +210,19 @@ class Driver(ABC):
             for previous, word in zip(before, self.arguments, strict=False)
             if option not in (previous, word.split("=")[0])
         ]
+
+
+def require_working_sandbox(host: str, probe: list[str], folder: Path) -> None:
+    """`probe` does nothing, inside the sandbox. Containers and some kernels refuse that."""
+    try:
+        done = subprocess.run(
+            probe, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+        )
+        cause = done.returncode and (done.stderr.decode(errors="replace") or "it failed")
+    except (OSError, subprocess.TimeoutExpired) as error:
+        cause = str(error)
+    if cause:
+        raise AgentguardError(
+            f"{host}'s sandbox cannot start on this machine: {one_line(cause, 300).rstrip('.')}. "
+            "Mend that, or leave out --sandbox."
+        )

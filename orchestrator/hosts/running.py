@@ -99,6 +99,7 @@ class RunningHost:
         code = self._process.wait()
         for reader in self._readers:
             reader.join(2)
+        self._driver.tidy(self._launch)
         ending = self._driver.ending(code, " ".join(self._errors), self.seen)
         ending.text = one_line(ending.text, 500)
         if self._launch.review and self.seen.answer is None and ending.kind == "quit":

@@ -7,8 +7,11 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ...hooks.guards.queries import is_protected_branch
+from ...hooks.shell.grammar import parse, text_of
+from ...hooks.shell.syntax import CHAINS
 from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import Project
@@ -18,14 +21,8 @@ from ..hosts.base import Host
 from ..hosts.driver import Driver
 from ..setup.install import bring_up_to_date, install_if_missing
 
-# The start of a command: an interpreter with its script, or a program with its subcommands.
-_START = (
-    r"(?:\S*/)?(?:(?:ba|z)?sh|python[\d.]*|node) (?:-m )?[\w./]\S*"
-    r"|[\w./-]+(?: [a-z][\w:-]*(?!\S)){0,2}"
-)
-_NOT_WORTH_A_RULE = (
-    r"(?:cd|test|true|false|echo|exit|sleep|export)(?: .*)?|(?:ba|z)?sh|python[\d.]*|node"
-)
+_INTERPRETERS = r"(?:\S*/)?(?:(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl|php)"
+_NOT_WORTH_A_RULE = ("cd", "test", "true", "false", "echo", "exit", "sleep", "set", ":")
 
 
 def program_of(host: Host) -> str:
@@ -81,7 +78,36 @@ def foretell_denials(driver: Driver, work: TaskList) -> Iterator[str]:
 def _check_commands(work: TaskList) -> list[str]:
     """Such as `pytest` or `npm run test`: the agent will want to run them by itself."""
     checks = dict.fromkeys(filter(None, (work.verify, *(task.verify for task in work.tasks))))
-    commands = (part for check in checks for part in re.split(r"&&|\|\|?|[;\n]", check))
-    starts = (re.match(rf"\s*(?:\w+=\S* +)*({_START})", command) for command in commands)
-    found = dict.fromkeys(start[1] for start in starts if start)
-    return [each for each in found if not re.fullmatch(_NOT_WORTH_A_RULE, each)][:8]
+    starts = (_start_of(command) for check in checks for command in _commands_in(check))
+    return list(dict.fromkeys(filter(None, starts)))[:8]
+
+
+def _commands_in(script: str) -> Iterator[list[str]]:
+    """The words of each command, as written. No rule lets a loop or a `$(...)` through."""
+    pending = [parse(script, [])]
+    while pending:
+        node = pending.pop()
+        if node.type == "command":
+            yield [text_of(each) for each in node.children if not each.type.endswith("_redirect")]
+        elif node.type in ("program", "negated_command", *CHAINS):
+            pending += reversed(node.children)
+
+
+def _start_of(words: list[str]) -> str | None:
+    """What a permission rule has to name: an interpreter and its script, or the subcommands."""
+    # A rule needs the variables that come before, but for the few that a host passes over.
+    words = [word for word in words if not word.startswith("CI=")]
+    variables = list(takewhile(lambda word: re.match(r"\w+=", word), words))
+    program, *rest = words[len(variables) :] or [":"]
+    if program in _NOT_WORTH_A_RULE or (program.endswith("sh") and rest[:1] == ["-c"]):
+        return None
+    if re.fullmatch(_INTERPRETERS, program):
+        named = rest[: 2 if rest[:1] == ["-m"] else 1]
+    else:
+        named = takewhile(lambda word: re.fullmatch(r"[a-z][\w:-]*", word), rest[:2])
+    plain = list(takewhile(_fits_in_a_rule, (*variables, program, *named)))
+    return " ".join(plain) if len(plain) > len(variables) else None
+
+
+def _fits_in_a_rule(word: str) -> bool:
+    return bool(re.fullmatch(r"[\w./:=@+-]+", word))

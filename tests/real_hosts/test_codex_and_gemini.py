@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from agentguard.orchestrator.hosts.codex import reset_time
+from agentguard.orchestrator.hosts.codex.driver import reset_time
 from support.hosts import given_command, kill_host, numbered_tasks, one_task_then_stop
 from support.model import Fail, Say, Shell, Tool
 from support.workbench import SECRET

@@ -3,55 +3,70 @@
 from __future__ import annotations
 
 import json
+import os
 import re
-import tempfile
 from pathlib import Path
 from typing import Any
 
-from ....hooks.protocol.claude import summary_of
 from ....hooks.protocol.spelling import own_command
+from ....state import git
 from ....state.errors import AgentguardError
+from ....state.project import STATE_FOLDER
 from ..base import Json
-from ..driver import Driver, Ending, Launch, Observed
+from ..driver import VERDICT, Driver, Launch, Observed
+from ..lane_files import carry_over
 from ..settings import (
     SettingsHost,
     parse_settings,
     readable_settings,
     set_our_hooks,
     working_command,
-    write_settings,
 )
-from .rules import covers, rules_in
+from . import shell_prefix
+from .output import read_event
+from .rules import covers, read_rule, rules_in, with_absolute_paths
+from .sandbox import ignore_rules, remove_stand_ins, require_sandbox, sandbox_settings
 
 _KNOWS_ON_FAILURE = (2, 1, 295)
-_CONTEXT_FULL = ("blocking_limit", "rapid_refill_breaker", "prompt_too_long")
+_AUTO_MODE = (
+    "Auto mode denies each command that its service cannot check, and then the night ends. "
+    "`agentguard run --sandbox` needs no such check."
+)
 
 
 class ClaudeDriver(Driver):
-    reports_cost = exits_on_interrupt = True
+    reports_cost = reports_tokens = has_sandbox = exits_on_interrupt = True
     needs_saved_hooks = False
     reserved_options = (
         *("--bare", "--safe-mode", "--no-session-persistence", "--output-format"),
         *("--resume", "-r", "--continue", "-c", "--session-id", "--fork-session"),
+        *("--bg", "--background", "--cloud", "--environment", "--teleport", "--worktree", "-w"),
     )
 
     def __init__(
         self, host: SettingsHost, root: Path, arguments: list[str], sandbox: bool = False
     ) -> None:
+        if sandbox:
+            require_sandbox(root)
         super().__init__(root, arguments, sandbox)
         self.host = host
         self.settings = self._with_our_hooks(self._users_settings())
-        self._folder = tempfile.TemporaryDirectory(prefix="agentguard-")
+        if sandbox:
+            self.settings["sandbox"] = sandbox_settings(self.settings.get("sandbox", {}))
+            self.settings["permissions"]["allow"].append("Bash")
+        self._is_sandboxed = self._in_force("sandbox", "enabled") is True
 
     def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
-        files = [*readable_settings(self.host, self.root).values(), self.settings]
         against = [
-            *rules_in(files, "deny", "ask"),
+            *rules_in(self._all_settings(), "deny", "ask"),
             *self.values("--disallowedTools", "--disallowed-tools"),
         ]
         if forbidden := [command for command in commands if covers(against, command)]:
             return f"A `deny` or `ask` rule keeps the agent from: {', '.join(forbidden)}.", []
-        if self._mode() in ("bypassPermissions", "auto"):
+        if self._mode() == "auto":
+            return _AUTO_MODE, []
+        sandbox_allows = self._in_force("sandbox", "autoAllowBashIfSandboxed") is True
+        if self._mode() == "bypassPermissions" or (self._is_sandboxed and sandbox_allows):
             return None
         allowed = self._allowing_rules()
         if not (denied := [command for command in commands if not covers(allowed, command)]):
@@ -59,41 +74,76 @@ class ClaudeDriver(Driver):
         rules = ",".join(f"Bash({command} *)" for command in denied)
         return f"Claude Code will deny the agent: {', '.join(denied)}.", ["--allowedTools", rules]
 
+    def prepare(self, launch: Launch) -> Launch:
+        self.tidy(launch)
+        # The local file is read from the main checkout, but this one from the worktree.
+        carry_over(self.root, launch.folder, ".claude/settings.json")
+        return super().prepare(launch)
+
     def command(self, launch: Launch) -> list[str]:
-        ours = ["-p", launch.prompt, "--output-format", "stream-json", "--verbose"]
-        ours += ["--resume" if launch.resume else "--session-id", str(launch.conversation)]
         # Settings given here cannot be switched off by an edit to any file during the night.
-        ours += ["--settings", self._settings_file()]
-        if self._mode() is None:
-            ours += ["--permission-mode", "acceptEdits"]
+        settings = json.dumps(self._settings_for(launch))
+        ours = ["--settings", self.private_file(f"settings-{launch.lane}.json", settings)]
+        ours += ["--output-format", "stream-json", "--verbose"]
         if launch.budget is not None and not self.given("--max-budget-usd"):
             ours += ["--max-budget-usd", f"{launch.budget:.6f}"]
-        return ours + self.without("--settings")
+        if launch.review:
+            ours += ["--json-schema", json.dumps(VERDICT), "--tools", "Read,Grep,Glob"]
+            ours += ["--safe-mode", "--strict-mcp-config", "--no-session-persistence"]
+            theirs = self.only("--model", "--fallback-model", "--effort", "--max-budget-usd")
+            theirs += self.only("--disallowedTools", "--disallowed-tools", "--setting-sources")
+            return ["-p", *ours, "--permission-mode", "dontAsk", *theirs]
+        ours += ["--resume" if launch.resume else "--session-id", str(launch.conversation)]
+        if self._mode() is None:
+            ours += ["--permission-mode", "acceptEdits"]
+        return ["-p", launch.prompt, *ours, *self.without("--settings")]
 
     def read(self, event: dict[str, Any], seen: Observed) -> None:
-        match event.get("type"), event.get("subtype"):
-            case "assistant", _ if not event.get("error"):
-                seen.model_answered = True
-                for block in event["message"]["content"]:
-                    if block["type"] == "tool_use":
-                        call = {"tool_name": block["name"], "tool_input": block["input"]}
-                        seen.expect(block["id"], summary_of(call))
-            case "system", "permission_denied":
-                seen.denials.append(seen.calls.get(event["tool_use_id"]) or event["tool_name"])
-            case "rate_limit_event", _:
-                limit = event["rate_limit_info"]
-                seen.resets_at = limit.get("resetsAt") if limit["status"] == "rejected" else None
-            case "result", _:
-                seen.cost, seen.ending = event.get("total_cost_usd"), _ending(event, seen)
+        read_event(event, seen)
 
-    def close(self) -> None:
-        self._folder.cleanup()
+    def tidy(self, launch: Launch) -> None:
+        if self._is_sandboxed:
+            remove_stand_ins(launch.folder)
 
-    def _settings_file(self) -> str:
-        """A private file, since the user's settings may hold keys. Written anew for each launch."""
-        path = Path(self._folder.name, "settings.json")
-        write_settings(path, self.settings)
-        return str(path)
+    def _settings_for(self, launch: Launch) -> Json:
+        settings = with_absolute_paths(self.settings, self._folders_of_users_file(launch))
+        if launch.review:  # No guard runs there.
+            secrets = map(read_rule, self.secret_files(launch))
+            settings["permissions"]["deny"] = [*rules_in([settings], "deny"), *secrets]
+            return settings
+        if self._is_sandboxed:
+            filesystem = settings.setdefault("sandbox", {}).setdefault("filesystem", {})
+            filesystem.setdefault("allowWrite", []).append(str(self.root / STATE_FOLDER))
+        settings.setdefault("env", {})[shell_prefix.VARIABLE] = self._shell_prefix(launch)
+        return settings
+
+    def _shell_prefix(self, launch: Launch) -> str:
+        ignore_file = None
+        if self._is_sandboxed and git.has_git(str(launch.folder)):
+            ignore_file = self.private_file(f"ignore-{launch.lane}", ignore_rules(launch.folder))
+        name = shell_prefix.VARIABLE
+        theirs = self._in_force("env", name) or os.environ.get(name)
+        script = shell_prefix.prefix_script(str(self.root), str(launch.folder), theirs, ignore_file)
+        return self.private_file(f"shell-{launch.lane}", script)
+
+    def _folders_of_users_file(self, launch: Launch) -> list[Path]:
+        """Its own, and the same place in the lane. Inline settings count as the project's."""
+        given = self._given_settings()
+        folder = self.root if given.startswith("{") else (self.root / given).parent
+        folder = Path(os.path.normpath(folder))
+        if not folder.is_relative_to(self.root):
+            return [folder]
+        return list(dict.fromkeys((folder, launch.folder / folder.relative_to(self.root))))
+
+    def _all_settings(self) -> list[Json]:
+        """Highest precedence first."""
+        return [self.settings, *readable_settings(self.host, self.root).values()]
+
+    def _in_force(self, section: str, key: str) -> Any:
+        sections = (settings.get(section) for settings in self._all_settings())
+        return next(
+            (each[key] for each in sections if isinstance(each, dict) and key in each), None
+        )
 
     def _mode(self) -> str | None:
         """The permission mode that the user has asked for."""
@@ -119,11 +169,19 @@ class ClaudeDriver(Driver):
                 continue
         return False
 
+    def _given_settings(self) -> str:
+        return ["{}", *self.values("--settings")][-1].strip()
+
     def _users_settings(self) -> Json:
-        given = ["{}", *self.values("--settings")][-1]
+        given = self._given_settings()
         try:
-            inline = given.lstrip().startswith("{")
-            return parse_settings(given if inline else (self.root / given).read_text("utf-8-sig"))
+            inline = given.startswith("{")
+            settings = parse_settings(
+                given if inline else (self.root / given).read_text("utf-8-sig")
+            )
+            if not isinstance(settings.get("sandbox", {}), dict):
+                raise ValueError("sandbox must be an object")
+            return settings
         except (OSError, ValueError) as error:
             raise AgentguardError(f"Your --settings cannot be read: {error}.") from None
 
@@ -138,23 +196,3 @@ class ClaudeDriver(Driver):
         permissions = settings.setdefault("permissions", {})
         permissions["allow"] = [*permissions.get("allow", []), *self.host.permission_rules()]
         return settings | {"disableAllHooks": False}
-
-
-def _ending(result: Json, seen: Observed) -> Ending:
-    """`subtype` and the exit code are no guide: an API error is reported as a "success"."""
-    text = str(result.get("result") or " ".join(result.get("errors") or []))
-    reason, status = result.get("terminal_reason"), result.get("api_error_status")
-    if not result.get("is_error") or reason == "max_turns":
-        return Ending("quit")
-    if reason == "budget_exhausted":
-        return Ending("budget", text)
-    if reason in _CONTEXT_FULL or re.search("(?i)prompt is too long|no conversation found", text):
-        return Ending("lost", text)
-    if reason != "api_error":
-        return Ending("crash", text)
-    if seen.resets_at:
-        return Ending("limit", text, seen.resets_at)
-    if status in (401, 402, 403, 404) or re.search("(?i)credit balance|api key|/login", text):
-        return Ending("fatal", text)
-    # The host has sent a refused request several times already, so its history is at fault.
-    return Ending("lost" if status in (400, 413) else "outage", text)

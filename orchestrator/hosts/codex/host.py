@@ -1,31 +1,25 @@
-"""Codex CLI: where its hooks go, whether the user has approved them, and driving it headless."""
+"""Codex CLI: where its hooks go, and whether the user has approved them."""
 
 from __future__ import annotations
 
 import json
-import os
-import re
 import shutil
 import subprocess
 import threading
-import time
 import tomllib
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-from ... import __version__
-from ...state.files import real_path
-from ...state.project import common_git_folder, git_folder, main_checkout
-from ...state.times import next_clock_time
-from ..processes import end_tree
-from .base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
-from .driver import Driver, Ending, Launch, Observed
-from .settings import SettingsHost, is_ours, our_hooks, readable_settings
+from .... import __version__
+from ....state.project import main_checkout
+from ...processes import end_tree
+from ..base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
+from ..settings import SettingsHost, is_ours, our_hooks, readable_settings
+from .driver import NO_COMMITS, NO_PORTS, CodexDriver
+from .permissions import codex_home
 
 _APPROVE = "Start `codex` in this project, open /hooks, and approve agentguard's entries."
-_NO_COMMITS = "Codex's sandbox keeps .git read-only, so the agent cannot commit."
+_SANDBOX = f"{NO_COMMITS} {NO_PORTS} `agentguard run --sandbox` permits both."
 
 
 class Codex(SettingsHost):
@@ -42,23 +36,20 @@ class Codex(SettingsHost):
     }
 
     def settings_path(self, root: Path, scope: Scope) -> Path:
-        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-        return (home if scope == "user" else root / ".codex") / "hooks.json"
+        # In a linked worktree Codex reads the main checkout's file, and ignores the worktree's.
+        project = Path(main_checkout(str(root)), ".codex")
+        return (codex_home() if scope == "user" else project) / "hooks.json"
 
     def driver(self, root: Path, arguments: list[str], sandbox: bool = False) -> CodexDriver:
         return CodexDriver(root, arguments, sandbox)
 
     def advice(self) -> Iterable[str]:
         yield f"Codex skips each hook that you have not approved, and says nothing. {_APPROVE}"
-        yield f"{_NO_COMMITS} To let it, launch Codex with `--add-dir .git`."
+        yield _SANDBOX
 
     def cautions(self) -> Iterable[str]:
         yield "An approval is lost when the entry is edited, or another is put in before it."
-        yield (
-            "A linked worktree runs no project hooks without a .codex folder of its own. "
-            "`--scope user` covers it."
-        )
-        yield f"{_NO_COMMITS} To let it, launch Codex with `--add-dir .git`."
+        yield _SANDBOX
 
     def settings_findings(self, root: Path) -> Iterable[Finding]:
         files = readable_settings(self, root)
@@ -67,6 +58,11 @@ class Codex(SettingsHost):
                 text = f"Codex ignores all of {path}, for its top-level key {min(strays)!r}."
                 yield Finding("fault", text, "Remove that key.")
         in_project = any(our_hooks(files.get(self.settings_path(root, "project"), {})))
+        if in_project and not (root / ".codex").is_dir():
+            text = (
+                "In a linked worktree, Codex runs the project's hooks only beside a .codex folder."
+            )
+            yield Finding("fault", text, "Run `mkdir .codex` here.")
         if in_project and not self._trusts(root):
             text = "Codex does not trust this project, so it loads none of the project's hooks."
             yield Finding("fault", text, "Start `codex` here and trust the folder.", ("--trust",))
@@ -133,71 +129,5 @@ class Codex(SettingsHost):
         return any(projects.get(each, {}).get("trust_level") == "trusted" for each in folders)
 
 
-class CodexDriver(Driver):
-    reserved_options = ("--ephemeral", "resume", "fork")
-
-    def new_conversation(self) -> None:
-        return None
-
-    def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
-        unconfined = self.given("--dangerously-bypass-approvals-and-sandbox", "--yolo")
-        if unconfined or "danger-full-access" in self.values("--sandbox", "-s"):
-            return None
-        opened = [real_path(self.root / each) for each in self.values("--add-dir")]
-        needed = dict.fromkeys((common_git_folder(str(self.root)), git_folder(str(self.root))))
-        closed = [folder for folder in needed if os.path.isdir(folder) and folder not in opened]
-        words = [
-            word for each in closed for word in ("--add-dir", os.path.relpath(each, self.root))
-        ]
-        return (_NO_COMMITS, words) if words else None
-
-    def command(self, launch: Launch) -> list[str]:
-        chosen = self.given(
-            *("--sandbox", "-s", "--approve-for-me"),
-            *("--dangerously-bypass-approvals-and-sandbox", "--yolo"),
-        )
-        sandbox = [] if chosen else ["--sandbox", "workspace-write"]
-        resuming = ["resume", str(launch.conversation)] if launch.resume else []
-        return ["exec", *self.arguments, "--json", *sandbox, *resuming, launch.prompt]
-
-    def read(self, event: dict[str, Any], seen: Observed) -> None:
-        match event.get("type"):
-            case "thread.started":
-                seen.conversation = event["thread_id"]
-            case "item.started" | "item.completed" if event["item"]["type"] != "error":
-                seen.model_answered = True
-            case "turn.completed":
-                seen.ending = Ending("quit")
-            case "turn.failed":
-                seen.ending = _failure(event["error"]["message"])
-
-    def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
-        if not seen.ending and re.search("no rollout found|thread/resume", errors):
-            return Ending("lost", errors)
-        return super().ending(exit_code, errors, seen)
-
-
 def _will_run(hook: Json) -> bool:
     return hook.get("trustStatus") not in ("untrusted", "modified") and hook.get("enabled", True)
-
-
-def _failure(message: str) -> Ending:
-    """Every API failure exits with 1. Only the message tells them apart."""
-    if "usage limit" in message:
-        return Ending("limit", message, reset_time(message, time.time()))
-    if re.search(r"Quota exceeded|status 40[1-4]|Missing environment variable", message):
-        return Ending("fatal", message)
-    lost = re.search(r"context window|context_length_exceeded|invalid_request_error", message)
-    return Ending("lost" if lost else "outage", message)
-
-
-def reset_time(message: str, now: float) -> float | None:
-    """Codex states it in local time, cut to the minute, with a date if it is not today."""
-    stated = re.search(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", message)
-    if not stated:
-        return None
-    day, year, clock = stated.groups()
-    if day:
-        return datetime.strptime(f"{day} {year} {clock}", "%b %d %Y %I:%M %p").timestamp()
-    # From a little earlier, so that a reset within this very minute is not put off to tomorrow.
-    return next_clock_time(clock, now - 300)

@@ -1,23 +1,16 @@
-"""Gemini CLI: where its hooks go, what keeps them from loading, and driving it headless."""
+"""Gemini CLI: where its hooks go, and what keeps them from loading."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
-from ...hooks.protocol.spelling import own_command
-from ...state.files import real_path
-from .base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
-from .driver import Driver, Ending, Launch, Observed
-from .settings import SettingsHost, command_of, our_hooks, readable_settings
-
-# An API error exits with its HTTP status modulo 256.
-_BAD_REQUEST, _UNKNOWN_CONVERSATION, _TURN_LIMIT = 144, 42, 53
-_NO_ACCESS = (41, 52, 55, 145, 146, 147, 148)  # Sign-in, config, trust, and statuses 401 to 404.
+from ....state.files import real_path
+from ..base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
+from ..settings import SettingsHost, command_of, our_hooks, readable_settings
+from .driver import GeminiDriver
 
 
 class Gemini(SettingsHost):
@@ -42,7 +35,7 @@ class Gemini(SettingsHost):
         return (home if scope == "user" else root) / ".gemini" / "settings.json"
 
     def driver(self, root: Path, arguments: list[str], sandbox: bool = False) -> GeminiDriver:
-        return GeminiDriver(root, arguments, sandbox)
+        return GeminiDriver(self, root, arguments, sandbox)
 
     def hook_command(self, spelling: str) -> str:
         # A missing program exits with 127, which Gemini takes as a refusal of everything.
@@ -101,60 +94,3 @@ class Gemini(SettingsHost):
             if root.is_relative_to(real_path(Path(folder, ".." if rule == "TRUST_PARENT" else ".")))
         ]
         return max(applying, default=(0, "DO_NOT_TRUST"))[1] != "DO_NOT_TRUST"
-
-
-class GeminiDriver(Driver):
-    reserved_options = (
-        *("--skip-trust", "--resume", "-r", "--session-id"),
-        *("--output-format", "-o", "--prompt", "-p"),
-    )
-
-    def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
-        if self.given("--yolo", "-y") or "yolo" in self.values("--approval-mode"):
-            return None
-        allowed = ",".join(self.values("--allowed-tools"))
-        prefixes = tuple(re.findall(r"run_shell_command(?:\((.*?)\))?", allowed))
-        denied = [command for command in commands if not command.startswith(prefixes)]
-        if not denied:
-            return None
-        rules = ",".join(f"run_shell_command({command})" for command in denied)
-        return f"Gemini CLI will deny the agent: {', '.join(denied)}.", ["--allowed-tools", rules]
-
-    def command(self, launch: Launch) -> list[str]:
-        ours = ["--output-format", "stream-json"]
-        ours += ["--resume" if launch.resume else "--session-id", str(launch.conversation)]
-        if not self.given("--approval-mode", "--yolo", "-y"):
-            ours += ["--approval-mode", "auto_edit"]
-        if not (self.given("--yolo", "-y") or "yolo" in self.values("--approval-mode")):
-            for spelling in ("agentguard", own_command()):
-                ours += ["--allowed-tools", f"run_shell_command({spelling} task)"]
-        return [*self.arguments, *ours, "--prompt", launch.prompt]
-
-    def read(self, event: dict[str, Any], seen: Observed) -> None:
-        match event.get("type"):
-            case "message" if event["role"] == "assistant":
-                seen.model_answered = True
-            case "tool_use":
-                seen.model_answered = True
-                fields = event["parameters"]
-                subject = fields.get("command") or fields.get("file_path") or ""
-                seen.expect(event["tool_id"], f"{event['tool_name']}: {subject}")
-            case "tool_result" if event.get("error", {}).get("type") == "policy_violation":
-                if "denied by policy" in event["error"]["message"]:
-                    seen.denials.append(seen.calls[event["tool_id"]])
-            case "result" if event["status"] == "success":
-                seen.ending = Ending("quit")
-            case "result":
-                seen.ending = Ending("outage", event["error"]["message"])
-
-    def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
-        text = seen.ending.text if seen.ending else errors
-        if exit_code in _NO_ACCESS or "API key not valid" in text:
-            return Ending("fatal", text)
-        if exit_code and "daily quota" in text:
-            return Ending("limit", text)
-        if exit_code in (_BAD_REQUEST, _UNKNOWN_CONVERSATION):
-            return Ending("lost", text)
-        return (
-            Ending("quit") if exit_code == _TURN_LIMIT else super().ending(exit_code, errors, seen)
-        )

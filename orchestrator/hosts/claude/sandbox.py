@@ -1,0 +1,67 @@
+"""Claude Code's sandbox: its settings, and the stand-in files that it puts in a checkout."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from ....state import git
+from ....state.errors import AgentguardError
+from ....state.files import content_of
+from ..base import Json
+from ..driver import require_working_sandbox
+
+# On Linux it keeps a command from making these by mounting a device where each would be, and the
+# same in `.claude/`. Git cannot add a device, so `git add -A` would fail.
+_GUARDED = """
+    .bash_profile .bashrc .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode
+    .zprofile .zshrc
+"""
+
+
+def require_sandbox(root: Path) -> None:
+    if sys.platform == "darwin":
+        return
+    if missing := [name for name in ("bwrap", "socat") if not shutil.which(name)]:
+        raise AgentguardError(
+            f"Claude Code's sandbox needs {' and '.join(missing)}, which is not on PATH. Install "
+            "the packages bubblewrap and socat, or leave out --sandbox."
+        )
+    probe = ["bwrap", "--ro-bind", "/", "/", "--unshare-net", "--unshare-pid", "true"]
+    require_working_sandbox("Claude Code", probe, root)
+
+
+def sandbox_settings(theirs: Json) -> Json:
+    """The `sandbox` key for `run --sandbox`. What the user has opened or closed there stays."""
+    network = {"allowLocalBinding": True} | theirs.get("network", {})  # For macOS.
+    return theirs | {
+        "enabled": True,
+        "failIfUnavailable": True,  # Or else it would run unconfined, with all commands allowed.
+        "allowUnsandboxedCommands": False,
+        "autoAllowBashIfSandboxed": True,
+        "network": network,
+    }
+
+
+def ignore_rules(checkout: Path) -> str:
+    """A global ignore file: the user's own, and then the stand-ins."""
+    named = git.git(str(checkout), "config", "--path", "--get", "core.excludesFile")
+    default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+    theirs = content_of(str(checkout / (named.strip() if named else default))) or b""
+    stand_ins = [f"/{name}" for name in _GUARDED.split() if not os.path.lexists(checkout / name)]
+    real = sorted(path.name for path in checkout.glob(".claude/*") if path.name != ".cc-writes")
+    ours = [*stand_ins, "**/.claude/*", *(f"!/.claude/{name}" for name in real)]
+    return "\n".join((*ours, os.fsdecode(theirs)))
+
+
+def remove_stand_ins(checkout: Path) -> None:
+    """A host that was killed leaves them behind, as empty files that nobody may write."""
+    candidates = [*(checkout / name for name in _GUARDED.split()), *checkout.glob(".claude/*")]
+    for path in candidates:
+        with suppress(OSError):
+            stat = path.lstat()
+            if path.is_file() and stat.st_size == 0 and not stat.st_mode & 0o222:
+                path.unlink()

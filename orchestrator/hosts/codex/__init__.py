@@ -1,0 +1,5 @@
+"""Codex CLI."""
+
+from .host import Codex
+
+__all__ = ["Codex"]

@@ -1,0 +1,168 @@
+"""Driving Codex CLI headless."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ....hooks.protocol.transcripts import last_entries
+from ....state.errors import AgentguardError
+from ....state.files import real_path
+from ....state.project import STATE_FOLDER, common_git_folder, git_folder
+from ....state.times import next_clock_time
+from ..driver import VERDICT, Driver, Ending, Launch, Observed, require_working_sandbox
+from ..lane_files import carry_over
+from .permissions import Permissions, codex_home
+
+NO_COMMITS = "Codex's sandbox keeps .git read-only, so the agent cannot commit."
+NO_PORTS = "A check that opens a port, even on loopback, fails in Codex's sandbox."
+_UNCONFINED = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
+_CHOOSING_A_SANDBOX = ("--sandbox", "-s", "--approve-for-me", *_UNCONFINED)
+_NO_ACCESS = (
+    r"Quota exceeded|status 40[1-4]|Missing environment variable"
+    r"|upgrade to Plus|out of credits|spend cap|credit limit"
+)
+
+
+class CodexDriver(Driver):
+    reports_tokens = tokens_accumulate = has_sandbox = True
+    reserved_options = (
+        *("--ephemeral", "resume", "fork", "--cloud", "--remote"),
+        *("--worktree", "--cd", "-C", "--ignore-user-config"),
+    )
+
+    def __init__(self, root: Path, arguments: list[str], sandbox: bool = False) -> None:
+        super().__init__(root, arguments, sandbox)
+        layers, overrides = self.values("--profile", "-p"), self.values("--config", "-c")
+        self.permissions = Permissions(root, layers, overrides)
+        if sandbox and self.given(*_CHOOSING_A_SANDBOX):
+            raise AgentguardError(
+                "`run --sandbox` sets up Codex's sandbox itself, and Codex's own sandbox options "
+                "would replace that. Leave them out; a permission profile of yours is kept."
+            )
+        if sandbox:
+            require_working_sandbox("Codex", ["codex", "sandbox", "--", "true"], root)
+
+    def new_conversation(self) -> None:
+        return None
+
+    def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
+        if self.sandbox or self._is_unconfined():
+            return None
+        opened = [real_path(self.root / each) for each in self.values("--add-dir")]
+        closed = [each for each in _git_folders(self.root) if each not in opened]
+        commits = any(command.startswith("git ") for command in commands)
+        checks = any(not command.startswith("git ") for command in commands)
+        warnings = [NO_COMMITS] if commits and closed and not self.permissions.opens_git else []
+        warnings += [NO_PORTS] if checks and not self.permissions.opens_network else []
+        remedy = "`agentguard run --sandbox` permits commits and ports, and keeps the rest closed."
+        return (" ".join((*warnings, remedy)), []) if warnings else None
+
+    def prepare(self, launch: Launch) -> Launch:
+        if launch.folder != self.root:
+            # With this folder, even an empty one, Codex runs the main checkout's hooks.
+            (launch.folder / ".codex").mkdir(exist_ok=True)
+            carry_over(self.root, launch.folder, ".codex/config.toml")
+        return super().prepare(launch)
+
+    def command(self, launch: Launch) -> list[str]:
+        if launch.review:
+            return self._review_command(launch)
+        resuming = ["resume", str(launch.conversation)] if launch.resume else []
+        sandbox = self._sandbox_arguments(launch)
+        return ["exec", *self.arguments, "--json", *sandbox, *resuming, launch.prompt]
+
+    def read(self, event: dict[str, Any], seen: Observed) -> None:
+        match event.get("type"):
+            case "thread.started":
+                seen.conversation = event["thread_id"]
+            case "item.started" | "item.completed" if event["item"]["type"] != "error":
+                seen.model_answered = True
+                if event["item"]["type"] == "agent_message":
+                    seen.last_words = event["item"]["text"]
+                _read_tokens(seen)
+            case "turn.completed":
+                seen.ending = Ending("quit")
+                seen.tokens = _total(event["usage"])
+            case "turn.failed":
+                seen.ending = _failure(event["error"]["message"])
+                _read_tokens(seen)
+
+    def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
+        if not seen.ending and re.search("no rollout found|thread/resume", errors):
+            return Ending("lost", errors)
+        return super().ending(exit_code, errors, seen)
+
+    def _is_unconfined(self) -> bool:
+        if self.given(*_CHOOSING_A_SANDBOX):
+            chosen = self.values("--sandbox", "-s")
+            return self.given(*_UNCONFINED) or "danger-full-access" in chosen
+        return self.permissions.is_unconfined and not self.sandbox
+
+    def _sandbox_arguments(self, launch: Launch) -> list[str]:
+        must_commit = self.sandbox or launch.commits or launch.folder != self.root
+        if self._is_unconfined():
+            return []
+        if self.given(*_CHOOSING_A_SANDBOX):
+            needed = (str(self.root / STATE_FOLDER), *_git_folders(launch.folder))
+            return [word for each in needed if must_commit for word in ("--add-dir", each)]
+        if must_commit:
+            return self.permissions.for_work(launch.folder, own_loopback=self.sandbox)
+        return [] if self.permissions.users_profile else ["--sandbox", "workspace-write"]
+
+    def _review_command(self, launch: Launch) -> list[str]:
+        return [
+            "exec",
+            *self.only("--model", "-m", "--profile", "-p", "--config", "-c"),
+            *self.only("--oss", "--local-provider"),
+            *("--json", "--ephemeral", "--disable", "hooks"),
+            *("--output-schema", self.private_file("verdict.json", json.dumps(VERDICT))),
+            *("-c", "shell_environment_policy.ignore_default_excludes=false"),
+            *self.permissions.for_review(launch.folder, self.secret_files(launch)),
+            "-",
+        ]
+
+
+def _git_folders(checkout: Path) -> list[str]:
+    folders = (common_git_folder(str(checkout)), git_folder(str(checkout)))
+    return list(filter(os.path.isdir, dict.fromkeys(folders)))
+
+
+def _read_tokens(seen: Observed) -> None:
+    """The stream has them only when the turn ends, and one turn may last the night."""
+    pattern = f"sessions/*/*/*/rollout-*-{seen.conversation}.jsonl"
+    seen.transcript = seen.transcript or next(map(str, codex_home().glob(pattern)), None)
+    for entry in last_entries(seen.transcript, 200_000):
+        if entry["payload"].get("type") == "token_count" and entry["payload"].get("info"):
+            seen.tokens = _total(entry["payload"]["info"]["total_token_usage"])
+
+
+def _total(usage: dict[str, int]) -> int:
+    return usage["input_tokens"] + usage["output_tokens"]
+
+
+def _failure(message: str) -> Ending:
+    """Every API failure exits with 1. Only the message tells them apart."""
+    if "usage limit" in message or "last status: 429" in message:
+        return Ending("limit", message, reset_time(message, time.time()))
+    if re.search(_NO_ACCESS, message):
+        return Ending("fatal", message)
+    lost = re.search(r"context window|context_length_exceeded|invalid_request_error", message)
+    return Ending("lost" if lost else "outage", message)
+
+
+def reset_time(message: str, now: float) -> float | None:
+    """Codex states it in local time, cut to the minute, with a date if it is not today."""
+    stated = re.search(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)", message)
+    if not stated:
+        return None
+    day, year, clock = stated.groups()
+    if day:
+        return datetime.strptime(f"{day} {year} {clock}", "%b %d %Y %I:%M %p").timestamp()
+    # From a little earlier, so that a reset within this very minute is not put off to tomorrow.
+    return next_clock_time(clock, now - 300)

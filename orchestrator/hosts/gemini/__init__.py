@@ -1,0 +1,5 @@
+"""Gemini CLI."""
+
+from .host import Gemini
+
+__all__ = ["Gemini"]
