@@ -7,11 +7,21 @@ import subprocess
 from collections.abc import Container, Mapping
 
 from .errors import GitFailed
-from .project import checkout_root
-from .text import one_line
+from .project import checkout_root, git_folder
+from .text import listed, one_line
 
 # Git's own hooks set these, and they would turn each command to another repository or index.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# What each operation keeps in git's folder until it is over. The first that is there counts.
+_UNFINISHED = {
+    "rebase-apply/applying": ("am", "--abort"),
+    "rebase-apply": ("rebase", "--abort"),
+    "rebase-merge": ("rebase", "--abort"),
+    "MERGE_HEAD": ("merge", "--abort"),
+    "CHERRY_PICK_HEAD": ("cherry-pick", "--abort"),
+    "REVERT_HEAD": ("revert", "--abort"),
+    "BISECT_LOG": ("bisect", "reset"),
+}
 
 
 def run_git(
@@ -105,6 +115,23 @@ def uncommitted(checkout: str) -> list[tuple[str, str]] | None:
     if status is None:
         return None
     return [(entry[:2], entry[3:]) for entry in status.split("\0") if entry]
+
+
+def unfinished_operation(checkout: str) -> str | None:
+    """What git is in the middle of, and how to get out of it."""
+    if not has_git(checkout):
+        return None
+    for sign, (operation, ending) in _UNFINISHED.items():
+        if os.path.exists(os.path.join(git_folder(checkout), sign)):
+            return (
+                f"Git is in the middle of `git {operation}`. Finish it, or give it up with "
+                f"`git {operation} {ending}`."
+            )
+    unmerged = (git(checkout, "ls-files", "--unmerged", "-z") or "").split("\0")[:-1]
+    names = list(dict.fromkeys(entry.partition("\t")[2] for entry in unmerged))
+    if names:
+        return f"A merge has left conflicts in {listed(names, 5)}. Resolve and `git add` them."
+    return None
 
 
 def _if_git(checkout: str, *arguments: str) -> str | None:

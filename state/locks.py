@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from filelock import FileLock, Timeout
 
@@ -12,22 +10,40 @@ from .errors import AgentguardError
 from .files import PRIVATE
 
 
-@contextmanager
-def holding(path: str, patience: float, busy: str | None = None) -> Iterator[None]:
-    """Hold the lock, waiting for it at most `patience` seconds, or without end if negative."""
-    lock = FileLock(path, mode=PRIVATE)
-    try:
-        lock.acquire(timeout=patience, poll_interval=0.02)
-    except Timeout:
-        raise AgentguardError(
-            busy
-            or f"Another process has held the lock {path} for {patience:g} seconds, so nothing "
-            "was changed. Try again, or end the stuck agentguard process."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+class Kept:
+    """A lock that is waited for at most `patience` seconds, or without end if that is negative."""
+
+    def __init__(self, path: str, patience: float, busy: str | None = None) -> None:
+        self._path, self._patience, self._busy = path, patience, busy
+
+    def __enter__(self) -> Kept:
+        self._lock = self._acquired()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def renew(self) -> None:
+        """A lock whose file was deleted keeps nobody out, and tells nobody that we live."""
+        if not os.path.exists(self._path) and os.path.isdir(os.path.dirname(self._path)):
+            self._lock.release()
+            self._lock = self._acquired()
+
+    def _acquired(self) -> FileLock:
+        lock = FileLock(self._path, mode=PRIVATE, thread_local=False)
+        try:
+            lock.acquire(timeout=self._patience, poll_interval=0.01)
+        except Timeout:
+            raise AgentguardError(
+                self._busy
+                or f"Another process has held the lock {self._path} for {self._patience:g} "
+                "seconds, so nothing was changed. Try again, or end the stuck agentguard process."
+            ) from None
+        return lock
+
+
+def holding(path: str, patience: float, busy: str | None = None) -> Kept:
+    return Kept(path, patience, busy)
 
 
 def is_held(path: str) -> bool:

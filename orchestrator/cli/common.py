@@ -17,9 +17,11 @@ from ...hooks.protocol import HOSTS
 from ...state.project import Project, project_here
 from ...state.text import plain
 from ...state.times import parse_deadline
+from ..taskfiles import READ_AS
 
 Command = TypeVar("Command", bound=Callable[..., None])
 HostName = StrEnum("HostName", list(HOSTS))
+ReadAs = StrEnum("ReadAs", list(READ_AS))
 
 SessionOption = Annotated[
     str | None, typer.Option("--session", metavar="ID", help="The session's id or name.")
@@ -30,6 +32,10 @@ TagOption = Annotated[str | None, typer.Option(help="Which tag of a Task Master 
 RestartOption = Annotated[
     bool, typer.Option("--restart", help="Do not carry over what the file's last session finished.")
 ]
+ReadAsOption = Annotated[
+    ReadAs | None, typer.Option("--read-as", help="How to read a Markdown file.")
+]
+CommitOption = Annotated[bool, typer.Option("--commit", help="Make each done task a commit.")]
 UntilOption = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="When to let go: a clock time (07:00) or a duration (8h)."),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,27 +12,31 @@ import typer
 
 from ...state.errors import AgentguardError
 from ...state.sessions.changes import outcome_words
-from ...state.sessions.tasks import count_tasks
+from ...state.sessions.session import Session
 from ...state.times import parse_duration
 from .common import (
     Commands,
+    CommitOption,
     HostName,
     NameOption,
+    ReadAsOption,
     RestartOption,
-    SessionOption,
     TagOption,
     UntilOption,
     deadline_of,
 )
+from .status_view import tally_line
 
 commands = Commands("")
+MOST_LANES = 32
 _EXIT_CODES = {"complete": 0, "failed": 1}
 _WORK_LEFT = 3
 
 
 @commands.with_example(
     "run",
-    "run tasks.yaml --until 07:00 --max-cost 20",
+    "run tasks.yaml --sandbox --commit --until 07:00",
+    "run tasks.yaml --sandbox --lanes 3 --max-cost 20",
     'run tasks.yaml -- --allowedTools "Bash(git *),Bash(pytest *)"',
 )
 def run(
@@ -44,48 +49,132 @@ def run(
     host: Annotated[
         HostName | None, typer.Option(help="Default: the session's, else claude.")
     ] = None,
+    sandbox: Annotated[
+        bool, typer.Option("--sandbox", help="Allow every command, inside the host's sandbox.")
+    ] = False,
+    commit: CommitOption = False,
+    lanes: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=MOST_LANES,
+            help="Give each task a fresh conversation and a worktree, N at a time.",
+        ),
+    ] = None,
+    review: Annotated[
+        bool,
+        typer.Option("--review", help="Have each task read before it lands. Implies --lanes 1."),
+    ] = False,
+    no_check: Annotated[
+        bool, typer.Option("--no-check", help="Do not run the checks before the work.")
+    ] = False,
     until: UntilOption = None,
     max_cost: Annotated[
-        float | None, typer.Option(metavar="USD", help="End at this cost. Claude Code only.")
+        float | None, typer.Option(metavar="USD", help="End at this cost, if the host reports it.")
     ] = None,
-    max_launches: Annotated[int, typer.Option(min=1, help="End after this many launches.")] = 100,
+    max_tokens: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="End at this many tokens, in and out.")
+    ] = None,
+    max_launches: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="End after N launches. Default: 100, and in lanes at least 10 for each task.",
+        ),
+    ] = None,
+    fallback: Annotated[
+        HostName | None, typer.Option(help="Go on with this host during a usage limit.")
+    ] = None,
+    fallback_args: Annotated[
+        str, typer.Option(metavar="TEXT", help="That host's arguments, in one pair of quotes.")
+    ] = "",
     idle_timeout: Annotated[
         str, typer.Option(metavar="TIME", help="Restart a host that is silent for this long.")
     ] = "30m",
+    task_timeout: Annotated[
+        str, typer.Option(metavar="TIME", help="In a lane, block a task after this much work.")
+    ] = "2h",
     name: NameOption = None,
     tag: TagOption = None,
+    read_as: ReadAsOption = None,
     restart: RestartOption = False,
-    session: SessionOption = None,
+    session: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="The session to continue or, beside a file, to take options from."
+        ),
+    ] = None,
 ) -> None:
     """Launch an agent headless, and resume it until the list is finished.
 
     Exits 0 when complete, 3 when work is left, and 1 on failure.
     """
-    from ..supervisor.loop import Limits
-    from ..supervisor.night import Request, run_night
+    from ..supervisor.night import Limits
     from ..supervisor.progress import Display
+    from ..supervisor.request import Request, Settings, run_night
 
-    # The parser drops the `--`, which is all that tells a file from the host's first argument.
-    theirs = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    files = (words or [])[: len(words or []) - len(theirs)]
-    if len(files) > 1:
-        raise AgentguardError("Give one task file. Arguments for the host go after `--`.")
+    file, host_arguments = _file_and_arguments(words or [])
+    of_a_start = {"--name": name, "--tag": tag, "--read-as": read_as, "--restart": restart}
+    if not file and (given := [option for option, value in of_a_start.items() if value]):
+        raise AgentguardError(
+            f"Without a task file the live session is continued, so {' and '.join(given)} cannot "
+            "apply. Give the file, to start a new one."
+        )
     if max_cost is not None and not 0 < max_cost < math.inf:
         raise AgentguardError("--max-cost must be a number of US dollars, more than zero.")
-    limits = Limits(max_launches, parse_duration(idle_timeout))
-    file = Path(files[0]) if files else None
+    settings = Settings(
+        host=host.value if host else "",
+        host_arguments=host_arguments,
+        max_cost=max_cost,
+        max_tokens=max_tokens,
+        sandbox=sandbox,
+        lanes=lanes or 0,
+        review=review,
+        fallback=fallback.value if fallback else None,
+        fallback_arguments=_fallback_arguments(fallback_args, fallback),
+    )
     request = Request(
-        file, session, host, name, tag, restart, deadline_of(until), max_cost, theirs, limits
+        file=file,
+        session=session,
+        name=name,
+        tag=tag,
+        read_as=read_as,
+        restart=restart,
+        commit=commit,
+        check=not no_check,
+        deadline=deadline_of(until),
+        settings=settings,
+        limits=Limits(max_launches, parse_duration(idle_timeout), parse_duration(task_timeout)),
     )
     display = Display()
-    ended = run_night(request, display)
-    if ended is None:
-        display.say("Every task is done already, so nothing was launched.")
-        return
-    counts = count_tasks(ended.tasks)
-    display.say(f"Outcome `{ended.outcome}`: {outcome_words(ended)}")
-    display.say(
-        f"{counts['done']} of {counts['total']} done, {counts['verified']} verified. "
-        f"See `agentguard session report --session {ended.id}`."
-    )
-    raise typer.Exit(_EXIT_CODES.get(ended.outcome or "", _WORK_LEFT))
+    if ended := run_night(request, display):
+        display.say(*_last_lines(ended))
+        raise typer.Exit(_EXIT_CODES.get(ended.outcome or "", _WORK_LEFT))
+    display.say("Every task is done already, so nothing was launched.")
+
+
+def _file_and_arguments(words: list[str]) -> tuple[Path | None, list[str]]:
+    # The parser drops the `--`, which is all that tells a file from the host's first argument.
+    theirs = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    files = words[: len(words) - len(theirs)]
+    if len(files) > 1:
+        raise AgentguardError("Give one task file. Arguments for the host go after `--`.")
+    return Path(files[0]) if files else None, theirs
+
+
+def _fallback_arguments(text: str, fallback: str | None) -> list[str]:
+    if text and not fallback:
+        raise AgentguardError("--fallback-args goes with --fallback HOST.")
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise AgentguardError(f"--fallback-args cannot be read: {error}.") from None
+
+
+def _last_lines(session: Session) -> list[str]:
+    lines = [f"Outcome `{session.outcome}`: {outcome_words(session)}", tally_line(session)]
+    if session.branch:
+        lines.append(f"The work is on its own branch. To take it: git merge {session.branch}")
+    return [*lines, f"See `agentguard session report --session {session.id}`."]

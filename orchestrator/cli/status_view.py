@@ -7,10 +7,6 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import outcome_words
@@ -20,7 +16,6 @@ from ...state.sessions.tasks import count_tasks, working_order
 from ...state.text import count, one_line
 from ...state.times import format_moment
 from ..sessions.controls import WAITING
-from ..supervisor.progress import Display
 from .common import say
 
 MOST_ROWS = 200
@@ -71,13 +66,22 @@ def list_line(project: Project, session: Session) -> str:
     return f"{session.id}  {state:<20}  {done:>12}  {one_line(session.name or session.source.path)}"
 
 
+def tally_line(session: Session) -> str:
+    parts = (f"{number:,} {_words(each)}" for each, number in tally(session).items() if number)
+    done = count_tasks(session.tasks)["done"]
+    return f"{count(len(session.tasks), 'task')}, {done:,} done: {', '.join(parts)}."
+
+
 def show(project: Project, session: Session) -> None:
+    # Slow to import, and JSON needs none of it.
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     name = one_line(session.name or session.source.path)
     say(f"Session {session.id} ({name}) is {activity.state_in_words(project, session)}.")
     say(*_remarks(project, session))
-    parts = (f"{number:,} {_words(each)}" for each, number in tally(session).items() if number)
-    done = count_tasks(session.tasks)["done"]
-    say(f"{count(len(session.tasks), 'task')}, {done:,} done: {', '.join(parts)}.\n")
+    say(tally_line(session), "")
     standing_of = standings(session)
     table = Table("id", "status", "task", box=None, pad_edge=False)
     shown = session.tasks
@@ -97,6 +101,8 @@ def show(project: Project, session: Session) -> None:
 
 
 def watch(project: Project, session_id: str) -> None:
+    from ..supervisor.progress import Display
+
     display = Display()
     with display, suppress(KeyboardInterrupt):
         while (session := store.load(project, session_id)).state != "ended":

@@ -1,136 +1,189 @@
-"""From a request to a supervised session: a new one, or the live one taken over."""
+"""A night: what its lanes share, and the reasons for which it ends.
+
+It judges by the task list, never by a host's exit code.
+"""
 
 from __future__ import annotations
 
 import os
-import shlex
-from contextlib import closing
-from dataclasses import dataclass, field
-from pathlib import Path
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from ...state import locks
-from ...state.errors import AgentguardError
-from ...state.project import Project, project_here
-from ...state.sessions import activity, store
+from ...state.project import Project
+from ...state.sessions import journal, store
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
-from ..hosts import host_named
-from ..hosts.base import Host
-from ..processes import end_orphans, on_termination
-from ..sessions import starting
-from ..sessions.finding import find_session, identify_caller, readable_sessions
-from . import preflight
-from .awake import kept_awake
-from .loop import Limits, Supervisor
+from ...state.times import format_duration, format_moment
 from .pacing import Finish
 from .progress import Display
+from .roster import Roster, Seat
+
+TICK = 0.25
+MOST_LAUNCHES, MOST_LAUNCHES_FOR_A_TASK = 100, 10
 
 
 @dataclass
-class Request:
-    file: Path | None = None
-    session: str | None = None
-    host: str | None = None
-    name: str | None = None
-    tag: str | None = None
-    restart: bool = False
-    deadline: float | None = None
-    max_cost: float | None = None
-    host_arguments: list[str] = field(default_factory=list)
-    limits: Limits = field(default_factory=Limits)
+class Limits:
+    most_launches: int | None = None
+    idle_seconds: float = 30 * 60
+    task_seconds: float = 2 * 3600  # Of work on one task, in a lane.
 
 
-def run_night(request: Request, display: Display) -> Session | None:
-    """None if the file's tasks are all done already."""
-    if request.file:
-        project, earlier = project_here(os.getcwd()), None
-        plan = starting.read_plan(project, request.file, request.tag, identify_caller())
-    else:
-        project, session_id = find_session(request.session)
-        earlier, plan = _continuable(project, session_id), None
-    host = host_named(request.host or (earlier.host if earlier else "claude"))
-    same_host = earlier is not None and earlier.host == host.name
-    remembered = earlier.host_arguments if earlier and same_host else []
-    arguments = preflight.from_the_root(request.host_arguments, project) or remembered
-    program = preflight.program_of(host)
-    with closing(host.driver(Path(project.root), arguments)) as driver:
-        if request.max_cost is not None and not driver.reports_cost:
-            raise AgentguardError(f"{host.title} reports no cost for --max-cost. Use --until.")
-        display.say(*preflight.ensure_hooks(host, driver))
-        for each in readable_sessions(project, [], project.live_ids()):
-            end_orphans(project, each)
-        session = _started(project, plan, host, request, display) if plan else earlier
-        if session is None:
-            return None
-        busy = f"Another `agentguard run` is supervising session {session.id}."
-        with locks.holding(project.supervisor_lock(session.id), 0.5, busy), kept_awake():
-            _take_over(project, session.id, host, arguments, request, display)
-            display.say(*preflight.foretell_denials(driver, session.work))
-            supervisor = Supervisor(project, session.id, program, driver, display, request.limits)
-            return _supervise(supervisor, project)
+@dataclass
+class Clock:
+    """The wall clock, because a limit resets by it even while the machine sleeps."""
+
+    now: Callable[[], float] = time.time
+    sleep: Callable[[float], None] = time.sleep
 
 
-def _supervise(supervisor: Supervisor, project: Project) -> Session:
-    try:
-        with on_termination(supervisor.interrupt), supervisor.display:
-            supervisor.display.say(
-                *preflight.leave_protected_branch(project, supervisor.session.id)
-            )
-            return supervisor.run()
-    except (AgentguardError, OSError) as error:
-        return supervisor.conclude(Finish("failed", str(error)))
+class Night:
+    def __init__(
+        self,
+        project: Project,
+        session_id: str,
+        roster: Roster,
+        display: Display,
+        limits: Limits,
+        clock: Clock | None = None,
+        lock: locks.Kept | None = None,
+    ) -> None:
+        self.project, self.id, self.roster = project, session_id, roster
+        self.display, self.limits, self.clock = display, limits, clock or Clock()
+        self.launches = 0
+        self.halted: Finish | None = None  # Ends the launches of every lane.
+        self.last_words = ""
+        self._lock = lock
+        self._session = store.load(project, session_id)
+        self._stamp: object = None
+        self._missing_since: float | None = None
+        self._reading, self._waiting_for_reset = threading.Lock(), threading.Lock()
+
+    @property
+    def session(self) -> Session:
+        """As it stands. A long task list is read again only when its file has been replaced."""
+        with self._reading:
+            try:
+                stat = os.stat(self.project.session_path(self.id, "session.json"))
+                stamp, self._missing_since = (stat.st_ino, stat.st_mtime_ns, stat.st_size), None
+            except FileNotFoundError:
+                # Loading brings it back, which would make an `rm -rf` that is under way fail.
+                stamp, self._missing_since = None, self._missing_since or time.monotonic()
+                if time.monotonic() - self._missing_since < TICK:
+                    return self._session
+            if stamp is None or stamp != self._stamp:
+                self._session, self._stamp = store.load(self.project, self.id), stamp
+            if self._lock:
+                self._lock.renew()
+            return self._session
+
+    def halt(self, finish: Finish) -> None:
+        self.halted = self.halted or finish
+
+    def interrupt(self) -> None:
+        self.halt(Finish("cancelled", "The run was interrupted."))
+
+    def is_cancelled(self) -> bool:
+        return self._cancellation() is not None
+
+    def reason_to_end(self) -> Finish | None:
+        """One for which a host that is at work is stopped."""
+        session = self.session
+        if finish := self._cancellation() or self.halted:
+            return finish
+        if session.state == "ended":
+            return None  # It is complete, and its agent may wrap up.
+        if session.deadline is not None and self.clock.now() >= session.deadline:
+            return Finish("deadline")
+        if session.max_tokens and self.roster.tokens_used(session) >= session.max_tokens:
+            return _out_of("--max-tokens")
+        return None
+
+    def reason_not_to_launch(self) -> Finish | None:
+        session = self.session
+        if finish := self.reason_to_end():
+            return finish
+        if session.max_cost is not None and (session.cost or 0) >= session.max_cost:
+            return _out_of("--max-cost")
+        for_the_tasks = MOST_LAUNCHES_FOR_A_TASK * len(session.tasks) if session.lanes else 0
+        most = self.limits.most_launches or max(MOST_LAUNCHES, for_the_tasks)
+        if self.launches >= most:
+            return Finish("budget", f"The run reached its limit of {most} launches.")
+        return None
+
+    def seat(self, lane: int) -> Seat | Finish:
+        """A host that is not at its usage limit. While there is none, every lane waits here."""
+        while not (seat := self.roster.free_seat(self.clock.now())):
+            self.display.doing(lane, "waiting for the usage limit to reset")
+            with self._waiting_for_reset:
+                if finish := self.reason_to_end() or self._wait_for_reset(lane):
+                    return finish
+        return seat
+
+    def back_off(self, seconds: float, lane: int) -> Finish | None:
+        started, finish = self.clock.now(), None
+        until = started + seconds
+        self._announce_wait(until, "a new try", lane)
+        while not finish and (left := until - self.clock.now()) > 0:
+            finish = self._doze(left, "a new try", lane)
+            until = min(until, self.clock.now() + left)  # A clock that is set back adds nothing.
+        if not lane:  # Other lanes work on, so the night has not waited.
+            self._record_wait("backoff", started)
+        return finish
+
+    def conclude(self, finish: Finish) -> Session:
+        with changing(self.project, self.id, last_word=True) as session:
+            session.supervised = False
+            if session.state != "ended":
+                if session.reserved:  # No conversation came, and none may take its place unasked.
+                    session.pause("user")
+                    session.reserved = False
+                session.stop(finish.outcome, finish.detail, self.last_words or None)
+        return session
+
+    def _cancellation(self) -> Finish | None:
+        session = self.session
+        if session.state == "ended" and session.outcome != "complete":
+            return Finish(session.outcome or "cancelled")
+        if self.halted and self.halted.outcome == "cancelled":
+            return self.halted
+        if session.state == "paused":
+            return Finish("cancelled", "The user paused the session.")
+        if not (session.headless or session.reserved):
+            return Finish("cancelled", "The session was handed to another conversation.")
+        return None
+
+    def _wait_for_reset(self, lane: int) -> Finish | None:
+        started, until, deadline = self.clock.now(), self.roster.next_reset(), self.session.deadline
+        if until <= started:
+            return None  # Another lane has waited it out.
+        if deadline is not None and until >= deadline:
+            detail = f"The usage limit lasts until {format_moment(until)}, past the deadline."
+            return Finish("deadline", detail)
+        finish = None
+        self._announce_wait(until, "the usage limit to reset", 0)
+        while not finish and (left := until - self.clock.now()) > 0:
+            finish = self._doze(left, "the usage limit to reset", lane)
+        self._record_wait("limit", started)
+        return finish
+
+    def _announce_wait(self, until: float, what: str, lane: int) -> None:
+        length = format_duration(until - self.clock.now())
+        self.display.say(f"Waiting {length} for {what}, until {format_moment(until)}.", lane=lane)
+
+    def _doze(self, left: float, what: str, lane: int) -> Finish | None:
+        self.display.doing(lane, f"waiting {format_duration(left)} for {what}")
+        self.display.show(self.session)
+        self.clock.sleep(min(left, TICK))
+        return self.reason_to_end()
+
+    def _record_wait(self, reason: str, started: float) -> None:
+        seconds = round(self.clock.now() - started, 3)
+        journal.record(self.project, self.id, "waited", reason=reason, seconds=seconds)
 
 
-def _continuable(project: Project, session_id: str) -> Session:
-    session = store.load_and_repair(project, session_id)
-    if session.state == "ended":
-        raise AgentguardError(
-            f"Session {session.id} has ended ({session.outcome}). To start its task file again: "
-            f"agentguard run {shlex.quote(session.source.path)}"
-        )
-    if activity.is_supervised(project, session.id):
-        raise AgentguardError(f"Another `agentguard run` is supervising session {session.id}.")
-    if not session.headless and activity.is_working(project, session):
-        raise AgentguardError(
-            f"An agent is working on session {session.id}. To take the session from it, first "
-            "run `agentguard session pause`."
-        )
-    return session
-
-
-def _started(
-    project: Project, plan: starting.Plan, host: Host, request: Request, display: Display
-) -> Session | None:
-    options = starting.Options(
-        host.name, "progress", request.name, request.deadline, request.restart, supervised=True
-    )
-    start = starting.start(project, plan, options)
-    display.say(*plan.remarks, *start.remarks)
-    return start.session
-
-
-def _take_over(
-    project: Project,
-    session_id: str,
-    host: Host,
-    arguments: list[str],
-    request: Request,
-    display: Display,
-) -> None:
-    with changing(project, session_id) as session:
-        session.require_live()
-        if session.past_deadline and request.file is None:
-            session.deadline = None
-            display.say("The session's deadline has passed, and is dropped.")
-        session.deadline = request.deadline or session.deadline
-        session.max_cost = request.max_cost or session.max_cost
-        if not session.headless or session.host != host.name or not session.workers:
-            session.wait(reserved=True)
-        elif session.state == "paused":
-            session.resume()
-        session.host, session.host_arguments, session.loop_guard = host.name, arguments, "progress"
-        session.alerted.clear()
-    log = os.path.relpath(project.session_path(session_id, "host.log"))
-    display.say(
-        f"Session {session_id}, with the `progress` loop guard. The host's output goes to {log}."
-    )
+def _out_of(option: str) -> Finish:
+    return Finish("budget", f"The session has reached its {option}. To go on, give a higher one.")

@@ -29,8 +29,8 @@ class Again:
 
 
 class Pacing:
-    def __init__(self, closed: int, most_launches: int) -> None:
-        self.most_closed, self.most_launches = closed, most_launches
+    def __init__(self, closed: int) -> None:
+        self.most_closed = closed
         self.launches = self.fruitless = self.setbacks = 0
 
     def after(
@@ -49,8 +49,6 @@ class Pacing:
         if self.fruitless >= FRUITLESS_LAUNCHES:
             cause = f" The last ended so: {ending.text}" if ending.text else ""
             return Finish("stalled", f"Three launches in a row closed no task.{cause}")
-        if self.launches >= self.most_launches:
-            return Finish("budget", f"The run reached its limit of {self.most_launches} launches.")
         return self._pause(ending, now, answered)
 
     def _pause(self, ending: Ending, now: float, answered: bool) -> Finish | Again:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 import zlib
+from contextlib import suppress
 
 from .. import locks
+from ..errors import AgentguardError
 from ..project import Project
-from . import journal
+from . import journal, store
 from .markers import LONG_SILENCE
 from .session import RunningCheck, Session
 
@@ -41,6 +43,21 @@ def is_working(project: Project, session: Session) -> bool:
     return session.state == "running" and not (
         stopped or abandoned or long_silent(project, session)
     )
+
+
+def others_at_work(project: Project, session: Session) -> list[str]:
+    """Warnings of other sessions whose agents would change the same files."""
+    warnings: list[str] = []
+    for other_id in (each for each in project.live_ids() if each != session.id):
+        with suppress(AgentguardError):
+            other = store.load(project, other_id)
+            if not (session.lanes or other.lanes) and is_working(project, other):
+                warnings.append(
+                    f"Warning: session {other_id} is at work in this checkout too, so each one's "
+                    "checks, commits and undo will take in the other's changes. Give one a "
+                    "worktree of its own, or use `agentguard run --lanes`."
+                )
+    return warnings
 
 
 def state_in_words(project: Project, session: Session) -> str:

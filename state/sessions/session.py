@@ -88,6 +88,7 @@ class Session:
     sandbox: bool = False
     review: bool = False
     fallback: str | None = None  # The host to go on with during a usage limit.
+    fallback_arguments: list[str] = field(default_factory=list)
     branch_is_green: bool = False  # The list's `verify` has passed on the night's branch.
     denials: int = 0
     alerted: list[str] = field(default_factory=list)
@@ -149,6 +150,9 @@ class Session:
         checkout = os.path.relpath(project.checkout, project.root)
         return next((each for each in self.at_work if each.checkout == checkout), None)
 
+    def worker_on(self, task_id: str) -> Worker | None:
+        return next((each for each in self.at_work if each.task == task_id), None)
+
     def require_live(self) -> None:
         if self.state == "ended":
             raise AgentguardError(
@@ -178,13 +182,21 @@ class Session:
 
     def claim(self, conversation: str, host: str) -> Worker:
         """The conversation takes the session, as its only worker."""
-        self.state, self.workers, self.host = "running", [Worker(conversation, host)], host
+        self.state, self.workers = "running", [Worker(conversation, host)]
+        if not self.reserved:  # Under `run` it may be the host to fall back on.
+            self.host = host
         self.waiting_since = self.paused_by = None
         self.headless, self.reserved = self.reserved, False
         self.log("claimed", conversation=conversation)
         self.back_to_work()
         self.new_turn()
         return self.workers[0]
+
+    def open_lanes(self) -> None:
+        """`run` takes the session, and will give each task a worker of its own."""
+        self.state, self.headless, self.reserved = "running", True, False
+        self.waiting_since = self.paused_by = None
+        self.back_to_work()
 
     def wait(self, reserved: bool = False) -> None:
         self.state, self.waiting_since, self.reserved = "waiting", time.time(), reserved

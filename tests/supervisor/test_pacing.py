@@ -6,17 +6,19 @@ import pytest
 
 from agentguard.orchestrator.hosts import HOSTS
 from agentguard.orchestrator.hosts.driver import Ending
-from agentguard.orchestrator.supervisor.loop import Clock, Limits, Supervisor
+from agentguard.orchestrator.supervisor.night import Clock, Limits, Night
 from agentguard.orchestrator.supervisor.pacing import Again, Finish, Pacing
 from agentguard.orchestrator.supervisor.progress import Display
+from agentguard.orchestrator.supervisor.roster import Roster, Seat
+from agentguard.orchestrator.supervisor.whole_list import WholeList
 from agentguard.state.project import Project
 from agentguard.state.sessions import store
 
 NOW = 1_800_000_000.0
 
 
-def steps(*kinds, closed=None, most_launches=100):
-    pacing = Pacing(0, most_launches)
+def steps(*kinds, closed=None):
+    pacing = Pacing(0)
     closed = closed or [0] * len(kinds)
     endings = (Ending(kind, "why", NOW + 100) for kind in kinds)
     return [pacing.after(ending, count, NOW) for ending, count in zip(endings, closed, strict=True)]
@@ -45,7 +47,6 @@ def test_reopening_and_closing_the_same_task_is_no_progress():
 def test_what_ends_a_run_at_once():
     assert steps("fatal") == [Finish("failed", "The host cannot go on: why")]
     assert steps("budget") == [Finish("budget")]
-    assert steps("limit", "limit", most_launches=2)[-1].outcome == "budget"
 
 
 def test_a_lost_conversation_is_replaced():
@@ -54,7 +55,7 @@ def test_a_lost_conversation_is_replaced():
 
 @pytest.mark.parametrize(("resets_at", "seconds"), [(NOW + 9000, 9005), (None, 1805), (NOW - 9, 2)])
 def test_a_limit_is_waited_out(resets_at, seconds):
-    assert Pacing(0, 100).after(Ending("limit", "", resets_at), 0, NOW).seconds == seconds
+    assert Pacing(0).after(Ending("limit", "", resets_at), 0, NOW).seconds == seconds
 
 
 class Waiting:
@@ -69,10 +70,9 @@ class Waiting:
         driver.command = lambda *_: ["-c", ""]
         driver.ending = self.ending
         clock = Clock(lambda: self.now, self.sleep)
-        supervisor = Supervisor(
-            project, session.id, sys.executable, driver, Display(), Limits(), clock
-        )
-        self.outcome = supervisor.run().outcome
+        roster = Roster([Seat("claude", sys.executable, driver)])
+        night = Night(project, session.id, roster, Display(), Limits(), clock)
+        self.outcome = WholeList(night).work().outcome
 
     def ending(self, *_):
         self.launched.append(self.now - NOW)

@@ -1,0 +1,221 @@
+"""A lane launches a host, watches it, and launches it again until its job is settled."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from math import inf
+
+from ...hooks.conversation.notices import take_notice
+from ...hooks.protocol.events import HostNotice
+from ...state.masking import masked
+from ...state.sessions import activity
+from ...state.sessions.changes import changing
+from ...state.sessions.session import Session
+from ...state.sessions.workers import Worker
+from ...state.times import format_duration
+from ..hosts.driver import Ending, Launch, Observed
+from ..hosts.running import RunningHost
+from .night import TICK, Night
+from .pacing import Again, Finish, Pacing
+from .roster import Seat
+
+
+class Lane(ABC):
+    number = 0  # From 1, under --lanes.
+    task_id: str | None = None
+    seconds_to_wrap_up: float  # For a host that goes on after the job is settled.
+
+    def __init__(self, night: Night) -> None:
+        self.night, self.project, self.display = night, night.project, night.display
+        self.seconds_at_work = 0.0
+
+    @abstractmethod
+    def is_settled(self, session: Session) -> bool:
+        """Whether there is nothing more to launch a host for."""
+
+    @abstractmethod
+    def next_launch(self, session: Session, seat: Seat, fresh: bool) -> Launch:
+        """Called in a transaction. With `fresh`, the last conversation cannot go on."""
+
+    def worker(self, session: Session) -> Worker | None:
+        """None if it launches no worker, or has none yet."""
+        return None
+
+    def progress(self, session: Session) -> int:
+        return 0
+
+    def is_wrapping_up(self, session: Session) -> bool:
+        return self.is_settled(session)
+
+    def reason_to_end(self) -> Finish | None:
+        return self.night.reason_to_end()
+
+    def saw(self, seen: Observed, ending: Ending | None) -> None:
+        """A launch is over. Without an `ending`, it was stopped."""
+        self.night.last_words = seen.last_words or self.night.last_words
+
+    def converse(self) -> Finish | None:
+        """None once the job is settled. Else why it was given up."""
+        pacing, step = Pacing(self.progress(self.night.session)), Again()
+        while not self.is_settled(self.night.session):
+            seat = self._seat_after(step)
+            if isinstance(seat, Finish):
+                return seat
+            if self.is_settled(self.night.session):
+                break  # The user may have stepped in during a wait.
+            step = self._launch(seat, step.new_conversation, pacing)
+            if isinstance(step, Finish):
+                is_over = self.is_settled(self.night.session) and step.outcome != "cancelled"
+                return None if is_over else step
+            if step.reason == "limit":
+                seat.limited_until, step = self.night.clock.now() + step.seconds, Again()
+        return None
+
+    def say(self, *lines: str) -> None:
+        self.display.say(*lines, lane=self.number)
+
+    def _seat_after(self, step: Again) -> Seat | Finish:
+        if finish := self.reason_to_end() or self.night.reason_not_to_launch():
+            return finish
+        if step.seconds and (finish := self.night.back_off(step.seconds, self.number)):
+            return finish
+        return self.night.seat(self.number)
+
+    def _launch(self, seat: Seat, fresh: bool, pacing: Pacing) -> Finish | Again:
+        night = self.night
+        budget = night.roster.promise(self.number, night.session)
+        if budget is not None and budget <= 0:  # The other lanes hold all that is left.
+            night.clock.sleep(TICK)
+            return Again(new_conversation=fresh)
+        try:
+            launch, briefs = self._begin(seat, fresh)
+            launch = replace(launch, budget=budget, lane=self.number)
+            host = RunningHost(seat.program, launch, seat.driver, self.project, night.id)
+            try:
+                stopped_by = self._watch(host, launch, seat, briefs)
+            finally:
+                ending = host.finish()
+            ending = stopped_by if isinstance(stopped_by, Ending) else ending
+            self._record(host, launch, seat, None if isinstance(stopped_by, Finish) else ending)
+        finally:
+            night.roster.release(self.number)
+        if isinstance(stopped_by, Finish):
+            return stopped_by
+        answered = host.seen.model_answered
+        could_tell = answered or (not pacing.launches and ending.kind in ("quit", "crash"))
+        if could_tell and not launch.review and self._briefs(night.session) == briefs:
+            return self.reason_to_end() or _without_hooks(seat, ending.text)
+        if ending.kind == "budget" and self.number and budget is not None:
+            return Again()  # It has only spent its share.
+        step = pacing.after(ending, self.progress(night.session), night.clock.now(), answered)
+        return self.reason_to_end() or step
+
+    def _begin(self, seat: Seat, fresh: bool) -> tuple[Launch, int]:
+        """The launch, and how often its worker has been briefed so far."""
+        with changing(self.project, self.night.id) as session:
+            session.require_live()
+            worker = self.worker(session)
+            moves = worker is not None and worker.host != seat.host
+            launch = self.next_launch(session, seat, fresh or moves)
+            if seat.host != session.host and not launch.resume:
+                session.log("fell_back", host=seat.host)
+            session.back_to_work()
+            session.log(
+                "launched",
+                conversation=launch.conversation,
+                resumed=launch.resume,
+                host=seat.host,
+                **self._place(launch),
+            )
+            self.night.launches += 1
+            number = self.night.launches
+        self.say(f"{'Resuming' if launch.resume else 'Launching'} {seat.host} (launch {number}).")
+        self.display.doing(self.number, "in review" if launch.review else "")
+        variables = {**launch.environment, "AGENTGUARD_SESSION": session.id}
+        return replace(launch, environment=variables), self._briefs(session)
+
+    def _watch(
+        self, host: RunningHost, launch: Launch, seat: Seat, briefs_before: int
+    ) -> Finish | Ending | None:
+        """Until the host exits, or has to be stopped for the reason returned."""
+        idle_seconds, last = self.night.limits.idle_seconds, time.monotonic()
+        working_at = last
+        while not host.has_exited(TICK):
+            has_answered, now = host.seen.model_answered, time.monotonic()
+            self.seconds_at_work, last = self.seconds_at_work + now - last, now
+            session = self.night.session
+            earlier = session.tokens.get(self._account(session, launch), 0)
+            self.night.roster.note_tokens(self.number, seat.tokens_of(host.seen, earlier) - earlier)
+            if finish := self.reason_to_end():
+                return finish
+            working_at = working_at if self.is_wrapping_up(session) else now
+            if now - working_at > self.seconds_to_wrap_up:
+                return Ending("quit")
+            if has_answered and not launch.review and self._briefs(session) == briefs_before:
+                return _without_hooks(seat, "")
+            self._record_denials(host)
+            if self._is_checking(session):
+                host.heard_at = now
+            if now - host.heard_at > idle_seconds:
+                return Ending("crash", f"It was silent for {format_duration(idle_seconds)}.")
+            self.display.show(session)
+        return None
+
+    def _record(self, host: RunningHost, launch: Launch, seat: Seat, ending: Ending | None) -> None:
+        self._record_denials(host)
+        seen = host.seen
+        with changing(self.project, self.night.id) as session:
+            account = self._account(session, launch) or seen.conversation or ""
+            if seen.cost is not None:
+                # The host's total already takes in the conversation's earlier launches.
+                session.costs[account] = max(session.costs.get(account, 0.0), seen.cost)
+            if seen.tokens is not None:
+                session.tokens[account] = seat.tokens_of(seen, session.tokens.get(account, 0))
+            session.log(
+                "exited",
+                kind=ending.kind if ending else "quit" if session.all_done else "interrupted",
+                text=masked(ending.text) if ending else "",
+                said=seen.last_words or None,
+                **self._place(launch),
+            )
+            # A limit that outlasts the deadline ends the run, and the user is told that.
+            is_limit = ending is not None and ending.kind == "limit"
+            if ending and is_limit and (ending.resets_at or 0) < (session.deadline or inf):
+                session.alert("limit", ending.text)
+        self.saw(seen, ending)
+        if ending and ending.text:
+            self.say(f"The host stopped: {ending.text}")
+
+    def _record_denials(self, host: RunningHost) -> None:
+        while host.seen.denials:
+            with changing(self.project, self.night.id) as session:
+                take_notice(session, HostNotice("permission_denied", host.seen.denials.pop(0)))
+
+    def _is_checking(self, session: Session) -> bool:
+        checks = activity.running_checks(self.project, session) if session.checks else []
+        return any(self.task_id in (None, check.task) for check in checks)
+
+    def _briefs(self, session: Session) -> int:
+        worker = self.worker(session)
+        return worker.briefs if worker else 0
+
+    def _account(self, session: Session, launch: Launch) -> str:
+        """The conversation under which the launch's cost and tokens are kept."""
+        worker = self.worker(session)
+        return launch.conversation or (worker and worker.conversation) or ""
+
+    def _place(self, launch: Launch) -> dict[str, object]:
+        """For the journal."""
+        place = {"lane": self.number, "task": self.task_id, "review": launch.review}
+        return {name: value for name, value in place.items() if value}
+
+
+def _without_hooks(seat: Seat, said: str) -> Finish:
+    return Finish(
+        "failed",
+        "The host showed no sign of agentguard's hooks, so it was stopped rather than left "
+        f"unguarded. `agentguard doctor --host {seat.host}` looks for the cause."
+        + (f" {said}" if said else ""),
+    )

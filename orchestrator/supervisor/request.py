@@ -1,0 +1,231 @@
+"""From a request to a supervised session: a new one, or the live one taken over."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+
+from ...state import git, locks
+from ...state.errors import AgentguardError
+from ...state.project import Project, project_here
+from ...state.sessions import activity, store
+from ...state.sessions.changes import changing
+from ...state.sessions.session import Session
+from ..hosts import host_named
+from ..processes import end_orphans, on_termination
+from ..sessions import starting
+from ..sessions.finding import find_session, identify_caller, readable_sessions
+from ..sessions.registration import back_up_registration
+from . import preflight
+from .awake import kept_awake
+from .course import run_course
+from .night import Limits, Night
+from .pacing import Finish
+from .progress import Display
+from .roster import Roster, Seat
+
+
+@dataclass
+class Settings:
+    """The options that a session remembers, under the names that its record has for them."""
+
+    host: str = ""
+    host_arguments: list[str] = field(default_factory=list)
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    sandbox: bool = False
+    lanes: int = 0
+    review: bool = False
+    fallback: str | None = None
+    fallback_arguments: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Request:
+    file: Path | None = None
+    session: str | None = None
+    name: str | None = None
+    tag: str | None = None
+    read_as: str | None = None
+    restart: bool = False
+    commit: bool = False
+    check: bool = True
+    deadline: float | None = None
+    settings: Settings = field(default_factory=Settings)
+    limits: Limits = field(default_factory=Limits)
+
+
+def run_night(request: Request, display: Display) -> Session | None:
+    """None if the file's tasks are all done already."""
+    project, earlier = _earlier_session(request)
+    plan = request.file and starting.read_plan(
+        project, request.file, request.tag, identify_caller()
+    )
+    given = request.settings
+    arguments = preflight.from_the_root(given.host_arguments, project)
+    settings = _with_remembered(replace(given, host_arguments=arguments), earlier)
+    _refuse_unfit_checkout(project, settings)
+    with ExitStack() as stack:
+        roster = Roster(list(_seats(project, settings, stack)))
+        display.say(*_drop_unknowable_budgets(settings, given, roster))
+        for seat in roster.seats:
+            display.say(*preflight.ensure_hooks(host_named(seat.host), seat.driver))
+        for each in readable_sessions(project, [], project.live_ids()):
+            end_orphans(project, each)
+        session = _started(project, plan, settings, request, display) if plan else earlier
+        if session is None:
+            return None
+        busy = f"Another `agentguard run` is supervising session {session.id}."
+        lock = stack.enter_context(locks.holding(project.supervisor_lock(session.id), 0.5, busy))
+        stack.enter_context(kept_awake())
+        session = _take_over(project, session.id, settings, request, display)
+        display.say(*preflight.foretell_denials(roster.seats[0].driver, session.work))
+        night = Night(project, session.id, roster, display, request.limits, lock=lock)
+        return _supervise(night, request.check)
+
+
+def _supervise(night: Night, check: bool) -> Session:
+    with on_termination(night.interrupt), night.display:
+        try:
+            finish = run_course(night, check)
+        except (AgentguardError, OSError) as error:
+            finish = Finish("failed", str(error))
+        return night.conclude(finish)
+
+
+def _earlier_session(request: Request) -> tuple[Project, Session | None]:
+    """The one to continue or, beside a file, the one whose settings are asked for."""
+    if request.file and not request.session:
+        return project_here(os.getcwd()), None
+    project, session_id = find_session(request.session)
+    session = store.load_and_repair(project, session_id)
+    if not request.file:
+        _refuse_to_continue(project, session, request.settings)
+    return project, session
+
+
+def _refuse_to_continue(project: Project, session: Session, given: Settings) -> None:
+    again = f"agentguard run {shlex.quote(session.source.path)}"
+    if session.state == "ended":
+        raise AgentguardError(
+            f"Session {session.id} has ended ({session.outcome}). To start its task file again: "
+            f"{again}"
+        )
+    if activity.is_supervised(project, session.id):
+        raise AgentguardError(f"Another `agentguard run` is supervising session {session.id}.")
+    if not session.headless and activity.is_working(project, session):
+        raise AgentguardError(
+            f"An agent is working on session {session.id}. To take the session from it, first "
+            "run `agentguard session pause`."
+        )
+    if (given.lanes or given.review) and not session.lanes:
+        raise AgentguardError(
+            f"Session {session.id} works in your checkout, and cannot move into lanes. Commit "
+            f"its work, and start its file again: {again} --lanes {given.lanes or 1}"
+        )
+
+
+def _with_remembered(given: Settings, earlier: Session | None) -> Settings:
+    """What is not given again stays as it was, but one host's arguments are not another's."""
+    names = (each.name for each in fields(Settings))
+    settings = Settings(
+        **{name: getattr(given, name) or getattr(earlier or given, name) for name in names}
+    )
+    settings.host = settings.host or "claude"
+    settings.lanes = settings.lanes or int(settings.review)
+    if earlier and settings.host != earlier.host:
+        settings.host_arguments = given.host_arguments
+    if earlier and settings.fallback != earlier.fallback:
+        settings.fallback_arguments = given.fallback_arguments
+    if settings.fallback == settings.host:
+        if given.fallback:
+            raise AgentguardError(f"--fallback must name another host than {settings.host}.")
+        settings.fallback, settings.fallback_arguments = None, []
+    return settings
+
+
+def _refuse_unfit_checkout(project: Project, settings: Settings) -> None:
+    if under_way := git.unfinished_operation(project.root):
+        raise AgentguardError(f"{under_way} Nothing was started.")
+    if settings.lanes and not git.has_git(project.root):
+        raise AgentguardError(
+            f"Lanes are git worktrees, and {project.root} is no git repository. Run `git init` "
+            "and commit, or leave out --lanes and --review."
+        )
+    if settings.lanes and not git.head_commit(project.root):
+        raise AgentguardError("Lanes start from HEAD, and there is no commit yet. Make one first.")
+
+
+def _seats(project: Project, settings: Settings, stack: ExitStack) -> Iterator[Seat]:
+    wanted = {settings.host: settings.host_arguments}
+    if settings.fallback:
+        wanted[settings.fallback] = settings.fallback_arguments
+    for name, arguments in wanted.items():
+        host = host_named(name)
+        program = preflight.program_of(host)
+        driver = host.driver(Path(project.root), arguments, settings.sandbox)
+        yield Seat(host.name, program, stack.enter_context(closing(driver)))
+
+
+def _drop_unknowable_budgets(settings: Settings, given: Settings, roster: Roster) -> Iterator[str]:
+    """One that is asked for now is refused. One that is only remembered is dropped, aloud."""
+    for seat in roster.seats:
+        title = host_named(seat.host).title
+        if settings.max_cost and not seat.driver.reports_cost:
+            advice = (
+                "Use --max-tokens or --until." if seat.driver.reports_tokens else "Use --until."
+            )
+            if given.max_cost:
+                raise AgentguardError(f"{title} reports no cost for --max-cost. {advice}")
+            settings.max_cost = None
+            yield f"Warning: {title} reports no cost, so --max-cost is dropped. {advice}"
+        if settings.max_tokens and not seat.driver.reports_tokens:
+            if given.max_tokens:
+                raise AgentguardError(f"{title} reports no usage for --max-tokens. Use --until.")
+            settings.max_tokens = None
+            yield f"Warning: {title} reports no usage, so --max-tokens is dropped. Use --until."
+
+
+def _started(
+    project: Project, plan: starting.Plan, settings: Settings, request: Request, display: Display
+) -> Session | None:
+    plan.work.commit = plan.work.commit or request.commit or bool(settings.lanes)
+    options = starting.Options(
+        settings.host, "progress", request.name, request.deadline, request.restart, supervised=True
+    )
+    start = starting.start(project, plan, options)
+    display.say(*plan.remarks, *start.remarks)
+    return start.session
+
+
+def _take_over(
+    project: Project, session_id: str, settings: Settings, request: Request, display: Display
+) -> Session:
+    with changing(project, session_id) as session:
+        session.require_live()
+        if session.past_deadline and request.file is None:
+            session.deadline = None
+            display.say("The session's deadline has passed, and is dropped.")
+        session.deadline = request.deadline or session.deadline
+        session.work.commit = session.work.commit or request.commit
+        same_host = all(worker.host == settings.host for worker in session.workers)
+        vars(session).update(vars(settings), loop_guard="progress", supervised=True)
+        if session.lanes:
+            session.open_lanes()
+        elif not (session.headless and session.workers and same_host):
+            session.wait(reserved=True)
+        elif session.state == "paused":
+            session.resume()
+        session.alerted.clear()
+    back_up_registration(project)
+    log = os.path.relpath(project.session_path(session_id, "host.log"))
+    display.say(
+        f"Session {session_id}, with the `progress` loop guard. The host's output goes to {log}."
+    )
+    if request.file is None:
+        display.say(*activity.others_at_work(project, session))
+    return session
