@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from .as_html import render_html
-from .as_markdown import render_markdown
+from .as_markdown import render_markdown, render_pull_request
 from .as_text import render_text
 from .gather import gather
 from .model import Report, render_json
@@ -15,6 +15,7 @@ from .model import Report, render_json
 FORMATS: Mapping[str, Callable[[Report], str]] = {
     "text": render_text,
     "md": render_markdown,
+    "pr": render_pull_request,
     "html": render_html,
     "json": render_json,
 }
@@ -26,4 +27,4 @@ def render_report(project: Project, session_id: str, format_name: str) -> str:
         raise AgentguardError(
             f"There is no report format {format_name!r}. Choose from {', '.join(FORMATS)}."
         )
-    return FORMATS[format_name](gather(project, session_id))
+    return FORMATS[format_name](gather(project, session_id, with_diffs=format_name == "html"))

@@ -3,45 +3,34 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
 
-from ...state.text import one_line
+from ...state.text import clip, count, one_line
 from . import outline, phrases
+from .diffs import excerpt
 from .history import moment
-from .model import Mark, Report, TaskReport
+from .model import Mark, Report, Stint, TaskReport
 
 MOST_TASKS = 300
 MOST_LINES = 40
 MOST_NEEDS = 10
-_LANES = {
+MOST_DOUBTED = 40
+MOST_STINTS = 1000
+_ROWS_OF_MARKS = {
     "Tasks closed": ("task_claimed", "task_verified", "task_blocked"),
     "Checks failed": ("check_failed",),
     "Refusals": ("refusal",),
     "Host denials": ("permission_denied",),
-    "Stops blocked": ("stop_blocked",),
+    "Merges sent back": ("returned",),
+    "Reviews": ("reviewed",),
+    "Stops sent back": ("stop_blocked",),
     "Compactions": ("compacted",),
 }
 _STEPS = (
-    0.1,
-    0.2,
-    0.5,
-    1,
-    2,
-    5,
-    10,
-    15,
-    30,
-    60,
-    120,
-    300,
-    600,
-    900,
-    1800,
-    3600,
-    7200,
-    14400,
-    21600,
+    *(0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30),
+    *(minutes * 60 for minutes in (1, 2, 5, 10, 15, 30, 60, 120, 240, 360)),
 )
 _DAY = 86400
 _MOST_TICKS = 5  # As many as fit on a phone.
@@ -58,11 +47,17 @@ def render_html(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.filters |= {"line": one_line, "clip": clip, "counted": count}
     tasks, tasks_left_out = outline.tasks(report, MOST_TASKS, MOST_LINES)
+    doubted, doubts_left_out = outline.doubts(report, MOST_DOUBTED)
     return environment.get_template("page.html").render(
         report=report,
-        summary=one_line(report.summary, 600),
-        needs=list(outline.needs(report, MOST_NEEDS)),
+        parting_words=outline.parting_words(report),
+        needs=outline.needs(report, MOST_NEEDS),
+        next_steps=outline.next_steps(report),
+        doubted=doubted,
+        doubts_left_out=doubts_left_out,
+        excerpt=excerpt,
         tasks=tasks,
         tasks_left_out=tasks_left_out,
         sections=outline.sections(report, MOST_LINES),
@@ -82,13 +77,24 @@ class Chart:
     def width(self, seconds: float) -> float:
         return round(min(100, max(0, seconds / self.seconds * 100)), 2)
 
-    def lanes(self) -> list[tuple[str, int, list[Mark]]]:
-        """The name, the count and the marks of each lane that has any."""
+    def marks(self) -> list[tuple[str, int, list[Mark]]]:
+        """The name, the count and the marks of each row that has any."""
         return [
             (name, sum(mark.count for mark in marks), marks)
-            for name, kinds in _LANES.items()
+            for name, kinds in _ROWS_OF_MARKS.items()
             if (marks := [mark for mark in self.report.timeline.marks if mark.kind in kinds])
         ]
+
+    def lanes(self) -> dict[int, list[tuple[Stint, str]]]:
+        """Each lane's launches, each with the grade of its task."""
+        grades = {task.id: phrases.grade(task) for task in self.report.tasks}
+        lanes: dict[int, list[tuple[Stint, str]]] = defaultdict(list)
+        longest = sorted(self.report.timeline.lanes, key=lambda stint: -stint.seconds)
+        for stint in longest[:MOST_STINTS]:
+            lanes[stint.lane].append(
+                (stint, "review" if stint.review else grades.get(stint.task, ""))
+            )
+        return dict(sorted(lanes.items()))
 
     def stretch(self, task: TaskReport) -> tuple[float, float] | None:
         """The place and width of a task's bar: from its first work to its close or last check."""
@@ -107,7 +113,7 @@ class Chart:
             return [(self.width(seconds), f"{seconds:g}s") for seconds in marks]
         offset = self.report.started_at.utcoffset()
         first = -(self.start + (offset.total_seconds() if offset else 0)) % min(step, _DAY)
-        count = int((self.seconds - first) // step) + 1
+        ticks = int((self.seconds - first) // step) + 1
         layout = "%H:%M" if step < _DAY else "%d %b"
-        moments = (moment(self.start + first + index * step + 0.001) for index in range(count))
+        moments = (moment(self.start + first + index * step + 0.001) for index in range(ticks))
         return [(self.place(at), at.strftime(layout)) for at in moments]

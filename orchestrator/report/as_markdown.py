@@ -1,20 +1,21 @@
-"""The report as Markdown for GitHub, with users' text made inert."""
+"""The report, and a pull request's description, as Markdown for GitHub, with users' text inert."""
 
 from __future__ import annotations
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from ...state.text import one_line
+from ...state.text import count, one_line
 from . import outline, phrases
-from .model import Report
+from .model import Need, Report, TaskReport
 from .outline import Line, TaskOutline
 
 # GitHub takes 65,536 characters in a description or a comment. The rest is for the author.
 LONGEST = 60_000
 # The most tasks, and the most lines in any other list, tried in turn until the page fits.
 _CAPS = ((100, 10), (40, 5), (15, 3), (3, 1))
+_TASKS_OF_A_PULL_REQUEST = 25
 # GitHub finds mentions, issue references, links and emoji in the rendered text, where a backslash
 # is long gone. Only code is passed over.
 _ACTIVE_WORD = re.compile(r"@|#\d|gh-\d|://|www\.|:[\w+-]+:|mailto:|xmpp:", re.IGNORECASE)
@@ -23,20 +24,39 @@ _CLOCK = re.compile(r"[\d:]+")
 
 
 def render_markdown(report: Report) -> str:
+    return _fitted(_whole_report, report)
+
+
+def render_pull_request(report: Report) -> str:
+    """For a reviewer, who has the diff, and has no use for the user's commands or the run."""
+    return _fitted(_pull_request, report)
+
+
+def _fitted(blocks: Callable[[Report, int, int], Iterator[str]], report: Report) -> str:
     page = ""
     for most_tasks, most_lines in _CAPS:
-        page = "\n\n".join(filter(None, _blocks(report, most_tasks, most_lines))) + "\n"
+        page = "\n\n".join(filter(None, blocks(report, most_tasks, most_lines))) + "\n"
         if len(page) <= LONGEST:
             break
     return page
 
 
-def _blocks(report: Report, most_tasks: int, most_lines: int) -> Iterator[str]:
+def _whole_report(report: Report, most_tasks: int, most_lines: int) -> Iterator[str]:
+    needs = outline.needs(report, most_lines)
     yield f"## {phrases.verdict(report)}: {prose(phrases.title(report))}"
     yield prose(one_line(report.summary, 600))
-    yield f"**{phrases.tally_line(report)}.** {phrases.caveat(report)}".strip()
+    yield _tally(report)
+    yield from _needs("Lost files", [each for each in needs if each.kind == "lost_files"], 0)
     yield prose(" · ".join([f"Session {report.id}", *phrases.overview(report)]))
-    yield from _needs(report, most_lines)
+    if words := outline.parting_words(report):
+        yield f"The agent's last words:\n\n> {prose(words)}"
+    others = [each for each in needs if each.kind != "lost_files"]
+    yield from _needs("Needs you now", others, most_lines)
+    yield from _doubts(report, most_tasks)
+    yield phrases.all_clear(report)
+    for what, command in outline.next_steps(report).items():
+        yield f"{what}:"
+        yield fenced([command])
     shown, rest = outline.tasks(report, most_tasks, most_lines)
     yield "### Tasks"
     yield "\n".join(_table(shown))
@@ -53,19 +73,60 @@ def _blocks(report: Report, most_tasks: int, most_lines: int) -> Iterator[str]:
         yield _list(lines)
 
 
-def _needs(report: Report, most: int) -> Iterator[str]:
-    if not report.needs_you and not report.next_command:
-        yield "Nothing needs you."
-    if report.needs_you:
-        yield "### Needs you now"
-    for need in outline.needs(report, most):
+def _pull_request(report: Report, most_tasks: int, most_lines: int) -> Iterator[str]:
+    yield f"## {prose(one_line(report.goal or phrases.title(report), 300))}"
+    yield _tally(report)
+    tonight = [task for task in report.tasks if not task.done_before]
+    for heading, tasks in (
+        ("Done", [task for task in tonight if task.status == "done"]),
+        ("Not done", [task for task in tonight if task.status != "done"]),
+    ):
+        most = min(most_tasks, _TASKS_OF_A_PULL_REQUEST)
+        if tasks:
+            yield f"### {heading}"
+            yield "\n".join(map(_checklist_item, tasks[:most]))
+            yield f"And {count(len(tasks) - most, 'more task')}." if len(tasks) > most else ""
+    yield from _doubts(report, most_tasks)
+    if report.verify:
+        result = phrases.check_result(report.last_check)
+        yield f"The list's own check, {code(one_line(report.verify))}: {result}."
+    meanings = (
+        f"*{each.capitalize()}*: {phrases.MEANINGS[each]}." for each in ("proven", "claimed")
+    )
+    yield f"Checks were run by agentguard. {' '.join(meanings)}"
+
+
+def _checklist_item(task: TaskReport) -> str:
+    item = f"{prose(one_line(task.title, 120))} — **{phrases.standing(task)}**"
+    if task.status == "done":
+        return f"- [x] {item}" + (f" ({code(one_line(task.verify, 80))})" if task.verify else "")
+    reason = f": {prose(one_line(task.blocked_reason))}" if task.blocked_reason else ""
+    remains = " (its unfinished work is included)" if task.work == "in_place" else ""
+    return f"- [ ] {item}{reason}{remains}"
+
+
+def _tally(report: Report) -> str:
+    return f"**{phrases.tally_line(report)}.** {phrases.caveat(report)}".strip()
+
+
+def _needs(heading: str, needs: list[Need], most_output: int) -> Iterator[str]:
+    if needs:
+        yield f"### {heading}"
+    for need in needs:
         yield f"- {prose(need.summary)}"
         yield f"  > {prose(need.detail)}" if need.detail else ""
-        yield fenced(phrases.output_tail(need.output, most), "  ") if need.output else ""
+        yield fenced(phrases.output_tail(need.output, most_output), "  ") if need.output else ""
         yield fenced([need.command], "  ") if need.command else ""
-    if report.next_command:
-        yield "To go on:"
-        yield fenced([report.next_command])
+
+
+def _doubts(report: Report, most: int) -> Iterator[str]:
+    doubted, rest = outline.doubts(report, most)
+    if doubted:
+        yield "### Worth a look"
+    for each in doubted:
+        items = (f"  - {prose(one_line(doubt.detail, 600))}" for doubt in each.doubts)
+        yield "\n".join([f"- {prose(each.heading)}", *items])
+    yield rest
 
 
 def _table(tasks: list[TaskOutline]) -> Iterator[str]:

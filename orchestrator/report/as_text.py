@@ -1,4 +1,4 @@
-"""The report as plain text, at most 100 columns wide except for commands, which stay whole."""
+"""The report as plain text, at most 100 columns wide except for commands and long paths."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ...state.text import clip, one_line
 from . import outline, phrases
-from .model import Report
+from .model import Need, Report
 from .outline import Line
 
 WIDTH = 100
@@ -16,11 +16,21 @@ MOST_LINES = 10
 
 
 def render_text(report: Report) -> str:
-    parts = [_answer(report), _needs(report), _tasks(report)]
-    blocks = [list(part) for part in parts]
-    for heading, lines in outline.sections(report, MOST_LINES).items():
-        blocks.append([heading, *_table(lines, 2)])
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+    needs = outline.needs(report, MOST_LINES)
+    parts = [
+        _answer(report),
+        _needs("Lost files", [need for need in needs if need.kind == "lost_files"]),
+        _session(report),
+        _needs("Needs you now", [need for need in needs if need.kind != "lost_files"]),
+        _doubts(report),
+        _next_steps(report),
+        _tasks(report),
+        *(
+            [heading, *_table(lines, 2)]
+            for heading, lines in outline.sections(report, MOST_LINES).items()
+        ),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, parts))) + "\n"
 
 
 def _answer(report: Report) -> Iterator[str]:
@@ -28,25 +38,46 @@ def _answer(report: Report) -> Iterator[str]:
     yield _wrapped(phrases.tally_line(report))
     if caveat := phrases.caveat(report):
         yield caveat
-    yield ""
+
+
+def _session(report: Report) -> Iterator[str]:
     yield _wrapped(f"Session {report.id}: {phrases.title(report)}")
     yield _wrapped(", ".join(phrases.overview(report)))
+    if words := outline.parting_words(report):
+        yield "The agent's last words:"
+        yield from _quoted(textwrap.wrap(words, WIDTH - 4), 2)
 
 
-def _needs(report: Report) -> Iterator[str]:
-    if not report.needs_you and not report.next_command:
-        yield "Nothing needs you."
-    if report.needs_you:
-        yield "Needs you now"
-    for need in outline.needs(report, MOST_LINES):
+def _needs(heading: str, needs: list[Need]) -> Iterator[str]:
+    if needs:
+        yield heading
+    for need in needs:
         yield _wrapped(need.summary, "  - ")
         if need.detail:
             yield _wrapped(need.detail, "    ")
         yield from _quoted(phrases.output_tail(need.output or "", MOST_LINES), 4)
         if need.command:
             yield f"    $ {need.command}"
-    if report.next_command:
-        yield f"To go on:\n    $ {report.next_command}"
+
+
+def _doubts(report: Report) -> Iterator[str]:
+    doubted, rest = outline.doubts(report, MOST_TASKS)
+    if doubted:
+        yield "Worth a look"
+    for each in doubted:
+        yield _wrapped(each.heading, "  - ")
+        yield from (_wrapped(one_line(doubt.detail, 600), "    ", hang=2) for doubt in each.doubts)
+        if each.advice:
+            yield _wrapped(each.advice, "    ")
+    if rest:
+        yield _wrapped(rest, "  ")
+
+
+def _next_steps(report: Report) -> Iterator[str]:
+    if all_clear := phrases.all_clear(report):
+        yield all_clear
+    for what, command in outline.next_steps(report).items():
+        yield f"{what}:\n    $ {command}"
 
 
 def _tasks(report: Report) -> Iterator[str]:
@@ -77,6 +108,11 @@ def _quoted(lines: list[str], indent: int) -> Iterator[str]:
 def _wrapped(text: str, lead: str = "", hang: int = 0) -> str:
     indent = " " * (len(lead) + hang)
     wrapped = textwrap.fill(
-        text, WIDTH, initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False
+        text,
+        WIDTH,
+        initial_indent=lead,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
+        break_long_words=False,
     )
     return wrapped or lead.rstrip()

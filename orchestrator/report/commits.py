@@ -14,7 +14,6 @@ from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import store
 from ...state.sessions.session import Session
-from ...state.text import plain
 from .history import Event, History, moment
 from .model import ChangedFile, Commit, GitWork
 from .timing import HALTS, absences
@@ -35,15 +34,23 @@ def git_work(
     project: Project, session: Session, history: History
 ) -> tuple[GitWork | None, dict[str, list[Commit]]]:
     """The work as git sees it, or None outside a repository, and each task's commits."""
-    uncommitted = git.uncommitted(project.checkout)
-    if uncommitted is None:
+    if not git.has_git(project.checkout):
         return None, {}
-    named = [event.raw("branch") for event in history.named("started", "branched", "task_done")]
-    branch = ["", *filter(None, named)][-1]
-    graph = _graph(project.checkout, _revisions(project, session, history, branch))
-    owners = _owners(graph, history.named("task_done", "task_blocked"), session)
     first = int(session.started_at)
-    ours = _made_at_work(graph, history, first, _next_start(project, session))
+    if session.lanes:
+        # The user's checkout is no part of such a night, and the record names every commit.
+        branch, uncommitted, owners = session.branch, [], _landed(session)
+        graph = _graph(project.checkout, owners, "--no-walk")
+        ours = [commit for commit in owners if commit in graph]
+    else:
+        named = history.named("started", "branched", "task_done")
+        branch = ["", *filter(None, (event.text("branch") for event in named))][-1]
+        uncommitted = git.uncommitted(project.checkout) or []
+        graph = _graph(project.checkout, _revisions(project, session, history, branch))
+        closes = history.named("task_done", "task_blocked", "shelved")
+        closes = [each for each in closes if each.name != "shelved" or each.text("commit")]
+        owners = _owners(graph, closes, session)
+        ours = _made_at_work(graph, history, first, _next_start(project, session))
     left_behind = _off_branch(project.checkout, ours)
     ours = _without_rewritten(ours, graph, left_behind, owners)
     lines = _lines_changed(project.checkout, ours)
@@ -57,23 +64,38 @@ def git_work(
         at, on_a_branch = moment(logged.committed), commit not in left_behind
         # One that was written before the session, and only rebased or picked in it, is no task's.
         home = by_task[owner] if owner in known and logged.authored >= first else others
-        home.append(Commit(commit, plain(logged.subject), at, added, removed, on_a_branch))
+        home.append(Commit(commit, logged.subject, at, added, removed, on_a_branch))
     work = GitWork(
-        branch=plain(branch) or None,
-        start_commit=session.start_commit and plain(session.start_commit),
+        branch=branch or None,
+        start_commit=session.start_commit,
         commit_count=len(ours),
         lines_added=sum(added for added, _ in lines.values()),
         lines_removed=sum(removed for _, removed in lines.values()),
         other_commits=others,
-        uncommitted=[ChangedFile(status.strip(), plain(path)) for status, path in uncommitted],
+        uncommitted=[ChangedFile(status.strip(), path) for status, path in uncommitted],
     )
     return work, by_task
+
+
+def is_taken(checkout: str, branch: str) -> bool:
+    """Whether nothing is left to take from the branch: it is gone, or HEAD has all of it."""
+    return not _ask(checkout, [f"refs/heads/{branch}"], *_LOG, "-1", "--stdin", "--not", "HEAD")
+
+
+def _landed(session: Session) -> dict[str, str]:
+    """The task of each commit that the merge queue made."""
+    return {
+        change.head_after: task.id
+        for task in session.tasks
+        for change in task.changes
+        if change.head_after and change.head_after != change.head_before
+    }
 
 
 def _revisions(project: Project, session: Session, history: History, branch: str) -> list[str]:
     heads = [git.head_commit(folder) or "" for folder in {project.root, project.checkout}]
     closes = history.named("task_done", "task_blocked", *HALTS)
-    tips = dict.fromkeys([*heads, *(close.raw("commit") for close in closes)])
+    tips = dict.fromkeys([*heads, *(close.text("commit") for close in closes)])
     revisions = [tip for tip in tips if _is_commit_id(tip)]
     if re.fullmatch(r"[^\x00-\x20~^:]+", branch) and ".." not in branch:
         revisions.append(f"refs/heads/{branch}")  # The user may have left it since.
@@ -86,7 +108,7 @@ def _first_seen(graph: dict[str, Logged], events: list[Event]) -> dict[str, int]
     """For each commit, the index of the first of these events that had it behind HEAD."""
     seen: dict[str, int] = {}
     for index, event in enumerate(events):
-        pending = [event.raw("commit")]
+        pending = [event.text("commit")]
         while pending:
             commit = pending.pop()
             if commit in graph and commit not in seen:
@@ -97,7 +119,7 @@ def _first_seen(graph: dict[str, Logged], events: list[Event]) -> dict[str, int]
 
 def _made_at_work(graph: dict[str, Logged], history: History, first: int, last: float) -> list[str]:
     """The commits made while an agent was at work. The others are the user's."""
-    looks = [event for event in history.events if event.raw("commit")]
+    looks = [event for event in history.events if event.text("commit")]
     seen, away = _first_seen(graph, looks), absences(history)
 
     def is_ours(commit: str) -> bool:
@@ -116,12 +138,12 @@ def _owners(graph: dict[str, Logged], closes: list[Event], session: Session) -> 
     # When a close's commit is lost, what came before it cannot be told from the next task's work.
     unclear_until = [0.0]
     for close in closes:
-        is_lost = close.raw("commit") not in graph and (
+        is_lost = close.text("commit") not in graph and (
             close.fields.get("commit", "") != session.start_commit
         )
         unclear_until.append(close.at if is_lost else unclear_until[-1])
     return {
-        commit: closes[index].raw("task") if graph[commit].authored > unclear_until[index] else ""
+        commit: closes[index].text("task") if graph[commit].authored > unclear_until[index] else ""
         for commit, index in _first_seen(graph, closes).items()
     }
 
@@ -162,7 +184,7 @@ def _is_commit_id(text: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text) is not None
 
 
-def _graph(checkout: str, revisions: Iterable[str]) -> dict[str, Logged]:
+def _graph(checkout: str, revisions: Iterable[str], *more: str) -> dict[str, Logged]:
     """Oldest first. Revisions that no longer exist are passed over."""
     options = (
         f"--max-count={MOST_COMMITS}",
@@ -170,7 +192,7 @@ def _graph(checkout: str, revisions: Iterable[str]) -> dict[str, Logged]:
         "--format=%H%x00%P%x00%at%x00%ct%x00%s",
     )
     commits: dict[str, Logged] = {}
-    for line in reversed(_ask(checkout, revisions, *_LOG, *options, "--stdin").split("\n")):
+    for line in reversed(_ask(checkout, revisions, *_LOG, *options, *more, "--stdin").split("\n")):
         if match := re.fullmatch(r"(\w+)\0(.*?)\0(\d+)\0(\d+)\0(.*)", line):
             commit, parents, authored, committed, subject = match.groups()
             commits[commit] = Logged(parents.split(), int(authored), int(committed), subject)

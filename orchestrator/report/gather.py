@@ -2,50 +2,112 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import time
-from collections import Counter
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
 
-from ...state.files import content_of
+from ...state.checkpoints import differences, taking
+from ...state.checkpoints.store import Checkpoints
+from ...state.checkpoints.users_files import AtStart
+from ...state.errors import AgentguardError, GitFailed
+from ...state.masking import known_secrets
 from ...state.project import Project
-from ...state.sessions import activity, store
+from ...state.sessions import activity, standing, store
 from ...state.sessions.session import Session
-from ...state.sessions.tasks import CheckResult, Task, count_tasks, held_ids, working_order
+from ...state.sessions.tasks import CheckResult, Task, count_tasks, working_order
 from ...state.text import plain
-from . import timing
+from ..sessions.finding import identify_caller
+from ..taskfiles import current_digest
+from ..workspace import questions
+from . import diffs, timing
 from .commits import git_work
 from .history import History, by_guard, duration, moment
-from .model import Check, Commit, Entry, Gap, Report, Standing, TaskFile, TaskReport
+from .model import (
+    Check,
+    Command,
+    Diff,
+    Doubt,
+    Entry,
+    Gap,
+    Incident,
+    Report,
+    TaskFile,
+    TaskReport,
+    Work,
+)
 from .needs import Advice, needs_of, situation_of
+from .outline import by_interest
 from .timing import Share
 
+# These hold words of our own, which stay even if a weak password happens to be one of them.
+_OUR_WORDS = {
+    "kind",
+    "state",
+    "status",
+    "standing",
+    "outcome",
+    "situation",
+    "mode",
+    "work",
+    "activity",
+}
 
-def gather(project: Project, session_id: str) -> Report:
+
+def gather(project: Project, session_id: str, with_diffs: bool = False) -> Report:
     session, now = store.load(project, session_id), time.time()
     history = History(project, session, now)
+    advice = Advice(project, session, history)
+    report = _from_the_records(project, session, history, now)
+    users_own: set[str] = set()
+    try:
+        _add_commits(report, advice, history)
+        if session.pictures:
+            _add_files(report, project, session)
+            users_own = _users_own(report, project, session.pictures.start)
+        if session.pictures and with_diffs:
+            _add_diffs(report, advice)
+    except (GitFailed, OSError) as error:
+        text = f"Commits and files may be missing from this report. {error}"
+        report.incidents.append(Incident(moment(now), "git_failed", text))
+    report.needs_you = list(needs_of(report, history, advice, users_own))
+    report.next_command = advice.next_command(report)
+    if identify_caller().host:  # How to lift a refusal is not for an agent to read.
+        for refusal in report.refusals:
+            refusal.lift = None
+    secrets = known_secrets(project)
+    return _cleaned(report, cache(lambda text: secrets.mask(plain(text))))
+
+
+def _from_the_records(project: Project, session: Session, history: History, now: float) -> Report:
     situation, summary = situation_of(project, session, history)
-    start, checks = session.started_at, activity.running_checks(project, session)
-    spans = timing.spans_of(history, start, now if situation == "working" else None, checks)
+    start, working_until = session.started_at, now if situation == "working" else None
+    checks = activity.running_checks(project, session)
+    spans = timing.spans_of(history, start, working_until, checks)
+    stints = timing.lane_stints(history, working_until) if session.lanes else []
+    shares = timing.lane_shares(stints) if session.lanes else timing.task_shares(history, spans)
     # The record's own times stand in for a journal that is lost.
     end = max([spans[-1].end if spans else start, *(task.closed_at or 0 for task in session.tasks)])
-    git, commits = git_work(project, session, history)
-    tasks = task_reports(session, timing.task_shares(history, spans), commits)
-    refusals = history.refusals()
-    report = Report(
+    tasks, refusals = _tasks(session, history, shares), history.refusals()
+    return Report(
         id=session.id,
-        name=session.name and plain(session.name),
-        goal=session.work.goal and plain(session.work.goal),
-        host=plain(session.host),
+        name=session.name,
+        goal=session.work.goal,
+        host=session.host,
         state=session.state,
-        conversation=session.owner and plain(session.owner),
+        conversation=session.conversation,
         outcome=session.outcome,
         situation=situation,
         summary=summary,
-        counts=counts_of(session, tasks),
-        next=[plain(task.id) for task in working_order(session.tasks)[:3]],
+        counts=_counts(session),
+        next=[task.id for task in working_order(session.tasks)[:3]],
         needs_you=[],
         next_command=None,
+        lost_files=[],
         generated_at=moment(now),
         started_at=moment(start),
         worked_until=moment(end),
@@ -53,12 +115,16 @@ def gather(project: Project, session_id: str) -> Report:
         seconds=duration(end - start),
         seconds_by_activity=timing.totals(spans),
         cost_usd=None if session.cost is None else round(session.cost, 6),
-        verify=session.work.verify and plain(session.work.verify),
-        last_check=check_report(session.last_check),
+        tokens=session.tokens_used,
+        lanes=session.lanes or None,
+        verify=session.work.verify,
+        last_check=_check(session.last_check),
         tasks=tasks,
-        git=git,
+        git=None,
         refusals_by_guard=by_guard(refusals),
         refusals=refusals,
+        exposed_secrets=history.exposures(),
+        last_words=history.last_words(),
         stops_blocked=len(history.named("stop_blocked")),
         compactions=len(history.named("compacted")),
         launches=len(history.named("launched")),
@@ -74,92 +140,149 @@ def gather(project: Project, session_id: str) -> Report:
         task_file=_task_file(project, session, history),
         damaged_journal_lines=history.damaged_lines,
         recovered_files=[
-            plain(os.path.relpath(path, project.root))
+            os.path.relpath(path, project.root)
             for path in store.recovered_files(project, session.id)
         ],
-        timeline=timing.timeline(history, spans, start, end),
+        timeline=timing.timeline(history, spans, stints, start, end),
     )
-    advice = Advice(project, session, history)
-    report.needs_you = list(needs_of(report, history, advice))
-    report.next_command = advice.next_command(report)
-    return report
 
 
-def _task_file(project: Project, session: Session, history: History) -> TaskFile:
-    path = plain(session.source.path)
-    reloads = [
-        Entry(moment(event.at), "; ".join(event.texts("changes")))
-        for event in history.named("reloaded")
-    ]
-    try:
-        content = content_of(os.path.join(project.root, session.source.path))
-    except OSError:
-        return TaskFile(path, "unreadable", reloads)
-    if content is None:
-        return TaskFile(path, "deleted", reloads)
-    is_same = hashlib.sha256(content).hexdigest() == session.source.digest
-    return TaskFile(path, "unchanged" if is_same else "edited", reloads)
-
-
-def task_reports(
-    session: Session, shares: dict[str, Share], commits: dict[str, list[Commit]]
-) -> list[TaskReport]:
-    held = held_ids(session.tasks)
+def _tasks(session: Session, history: History, shares: dict[str, Share]) -> list[TaskReport]:
+    standings, merges = standing.standings(session), history.merges()
     reports: list[TaskReport] = []
     for task in session.tasks:
-        share, own = shares.get(task.id), commits.get(task.id, [])
+        share = shares.get(task.id)
         report = TaskReport(
-            id=plain(task.id),
-            title=plain(task.title),
+            id=task.id,
+            title=task.title,
             status=task.status,
             verified=task.verified,
-            standing="held" if task.id in held else _standing(task, session, share),
-            rechecked=task.verified and session.outcome == "complete",
+            standing=standings[task.id],
+            rechecked=standing.is_rechecked(task, session),
+            proven=standing.is_proven(task, session),
+            doubts=[
+                Doubt(each.kind, str(each), each.file, each.line)
+                for each in standing.doubts_of(task)
+            ],
             added_by_agent=task.origin == "agent",
             done_before=task.done_before,
-            blocked_reason=task.blocked_reason and plain(task.blocked_reason),
+            blocked_reason=task.blocked_reason,
             started_at=moment(share.started_at) if share else None,
             closed_at=moment(task.closed_at) if task.closed_at else None,
             seconds=round(share.seconds, 3) if share else 0.0,
             attempts=task.attempts,
-            verify=task.verify and plain(task.verify),
-            last_check=check_report(task.last_check),
-            notes=[Entry(moment(note.at), plain(note.text)) for note in task.notes],
-            commits=own,
-            lines_added=sum(commit.lines_added for commit in own),
-            lines_removed=sum(commit.lines_removed for commit in own),
+            verify=task.verify,
+            last_check=_check(task.last_check),
+            notes=[Entry(moment(note.at), note.text) for note in task.notes],
+            commits=[],
+            lines_added=0,
+            lines_removed=0,
+            files=[],
+            work=_where_the_work_is(task),
+            left_uncommitted=[
+                path for change in task.changes if change.in_place for path in change.uncommitted
+            ],
+            merges=merges.get(task.id, []),
+            review=task.review,
         )
         reports.append(report)
     return reports
 
 
-def counts_of(session: Session, tasks: list[TaskReport]) -> dict[str, int]:
-    """Those of `session status`, then their parts."""
-    standings = Counter(task.standing for task in tasks)
-    parts = ("claimed", "untouched", "started", "held", "done_before")
-    counts = count_tasks(session.tasks) | {part: standings[part] for part in parts}
-    return counts | {"verified_before": counts["verified"] - standings["verified"]}
-
-
-def check_report(result: CheckResult | None) -> Check | None:
-    if result is None:
+def _where_the_work_is(task: Task) -> Work | None:
+    if any(change.in_place for change in task.changes):
+        return "in_place"
+    if not task.changes:
         return None
-    return Check(
-        command=plain(result.command),
+    return "shelved" if questions.last_taken_out(task)[-1].state == "shelved" else "undone"
+
+
+def _counts(session: Session) -> dict[str, int]:
+    """Those of `session status`, then their parts."""
+    totals, parts = count_tasks(session.tasks), standing.tally(session)
+    return {
+        **standing.proof_counts(session),
+        **parts,
+        **totals,
+        "verified_before": totals["verified"] - parts["verified"],
+    }
+
+
+def _check(result: CheckResult | None) -> Check | None:
+    return result and Check(
+        command=result.command,
         passed=result.passed,
         exit_code=result.exit_code,
         seconds=duration(result.seconds),
-        output=plain(result.output),
-        commit=result.commit and plain(result.commit),
+        output=result.output,
+        commit=result.commit,
         at=moment(result.at),
     )
 
 
-def _standing(task: Task, session: Session, share: Share | None) -> Standing:
-    if task.status == "blocked":
-        return "blocked"
-    if task.status == "done":
-        return "done_before" if task.done_before else "verified" if task.verified else "claimed"
-    # Notes are carried over from the last session.
-    noted = any(note.at > session.started_at for note in task.notes)
-    return "started" if task.attempts or noted or share else "untouched"
+def _task_file(project: Project, session: Session, history: History) -> TaskFile:
+    path = session.source.path
+    reloads = [
+        Entry(moment(event.at), "; ".join(event.texts("changes")))
+        for event in history.named("reloaded")
+    ]
+    if not os.path.exists(file := Path(project.root, path)):
+        return TaskFile(path, "deleted", reloads)
+    try:
+        is_same = current_digest(file) == session.source.digest
+    except (AgentguardError, OSError):
+        return TaskFile(path, "unreadable", reloads)
+    return TaskFile(path, "unchanged" if is_same else "edited", reloads)
+
+
+def _add_commits(report: Report, advice: Advice, history: History) -> None:
+    report.git, commits = git_work(advice.project, advice.session, history)
+    for task in report.tasks:
+        task.commits = commits.get(task.id, [])
+        task.lines_added = sum(commit.lines_added for commit in task.commits)
+        task.lines_removed = sum(commit.lines_removed for commit in task.commits)
+    if report.git:
+        report.git.take_command = advice.take_command()
+
+
+def _add_files(report: Report, project: Project, session: Session) -> None:
+    files = diffs.files_by_task(Checkpoints(project, session.id), session.tasks)
+    for task in report.tasks:
+        task.files = files[task.id]
+    report.lost_files = questions.lost_files(project, session)
+
+
+def _users_own(report: Report, project: Project, start: str) -> set[str]:
+    """The files that were uncommitted before the night, and are still as they were."""
+    checkpoints = Checkpoints(project, report.id)
+    if not (report.git and report.git.uncommitted and checkpoints.holds(start)):
+        return set()
+    changed = differences.changed(checkpoints, start, taking.take(checkpoints, project.root).tree)
+    return set(AtStart(checkpoints).uncommitted) - set(differences.paths_of(changed))
+
+
+def _add_diffs(report: Report, advice: Advice) -> None:
+    records = {task.id: task for task in advice.session.tasks}
+    tasks = [task for task in by_interest(report.tasks) if task.files]
+    found = diffs.diffs_by_task(
+        Checkpoints(advice.project, report.id), [(records[task.id], task.doubts) for task in tasks]
+    )
+    for task in tasks:
+        if task.id in found:
+            undo = advice.on_session("task undo", task.id) if task.work == "in_place" else None
+            task.diff = Diff(*found[task.id], advice.on_session("task diff", task.id), undo)
+
+
+def _cleaned(value: Any, clean: Callable[[str], str]) -> Any:
+    """Done once for the whole report, so that no field can be forgotten."""
+    if isinstance(value, str):
+        return value if isinstance(value, Command) else clean(value)
+    if isinstance(value, list):
+        return [_cleaned(item, clean) for item in value]
+    if isinstance(value, dict):
+        return {plain(key): item for key, item in value.items()}  # These hold only counts.
+    if is_dataclass(value):
+        for name, item in vars(value).items():
+            if item and not isinstance(item, int | float | datetime):
+                setattr(value, name, plain(item) if name in _OUR_WORDS else _cleaned(item, clean))
+    return value

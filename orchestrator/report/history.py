@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...state.project import Project
 from ...state.sessions import journal
 from ...state.sessions.session import Session
-from ...state.text import plain
-from .model import Entry, Incident, Refusal, Wait
+from .model import Entry, Exposure, Incident, LastWords, Merge, Refusal, Wait
+
+if TYPE_CHECKING:
+    from ...state.sessions.journal import EventName
 
 # 1971 to 2999: what every platform can turn into a local time.
 _EARLIEST, _LATEST = 31_536_000.0, 32_503_680_000.0
@@ -25,11 +27,16 @@ _EXITS = {
     "fatal": "The host could not go on",
     "interrupted": "The run was interrupted",
 }
-_NOTICES = {
+_NOTICES: dict[EventName, str] = {
     "limit": "Usage limit",
     "failed": "The host failed",
     "permission_prompt": "Permission prompt",
     "notify_failed": "The notify command failed",
+    "paused": "The session was paused",
+    "resumed": "The session was resumed",
+    "restored": "The .agentguard folder was deleted, and brought back from its copy",
+    "session_undone": "Files were put back as they were at the start",
+    "session_redone": "The last `session undo` was taken back",
 }
 
 
@@ -45,22 +52,23 @@ def duration(value: Any) -> float:
 
 @dataclass(slots=True)
 class Event:
-    name: str
+    name: EventName
     at: float
     fields: dict[str, Any]
 
-    def raw(self, key: str) -> str:
-        """For matching ids. To show a field, use `text`."""
+    def text(self, key: str) -> str:
         value = self.fields.get(key)
         return value if isinstance(value, str) else ""
 
-    def text(self, key: str) -> str:
-        return plain(self.raw(key))
-
     def texts(self, key: str) -> list[str]:
         value = self.fields.get(key)
-        items = value if isinstance(value, list) else []
-        return [plain(item) for item in items if isinstance(item, str)]
+        return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+
+    @property
+    def lane(self) -> int:
+        """From 1. It is 0 for an event of no lane."""
+        lane = self.fields.get("lane")
+        return lane if type(lane) is int else 0
 
     @property
     def seconds(self) -> float:
@@ -83,13 +91,13 @@ class History:
             self.events.append(event)
             self._by_name[event.name].append(event)
 
-    def named(self, *names: str) -> list[Event]:
+    def named(self, *names: EventName) -> list[Event]:
         """In the order in which they happened."""
         if len(names) == 1:
             return self._by_name[names[0]]
         return [event for event in self.events if event.name in names]
 
-    def entries(self, name: str) -> list[Entry]:
+    def entries(self, name: EventName) -> list[Entry]:
         return [Entry(moment(event.at), event.text("text")) for event in self.named(name)]
 
     def refusals(self) -> list[Refusal]:
@@ -98,12 +106,50 @@ class History:
                 at=moment(event.at),
                 guard=event.text("guard") or "unknown",
                 rule=event.text("rule"),
-                mode=event.raw("mode") if event.raw("mode") in ("log", "ask") else "block",
+                mode=event.text("mode") if event.text("mode") in ("log", "ask") else "block",
                 tool=event.text("tool"),
                 subject=event.text("subject"),
+                lift=event.text("lift") or None,
             )
             for event in self.named("refusal")
         ]
+
+    def exposures(self) -> list[Exposure]:
+        always_masked: dict[str, bool] = {}
+        for event in self.named("exposed"):
+            for key in event.texts("keys"):
+                was_masked = event.fields.get("masked") is True
+                always_masked[key] = always_masked.get(key, True) and was_masked
+        return [Exposure(*each) for each in sorted(always_masked.items())]
+
+    def last_words(self) -> list[LastWords]:
+        """Of each stop that left work open. The gate and the supervisor may both have heard one."""
+        heard: list[LastWords] = []
+        finished: set[int] = set()  # The lanes whose agent has been told to stop.
+        latest: dict[int, str] = {}
+        for event in self.events:
+            said = event.text("said").strip()
+            if event.name in ("handed_in", "task_blocked") and event.lane:
+                finished.add(event.lane)
+            elif event.name == "launched" and not event.fields.get("review"):
+                finished.discard(event.lane)
+            elif event.name == "ended" and event.text("outcome") == "complete":
+                break
+            elif said and event.lane not in finished:
+                if event.name == "exited" and said == latest.get(event.lane):
+                    continue
+                kind = event.text("outcome") or event.text("kind") or "sent_back"
+                heard.append(LastWords(moment(event.at), kind, event.text("task") or None, said))
+                latest[event.lane] = said
+        return heard
+
+    def merges(self) -> dict[str, list[Merge]]:
+        """Each try of the merge queue, by task."""
+        tries: dict[str, list[Merge]] = defaultdict(list)
+        for event in self.named("merged", "returned"):
+            result = event.text("cause") or event.name
+            tries[event.text("task")].append(Merge(moment(event.at), result, event.text("text")))
+        return tries
 
     def waits(self) -> list[Wait]:
         return [
@@ -116,7 +162,9 @@ class History:
     def incidents(self) -> list[Incident]:
         return [
             Incident(moment(event.at), event.name, text)
-            for event in self.named(*_NOTICES, "exited", "task_reopened", "paused", "resumed")
+            for event in self.named(
+                *_NOTICES, "exited", "fell_back", "task_reopened", "task_undone", "task_redone"
+            )
             if (text := _told(event))
         ]
 
@@ -137,10 +185,13 @@ def _told(event: Event) -> str | None:
         case "task_reopened":
             why = ", as its check no longer passed" if event.fields.get("regression") else ""
             return f"Task {event.text('task')} was reopened{why}"
-        case "paused" | "resumed":
-            return f"The session was {event.name}"
+        case "task_undone" | "task_redone":
+            return f"Task {event.text('task')} was {event.name.removeprefix('task_')}"
+        case "fell_back":
+            return f"The run went on with {event.text('host')}"
         case "exited":
-            what = _EXITS.get(event.raw("kind"))  # A host that just quits is routine.
+            what = _EXITS.get(event.text("kind"))  # A host that just quits is routine.
+            what = what and (f"{what}, in lane {event.lane}" if event.lane else what)
         case _:
             what = _NOTICES[event.name]
     return what and ": ".join(filter(None, (what, event.text("text"))))

@@ -1,20 +1,27 @@
 """What a report says. These names are the JSON format, a public contract: see docs/report.md.
 
-Every string has been through `plain`. Nothing is shortened here; the pages do that.
+`gather` has masked every string and made it plain. Only diffs are shortened; the pages do the rest.
 """
 
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
+
+from ...state.sessions.standing import Standing
+from ...state.sessions.workers import Review
 
 # Raised when a field is removed or changes its meaning, not when one is added.
 FORMAT = 1
 
-Standing = Literal["verified", "claimed", "blocked", "held", "started", "untouched", "done_before"]
+Work = Literal["in_place", "shelved", "undone"]
 Activity = Literal["working", "checking", "waiting", "silent", "stopped"]
+
+
+class Command(str):
+    """One line to paste into a shell. Nothing may mask or shorten it."""
 
 
 @dataclass
@@ -45,6 +52,48 @@ class Entry:
 
 
 @dataclass
+class Doubt:
+    kind: str
+    detail: str  # It opens with the file and line, if there are any.
+    path: str | None = None
+    line: int | None = None
+
+
+@dataclass
+class DiffLine:
+    kind: Literal["added", "removed", "same", "gap"]
+    old: int | None
+    new: int | None
+    text: str
+    doubts: list[Doubt] = field(default_factory=list)
+
+
+@dataclass
+class FileDiff:
+    path: str
+    happened: str  # "new", "renamed from x"; nothing for a plain edit.
+    lines_added: int | None  # None: it is not text.
+    lines_removed: int | None
+    lines: list[DiffLine]
+    doubts: list[Doubt] = field(default_factory=list)  # Those that concern no line of these.
+
+
+@dataclass
+class Diff:
+    files: list[FileDiff]
+    files_left_out: int
+    show_command: Command
+    undo_command: Command | None
+
+
+@dataclass
+class Merge:
+    at: datetime
+    result: str  # `merged`, or the cause for which it was sent back.
+    text: str
+
+
+@dataclass
 class TaskReport:
     id: str
     title: str
@@ -52,6 +101,8 @@ class TaskReport:
     verified: bool
     standing: Standing
     rechecked: bool
+    proven: bool
+    doubts: list[Doubt]
     added_by_agent: bool
     done_before: str | None
     blocked_reason: str | None
@@ -65,6 +116,12 @@ class TaskReport:
     commits: list[Commit]
     lines_added: int
     lines_removed: int
+    files: list[str]
+    work: Work | None  # Where the change to `files` is now.
+    left_uncommitted: list[str]
+    merges: list[Merge]
+    review: Review | None
+    diff: Diff | None = None
 
 
 @dataclass
@@ -74,7 +131,7 @@ class Need:
     detail: str | None = None
     output: str | None = None
     task: str | None = None
-    command: str | None = None
+    command: Command | None = None
 
 
 @dataclass
@@ -85,6 +142,21 @@ class Refusal:
     mode: str
     tool: str
     subject: str
+    lift: str | None
+
+
+@dataclass
+class Exposure:
+    key: str
+    masked: bool  # False: the model saw the value, at least once.
+
+
+@dataclass
+class LastWords:
+    at: datetime
+    kind: str  # `sent_back`, an outcome, or how the host exited.
+    task: str | None
+    text: str
 
 
 @dataclass
@@ -123,9 +195,21 @@ class Mark:
 
 
 @dataclass
+class Stint:
+    """One launch in a lane."""
+
+    lane: int
+    task: str
+    at: datetime
+    seconds: float
+    review: bool
+
+
+@dataclass
 class Timeline:
     segments: list[Segment]
     marks: list[Mark]
+    lanes: list[Stint]
 
 
 @dataclass
@@ -143,6 +227,7 @@ class GitWork:
     lines_removed: int
     other_commits: list[Commit]
     uncommitted: list[ChangedFile]
+    take_command: Command | None = None  # For the branch of a night in lanes.
 
 
 @dataclass
@@ -166,7 +251,8 @@ class Report:
     counts: dict[str, int]
     next: list[str]
     needs_you: list[Need]
-    next_command: str | None
+    next_command: Command | None
+    lost_files: list[str]
     generated_at: datetime
     started_at: datetime
     worked_until: datetime
@@ -174,12 +260,16 @@ class Report:
     seconds: float
     seconds_by_activity: dict[Activity, float]
     cost_usd: float | None
+    tokens: int | None
+    lanes: int | None
     verify: str | None
     last_check: Check | None
     tasks: list[TaskReport]
     git: GitWork | None
     refusals_by_guard: dict[str, dict[str, int]]
     refusals: list[Refusal]
+    exposed_secrets: list[Exposure]
+    last_words: list[LastWords]
     stops_blocked: int
     compactions: int
     launches: int
@@ -194,9 +284,15 @@ class Report:
     timeline: Timeline
 
 
+_ONLY_FOR_PAGES = {Doubt: ("path", "line"), TaskReport: ("diff",)}
+
+
 def render_json(report: Report) -> str:
     return json.dumps({"format": FORMAT, **vars(report)}, default=_encoded, indent=2) + "\n"
 
 
 def _encoded(value: Any) -> Any:
-    return value.isoformat(timespec="milliseconds") if isinstance(value, datetime) else vars(value)
+    if isinstance(value, datetime):
+        return value.isoformat(timespec="milliseconds")
+    left_out = _ONLY_FOR_PAGES.get(type(value), ())
+    return {name: each for name, each in vars(value).items() if name not in left_out}

@@ -4,24 +4,31 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
+from itertools import chain
 
 from ...state.checkpoints import protect
 from ...state.project import Project
 from ...state.sessions import activity
 from ...state.sessions.changes import outcome_words
 from ...state.sessions.session import Session
-from ...state.text import count, listed, one_line, plain
+from ...state.text import count, listed, one_line
 from ...state.times import format_moment
-from .history import History
-from .model import Check, Entry, Need, Report
+from .commits import is_taken
+from .history import Event, History, moment
+from .model import Check, Command, Entry, Need, Report, TaskReport
 from .phrases import check_result
+
+_HALF_DONE = {
+    "shelved": ("is shelved", "To bring it back:", "task redo"),
+    "in_place": ("is still in your files", "To take it out:", "task undo"),
+}
 
 
 def situation_of(project: Project, session: Session, history: History) -> tuple[str, str]:
     """One word for programs, and a sentence or two for people."""
-    words = plain(outcome_words(session))
+    words = outcome_words(session)
     if session.state == "ended":
         return session.outcome or "cancelled", words or "The session has ended."
     if session.state == "paused":
@@ -49,8 +56,8 @@ def _at_work(project: Project, session: Session, history: History) -> str:
         task, since = one_line(checks[0].task), format_moment(checks[0].started_at)
         return f"A check of task {task} has been running since {since}."
     last = history.named("launched", "exited")[-1:]
-    if last and last[0].name == "exited" and last[0].raw("kind") in ("limit", "outage"):
-        cause = "a usage limit" if last[0].raw("kind") == "limit" else "an outage"
+    if last and last[0].name == "exited" and last[0].text("kind") in ("limit", "outage"):
+        cause = "a usage limit" if last[0].text("kind") == "limit" else "an outage"
         return f"The run has been waiting out {cause} since {format_moment(last[0].at)}."
     seen = format_moment(activity.last_seen(project, session))
     return f"The agent is at work, and was last seen {seen}."
@@ -75,79 +82,149 @@ class Advice:
         self.project, self.session = project, session
         self.was_supervised = session.headless or bool(history.named("launched"))
         self.is_live = session.state != "ended"
+        self._options = [] if project.live_ids() == [session.id] else ["--session", session.id]
 
-    def on_session(self, *words: str, argument: str | None = None) -> str:
-        is_only = self.project.live_ids() == [self.session.id]
-        options = [] if is_only else ["--session", self.session.id]
-        if argument is None:
-            return _command(*words, *options)
-        return _command(*words, *options, *(["--"] if argument[:1] == "-" else []), argument)
+    def on_session(self, words: str, *arguments: str) -> Command:
+        looks_like_option = any(each.startswith("-") for each in arguments)
+        return _agentguard(*words.split(), *self._options, *["--"] * looks_like_option, *arguments)
 
-    def next_command(self, report: Report) -> str | None:
+    def take_command(self) -> Command | None:
+        branch = self.session.branch
+        if not self.session.lanes or not branch or is_taken(self.project.checkout, branch):
+            return None
+        return _command("git", "merge", branch)
+
+    def next_command(self, report: Report) -> Command | None:
         if report.situation in ("complete", "working", "waiting"):
             return None
         session = self.session
         # The host's arguments may hold credentials, so the session is left to remember them.
         if self.was_supervised and self.is_live:
-            return self.on_session("run", *self._higher_budget())
+            return self.on_session(f"run {self._higher_budget()}")
         if session.state == "paused":
-            return self.on_session("session", "resume")
+            return self.on_session("session resume")
         if report.task_file.state in ("deleted", "unreadable"):
             # The session has its own copy of the tasks, and only a live one can go on from it.
             return self.on_session("run") if self.is_live else None
-        file = [self._task_file(), *(["--tag", session.source.tag] if session.source.tag else [])]
+        file = self._task_file()
         if self.was_supervised:
-            return _command("run", *file, "--session", session.id)
-        return _command(
+            return _agentguard("run", *file, "--session", session.id)
+        return _agentguard(
             *("session", "start", *file),
             *(["--host", session.host] if session.host != "claude" else []),
             *(["--loop-guard", "progress"] if session.loop_guard == "progress" else []),
         )
 
-    def _task_file(self) -> str:
-        file = self.session.source.path
+    def _task_file(self) -> list[str]:
+        source = self.session.source
+        file = source.path
         if not os.path.isabs(file):
             file = os.path.relpath(os.path.join(self.project.root, file))
-        return f"./{file}" if file.startswith("-") else file
+        return [
+            f"./{file}" if file.startswith("-") else file,
+            *(["--tag", source.tag] if source.tag else []),
+            *(["--read-as", source.read_as] if source.read_as else []),
+        ]
 
-    def _higher_budget(self) -> list[str]:
-        """As much again: with the same one, the run would end at once."""
-        cap, spent = self.session.max_cost, self.session.cost or 0
-        if cap is None or (spent < cap and self.session.outcome != "budget"):
-            return []
-        return ["--max-cost", f"{spent + cap:.6g}"]
+    def _higher_budget(self) -> str:
+        """As much again as a budget that is spent: with the same, the run would end at once."""
+        session, options = self.session, ""
+        cost, tokens = session.cost or 0, session.tokens_used or 0
+        if session.max_cost and cost >= session.max_cost:
+            options += f" --max-cost {cost + session.max_cost:.6g}"
+        if session.max_tokens and tokens >= session.max_tokens:
+            options += f" --max-tokens {tokens + session.max_tokens}"
+        return options
 
 
-def needs_of(report: Report, history: History, advice: Advice) -> Iterator[Need]:
+def needs_of(
+    report: Report, history: History, advice: Advice, users_own: Container[str]
+) -> Iterator[Need]:
+    """The gravest first. `users_own` are uncommitted files that the night did not touch."""
+    if report.lost_files:
+        gone = f"Your uncommitted work in {count(len(report.lost_files), 'file')} is gone"
+        bring_back = advice.on_session("session undo --lost")
+        yield Need("lost_files", gone, listed(report.lost_files), command=bring_back)
+    if seen := [each.key for each in report.exposed_secrets if not each.masked]:
+        summary = f"The model saw the value of {count(len(seen), 'secret')}"
+        yield Need("exposed", summary, f"Consider rotating {listed(seen)}.")
     last = history.named("permission_prompt", "active", "stopped", "closed", "exited")[-1:]
     if report.state == "running" and last and last[0].name == "permission_prompt":
         yield Need("permission_prompt", "A permission prompt may be waiting", last[0].text("text"))
     for task in report.tasks:
-        if task.status == "blocked":
-            # An ended session cannot be changed; starting its file again reopens the task.
-            reopen = (
-                advice.on_session("task", "reopen", argument=task.id) if advice.is_live else None
-            )
-            summary = f"Task {task.id} is blocked: {task.title}"
-            yield Need("blocked", summary, task.blocked_reason, task=task.id, command=reopen)
-    if report.last_check and not report.last_check.passed and report.outcome != "complete":
-        yield _failing("The task list's own check fails", report.last_check)
-    if advice.is_live and (changed := protect.changed_if_known(advice.project, report.id)):
-        restore = advice.on_session("task", "restore")
-        yield Need("protected", "Protected files were changed", listed(changed), command=restore)
-    yield from _repeated("question", "The agent wanted to ask", report.questions)
+        if task.standing == "blocked":
+            yield from _blocked(task, advice)
+    yield from _unproven(report, history, advice)
+    if advice.is_live and (touched := protect.changed_if_known(advice.project, report.id)):
+        restore = advice.on_session("task restore")
+        yield Need("protected", "Protected files were changed", listed(touched), command=restore)
+    yield from _repeated("question", "The agent wanted to ask", _open_questions(report, history))
     yield from _repeated("host_denial", "The host denied a call", report.host_denials)
-    if report.git and report.git.uncommitted and report.situation != "working":
+    if report.git and report.situation != "working":
         paths = [file.path for file in report.git.uncommitted]
-        summary = f"Uncommitted work in {count(len(paths), 'file')}"
-        yield Need("uncommitted", summary, listed(paths, 5), command="git status")
+        if paths := [path for path in paths if path not in users_own]:
+            summary = f"Uncommitted work in {count(len(paths), 'file')}"
+            yield Need("uncommitted", summary, listed(paths, 5), command=Command("git status"))
     if report.task_file.state == "edited" and advice.is_live:
         summary = "The task file was edited, and the session still has its old copy"
-        yield Need("task_file", summary, command=advice.on_session("session", "reload"))
+        yield Need("task_file", summary, command=advice.on_session("session reload"))
 
 
-def _failing(summary: str, check: Check) -> Need:
-    return Need("failing_check", summary, f"{check.command}: {check_result(check)}", check.output)
+def _blocked(task: TaskReport, advice: Advice) -> Iterator[Need]:
+    # An ended session cannot be changed; starting its file again reopens the task.
+    reopen = advice.on_session("task reopen", task.id) if advice.is_live else None
+    summary = f"Task {task.id} is blocked: {task.title}"
+    yield Need("blocked", summary, task.blocked_reason, task=task.id, command=reopen)
+    if task.files and task.work in _HALF_DONE:
+        where, what_then, words = _HALF_DONE[task.work]
+        summary = f"The half-done work of task {task.id} {where}"
+        detail = f"{listed(task.files, 5)}. {what_then}"
+        command = advice.on_session(words, task.id)
+        yield Need("blocked_work", summary, detail, task=task.id, command=command)
+
+
+def _unproven(report: Report, history: History, advice: Advice) -> Iterator[Need]:
+    """What keeps finished work from counting."""
+    check_again = advice.on_session("session check")
+    if report.last_check and not report.last_check.passed:
+        yield _failing("The task list's own check fails", report.last_check)
+    reopened = {event.text("task"): event for event in history.named("task_reopened")}
+    for task in report.tasks:
+        was_broken = task.id in reopened and reopened[task.id].fields.get("regression")
+        if was_broken and task.status == "open" and task.last_check and not task.last_check.passed:
+            summary = f"Task {task.id} was done, and its check fails now: {task.title}"
+            yield _failing(summary, task.last_check, task.id)
+        for doubt in task.doubts:
+            if doubt.kind == "other_worktree":
+                summary = f"The work of task {task.id} is not in this checkout"
+                detail = f"{doubt.detail} Merge it, then check again:"
+                yield Need("other_worktree", summary, detail, task=task.id, command=check_again)
+    final = advice.session.final_pass
+    if final and final.changed_since and report.situation != "working":
+        summary = "The agent changed files after the final pass"
+        detail = f"{listed(final.changed_since, 5)}. To run the checks on them:"
+        yield Need("not_rechecked", summary, detail, command=check_again)
+
+
+def _open_questions(report: Report, history: History) -> list[Entry]:
+    """The agent got past a question if the next task that it closed is done, or set aside."""
+    if report.outcome == "complete":
+        return []
+    settled = {task.id for task in report.tasks if task.standing != "blocked"}
+    still_open: list[Event] = []
+    since_a_close: dict[int, list[Event]] = defaultdict(list)
+    for event in history.named("question", "task_done", "task_blocked"):
+        if event.name == "question":
+            since_a_close[event.lane].append(event)
+        elif (asked := since_a_close.pop(event.lane, [])) and event.text("task") not in settled:
+            still_open += asked
+    still_open += chain.from_iterable(since_a_close.values())
+    return [Entry(moment(event.at), event.text("text")) for event in still_open]
+
+
+def _failing(summary: str, check: Check, task_id: str | None = None) -> Need:
+    detail = f"{check.command}: {check_result(check)}"
+    return Need("failing_check", summary, detail, check.output, task_id)
 
 
 def _repeated(kind: str, summary: str, entries: list[Entry]) -> Iterator[Need]:
@@ -155,9 +232,13 @@ def _repeated(kind: str, summary: str, entries: list[Entry]) -> Iterator[Need]:
         yield Need(kind, summary if times == 1 else f"{summary} ({times:,} times)", text)
 
 
-def _command(*words: str) -> str:
-    """One line that a shell reads back as exactly these words. No page may shorten it."""
-    return " ".join(map(_quoted, ("agentguard", *words)))
+def _agentguard(*words: str) -> Command:
+    return _command("agentguard", *words)
+
+
+def _command(*words: str) -> Command:
+    """A shell reads it back as exactly these words."""
+    return Command(" ".join(map(_quoted, words)))
 
 
 def _quoted(word: str) -> str:

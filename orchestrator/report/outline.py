@@ -6,17 +6,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
 from typing import TypeVar
 
-from ...state.text import count, one_line
+from ...state.text import count, listed, one_line
 from . import phrases
-from .model import Commit, Need, Refusal, Report, TaskReport
+from .model import Command, Commit, Diff, Doubt, Merge, Need, Refusal, Report, TaskReport
 from .phrases import length
 
 Item = TypeVar("Item")
 
-_MOST_WORTH_READING = ("blocked", "started", "claimed", "verified", "held", "untouched")
+_BY_INTEREST = ("doubted", "blocked", "started", "claimed", "verified", "proven", "held", "skipped")
+_OF_THE_BASELINE = {
+    "passed_before": "",
+    "not_tried": "Next time, add --check to session start. A run does that unless told not to.",
+}
+_DOUBTS_OF_A_TASK = 20
 _MODES = {"block": "refused", "ask": "asked about", "log": "only logged"}
 _WAITS = {"limit": "for a usage limit", "backoff": "before trying again"}
 _FILE_STATES = {
@@ -25,6 +29,16 @@ _FILE_STATES = {
     "deleted": "was deleted after the session copied it.",
     "unreadable": "cannot be read.",
 }
+_MERGES = {
+    "merged": "Landed on the night's branch.",
+    "conflict": "Sent back for a conflict.",
+    "check": "Sent back: a check failed on the merged files.",
+    "hook": "Sent back by a git hook.",
+    "review": "Sent back by the reviewer.",
+    "protected": "Sent back: protected files were changed.",
+}
+_VERDICTS = {"approve": "Approved", "reject": "Rejected", "none": "No answer"}
+_STOPS = {"sent_back": "stop sent back", "quit": "exited", "needs_you": "stop let through"}
 
 
 @dataclass
@@ -49,6 +63,16 @@ class TaskOutline:
     output: list[str]
 
 
+@dataclass
+class Doubted:
+    """One task's doubts, or one doubt that several tasks share."""
+
+    heading: str
+    doubts: list[Doubt]
+    diff: Diff | None = None
+    advice: str = ""
+
+
 def capped(items: Sequence[Item], most: int, noun: str, show: Callable[[Item], Line]) -> list[Line]:
     lines = [show(item) for item in items[:most]]
     return lines if len(items) <= most else [*lines, Line(text=left_out(len(items) - most, noun))]
@@ -64,36 +88,90 @@ def commit_lines(commits: list[Commit], most: int) -> list[Line]:
     )
 
 
-def needs(report: Report, most: int) -> Iterator[Need]:
+def needs(report: Report, most: int) -> list[Need]:
     """Capped by kind, so that many blocked tasks cannot hide a question."""
-    for kind, group in groupby(report.needs_you, key=lambda need: need.kind):
-        found = list(group)
-        for need in found[:most]:
+    shown: list[Need] = []
+    kinds: Counter[str] = Counter()
+    for need in report.needs_you:
+        kinds[need.kind] += 1
+        if kinds[need.kind] <= most:
             summary, detail = one_line(need.summary), one_line(need.detail or "", 600)
-            yield replace(need, summary=summary, detail=detail)
-        if len(found) > most:
-            noun = "blocked task" if kind == "blocked" else phrases.label(kind)
-            yield Need("left_out", left_out(len(found) - most, noun))
+            shown.append(replace(need, summary=summary, detail=detail))
+    for kind, number in kinds.items():
+        if number > most:
+            noun = {"blocked": "blocked task", "blocked_work": "half-done task"}.get(kind, kind)
+            shown.append(Need("left_out", left_out(number - most, phrases.label(noun))))
+    return shown
+
+
+def next_steps(report: Report) -> dict[str, Command]:
+    steps = {
+        "To take the night's branch": report.git and report.git.take_command,
+        "Then, to go on" if report.situation == "needs_you" else "To go on": report.next_command,
+    }
+    return {what: command for what, command in steps.items() if command}
+
+
+def parting_words(report: Report) -> str:
+    """What the agent said last, if it has stopped with work open and done nothing since."""
+    if report.situation in ("complete", "working") or not report.last_words or report.lanes:
+        return ""
+    last = report.last_words[-1]
+    if any(task.closed_at and task.closed_at > last.at for task in report.tasks):
+        return ""
+    return one_line(last.text, 600)
+
+
+def doubts(report: Report, most: int) -> tuple[list[Doubted], str]:
+    """Those of each task, then those of the baseline, said once. And what to say of the rest."""
+    own: list[Doubted] = []
+    shared: dict[str, tuple[Doubt, list[str]]] = {}
+    for task in report.tasks:
+        for doubt in task.doubts:
+            if doubt.kind in _OF_THE_BASELINE:
+                shared.setdefault(doubt.kind, (doubt, []))[1].append(task.id)
+        if others := [doubt for doubt in task.doubts if doubt.kind not in _OF_THE_BASELINE]:
+            own.append(Doubted(one_line(f"Task {task.id}: {task.title}"), others, task.diff))
+    shown = [replace(each, doubts=each.doubts[:_DOUBTS_OF_A_TASK]) for each in own[:most]]
+    rest = sum(len(each.doubts) for each in own) - sum(len(each.doubts) for each in shown)
+    titles = {task.id: task.title for task in report.tasks}
+    for kind, (doubt, ids) in shared.items():
+        heading = f"Tasks {listed(ids)}" if ids[1:] else f"Task {ids[0]}: {titles[ids[0]]}"
+        shown.append(Doubted(one_line(heading), [doubt], advice=_OF_THE_BASELINE[kind]))
+    return shown, left_out(rest, "doubt") if rest else ""
+
+
+def by_interest(tasks: list[TaskReport]) -> list[TaskReport]:
+    rank = {grade: place for place, grade in enumerate(_BY_INTEREST)}
+    return sorted(tasks, key=lambda task: rank.get(phrases.grade(task), len(rank)))
 
 
 def tasks(report: Report, most: int, most_lines: int) -> tuple[list[TaskOutline], str]:
     """The tasks most worth reading, in the list's order, and what to say of the rest."""
-    rank = {standing: place for place, standing in enumerate(_MOST_WORTH_READING)}
-    ranked = sorted(enumerate(report.tasks), key=lambda each: rank.get(each[1].standing, len(rank)))
-    shown = [_task(task, most_lines) for _, task in sorted(ranked[:most], key=lambda each: each[0])]
-    rest = Counter(task.standing for _, task in ranked[most:])
+    ranked = by_interest(report.tasks)
+    chosen = set(map(id, ranked[:most]))
+    shown = [_task(task, report, most_lines) for task in report.tasks if id(task) in chosen]
+    rest = Counter(map(phrases.grade, ranked[most:]))
     if not rest:
         return shown, ""
     parts = ", ".join(f"{number:,} {phrases.label(each)}" for each, number in rest.items())
     return shown, f"Not shown: {parts}. {left_out(rest.total(), 'task')}"
 
 
-def _task(task: TaskReport, most: int) -> TaskOutline:
-    lines = [Line("Blocked", task.blocked_reason)] if task.blocked_reason else []
+def _task(task: TaskReport, report: Report, most: int) -> TaskOutline:
+    lines = [Line(task.standing.capitalize(), task.blocked_reason)] if task.blocked_reason else []
     if len(task.notes) > most:
         lines.append(Line(text=f"{count(len(task.notes) - most, 'earlier note')} left out."))
     lines += (Line("Note", note.text) for note in task.notes[-most:])
+    lines += capped(task.merges, most, "merge", partial(_merge_line, report))
+    if review := task.review:
+        rounds = f" in round {review.rounds}" if review.rounds > 1 else ""
+        lines.append(Line("Review", f"{_VERDICTS[review.verdict]}{rounds}: {review.reason}"))
+    if task.files and not task.diff:
+        lines.append(Line("Files", listed(task.files, min(most, 10))))
     lines += commit_lines(task.commits, most)
+    if task.left_uncommitted:
+        lines.append(Line("Left out", f"of its commit: {listed(task.left_uncommitted)}"))
     check = task.last_check
     if command := check.command if check else task.verify:
         lines.append(Line("Check", phrases.check_result(check), command))
@@ -104,13 +182,28 @@ def _task(task: TaskReport, most: int) -> TaskOutline:
     return TaskOutline(task, one_line(task.id, 40), one_line(task.title), lines, output)
 
 
+def _merge_line(report: Report, merge: Merge) -> Line:
+    what = _MERGES.get(merge.result, "Sent back.")
+    return Line("Merge", f"{phrases.clock(merge.at, report)} {what} {one_line(merge.text)}")
+
+
 def sections(report: Report, most: int) -> dict[str, list[Line]]:
     """By heading. Those with nothing to say are absent."""
     clock, git = partial(phrases.clock, report=report), report.git
     added = [task for task in report.tasks if task.added_by_agent]
     found = {
         "The run": list(_run(report)),
+        "The agent's last words": list(_last_words(report, most)),
         "Refusals by guard": list(_refusals(report, most)),
+        "Secrets in output": capped(
+            report.exposed_secrets,
+            most,
+            "key",
+            lambda each: Line("Masked" if each.masked else "Not masked", code=each.key),
+        ),
+        "Questions": capped(
+            report.questions, most, "question", lambda each: Line(clock(each.at), each.text)
+        ),
         "Waits and silent gaps": list(_pauses(report, most)),
         "Incidents": capped(
             report.incidents, most, "incident", lambda each: Line(clock(each.at), each.text)
@@ -148,12 +241,14 @@ def _run(report: Report) -> Iterator[Line]:
         yield Line("Time", ", ".join(spent))
     if report.verify:
         yield Line("Final check", phrases.check_result(report.last_check), report.verify)
-    yield Line("Stops blocked", f"{report.stops_blocked:,}")
+    yield Line("Stops sent back", f"{report.stops_blocked:,}")
     yield Line("Compactions", f"{report.compactions:,}")
     if report.launches:
         yield Line("Host launches", f"{report.launches:,}")
     if report.cost_usd is not None:
         yield Line("Cost", f"${report.cost_usd:,.2f}")
+    if report.tokens:
+        yield Line("Tokens", f"{report.tokens:,}")
     if report.git is None:
         yield Line("Git", "No repository could be read, so commits are unknown.")
     elif report.git.branch:
@@ -172,6 +267,18 @@ def _refusals(report: Report, most: int) -> Iterator[Line]:
 
     yield from capped(list(report.refusals_by_guard), max(most, 10), "guard", counted)
     yield from capped(report.refusals, most, "refusal", shown)
+    lifts = dict.fromkeys(each.lift for each in report.refusals[:most] if each.mode != "log")
+    yield from (Line("To lift", lift) for lift in lifts if lift)
+
+
+def _last_words(report: Report, most: int) -> Iterator[Line]:
+    """The latest, since they explain the ending."""
+    if (earlier := len(report.last_words) - most) > 0:
+        yield Line(text=f"{count(earlier, 'earlier stop')} left out.")
+    for each in report.last_words[-most:]:
+        stop = _STOPS.get(each.kind, phrases.label(each.kind))
+        when = f"task {one_line(each.task, 40)}, {stop}" if each.task else stop
+        yield Line(phrases.clock(each.at, report), f"({when}) “{one_line(each.text, 500)}”")
 
 
 def _pauses(report: Report, most: int) -> list[Line]:

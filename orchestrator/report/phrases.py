@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from ...state.text import clip, count, one_line
 from ...state.times import format_duration
-from .model import Check, Commit, GitWork, Report, Standing, TaskReport
+from .model import Check, Commit, GitWork, Report, TaskReport
 
 _SITUATIONS = {
     "needs_you": "Needs you",
@@ -16,8 +16,14 @@ _SITUATIONS = {
     "limit": "Usage limit",
     "working": "Still working",
 }
-_ALWAYS_COUNTED: tuple[Standing, ...] = ("verified", "claimed", "blocked", "untouched")
-_SOMETIMES_COUNTED: tuple[Standing, ...] = ("started", "held", "done_before")
+_ALWAYS_COUNTED = ("proven", "doubted", "claimed", "blocked")
+_SOMETIMES_COUNTED = ("verified", "skipped", "started", "held", "untouched", "done_before")
+MEANINGS = {
+    "proven": "check passed on the final files",
+    "doubted": "done, and worth a look",
+    "claimed": "on the agent's word",
+    "blocked": "set aside, with a reason",
+}
 
 
 def title(report: Report) -> str:
@@ -28,11 +34,19 @@ def verdict(report: Report) -> str:
     return _SITUATIONS.get(report.situation, report.situation.capitalize())
 
 
-def tally(report: Report) -> dict[Standing, int]:
+def grade(task: TaskReport) -> str:
+    """Its standing, with the verified told apart: only those that were not rechecked stay so."""
+    if task.proven:
+        return "proven"
+    return "doubted" if task.verified and task.doubts else task.standing
+
+
+def tally(report: Report) -> dict[str, int]:
     """Each task is in one of these."""
-    standings = Counter(task.standing for task in report.tasks)
-    shown: list[Standing] = [*_ALWAYS_COUNTED, *filter(standings.get, _SOMETIMES_COUNTED)]
-    return {standing: standings[standing] for standing in shown}
+    grades = Counter(map(grade, report.tasks))
+    return {
+        each: grades[each] for each in (*_ALWAYS_COUNTED, *filter(grades.get, _SOMETIMES_COUNTED))
+    }
 
 
 def tally_line(report: Report) -> str:
@@ -42,8 +56,14 @@ def tally_line(report: Report) -> str:
 
 def caveat(report: Report) -> str:
     if any(task.standing == "verified" and not task.rechecked for task in report.tasks):
-        return "Verified tasks were not rechecked: later work may have broken them."
+        return "Some tasks were not rechecked on the final files: later work may have broken them."
     return ""
+
+
+def all_clear(report: Report) -> str:
+    if report.needs_you or report.next_command or any(task.doubts for task in report.tasks):
+        return ""
+    return "Nothing needs you."
 
 
 def label(standing: str) -> str:
@@ -52,8 +72,8 @@ def label(standing: str) -> str:
 
 def standing(task: TaskReport) -> str:
     if task.standing == "verified" and not task.rechecked:
-        return "verified, not rechecked"
-    return label(task.standing)
+        return f"{grade(task)}, not rechecked"
+    return label(grade(task))
 
 
 def overview(report: Report) -> list[str]:
@@ -61,19 +81,28 @@ def overview(report: Report) -> list[str]:
     until = f"{end:%H:%M}" if end.date() == start.date() else f"{end:%a %d %b %H:%M}"
     period = f"{start:%a %d %b %H:%M}" + (f" to {until}" if report.seconds >= 60 else "")
     facts = [period, length(report.seconds), one_line(report.host, 40)]
+    if report.lanes:
+        facts.append(count(report.lanes, "lane"))
     if report.git and report.git.commit_count:
         facts.append(f"{count(report.git.commit_count, 'commit')} ({lines(report.git)})")
     if report.cost_usd is not None:
         facts.append(f"${report.cost_usd:,.2f}")
+    if report.tokens:
+        facts.append(count(report.tokens, "token"))
     return facts
 
 
 def task_facts(task: TaskReport) -> list[str]:
     facts = [length(task.seconds)] if task.started_at else []
-    if task.attempts:
+    if task.attempts > 1:
         facts.append(count(task.attempts, "attempt"))
+    if task.files:
+        where = "" if task.work == "in_place" else f" {task.work}"
+        facts.append(count(len(task.files), "file") + where)
     if task.commits:
         facts.append(f"{count(len(task.commits), 'commit')} ({lines(task)})")
+    if retries := sum(merge.result != "merged" for merge in task.merges):
+        facts.append(f"sent back {times(retries)}")
     if task.done_before:
         facts.append("ticked in the file" if task.done_before == "file" else "last session")
     if task.added_by_agent:
@@ -93,6 +122,10 @@ def check_result(check: Check | None) -> str:
 def commit_line(commit: Commit) -> str:
     gone = "" if commit.on_a_branch else ", no longer on a branch"
     return f"{one_line(commit.subject, 120)} ({lines(commit)}{gone})"
+
+
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number:,} times")
 
 
 def lines(work: Commit | TaskReport | GitWork) -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import NamedTuple, get_args
 
 from ...state.sessions.session import RunningCheck
 from .history import Event, History, moment
-from .model import Activity, Mark, Segment, Timeline
+from .model import Activity, Mark, Segment, Stint, Timeline
 
 # Heartbeats come with tool calls, and a model can think, or a build run, for minutes between two.
 SILENCE = 10 * 60
@@ -22,14 +22,23 @@ GRACE = 15 * 60
 _SIGNS_OF_WORK = {
     *("claimed", "launched", "active", "stop_blocked", "compacted", "check"),
     *("task_done", "task_blocked", "task_noted", "task_added"),
+    *("handed_in", "merged", "returned", "reviewed"),
     *("refusal", "question", "permission_prompt", "permission_denied"),
 }
 # A task that is closed without one of these was worked by hand, and its commits count.
 _ARRIVALS = {"claimed", "launched", "resumed", "active"}
-HALTS = {"stopped", "ended", "paused", "closed", "failed", "exited"}
+HALTS = ("stopped", "ended", "paused", "closed", "failed", "exited")
 SLICES = 240
 MARKS_OF_A_KIND = 60
-_MARKED = {"task_blocked", "refusal", "permission_denied", "stop_blocked", "compacted"}
+_MARKED = {
+    "task_blocked",
+    "refusal",
+    "permission_denied",
+    "stop_blocked",
+    "compacted",
+    "returned",
+    "reviewed",
+}
 
 
 class Span(NamedTuple):
@@ -48,7 +57,7 @@ def spans_of(
     history: History, start: float, working_until: float | None, checks: list[RunningCheck]
 ) -> list[Span]:
     """From `start` to the last work. `working_until` is now, for a session that is at work."""
-    base = list(_between_events(history.events, start, working_until))
+    base = list(_between_events(_of_the_whole_night(history.events), start, working_until))
     end = base[-1].end if base else start
     known = [
         Span(event.at - event.seconds, event.at, "checking" if event.name == "check" else "waiting")
@@ -73,11 +82,11 @@ def absences(history: History) -> list[Span]:
     away: list[Span] = []
     halted_at, last_sign = None, history.started_at
     for event in history.events:
-        if event.name in HALTS and event.raw("outcome") != "complete":
+        if event.name in HALTS and event.text("outcome") != "complete":
             halted_at = halted_at or min(event.at, last_sign + GRACE)
         elif event.name in _ARRIVALS and halted_at:
             # Git's dates are whole seconds, so without a look at HEAD this second is the agent's.
-            until = event.at if event.raw("commit") else math.floor(event.at)
+            until = event.at if event.text("commit") else math.floor(event.at)
             away.append(Span(halted_at, until, "stopped"))
         if event.name in _SIGNS_OF_WORK or event.name in _ARRIVALS:
             halted_at, last_sign = None, event.at
@@ -104,16 +113,54 @@ def task_shares(history: History, spans: list[Span]) -> dict[str, Share]:
         index = bisect_right(ends, event.at)
         resumes = busy[index].start if index < len(busy) else event.at
         worked = before[index] + max(0.0, event.at - resumes)
-        share = shares.setdefault(event.raw("task"), Share(min(since, event.at)))
+        share = shares.setdefault(event.text("task"), Share(min(since, event.at)))
         share.seconds += max(0.0, worked - counted)
         since, counted = max(event.at, resumes), worked
     return shares
 
 
-def _between_events(events: list[Event], start: float, until: float | None) -> Iterator[Span]:
+def lane_stints(history: History, working_until: float | None) -> list[Stint]:
+    """A launch lasts until its exit. Where that is missing, until its lane was last heard of."""
+    stints: list[Stint] = []
+    running: dict[int, tuple[Stint, float]] = {}
+    for event in history.events:
+        if event.lane and event.name == "launched":
+            is_review = bool(event.fields.get("review"))
+            stints.append(Stint(event.lane, event.text("task"), moment(event.at), 0.0, is_review))
+            running[event.lane] = stints[-1], event.at
+        elif event.lane in running:
+            stint, since = (
+                running.pop(event.lane) if event.name == "exited" else running[event.lane]
+            )
+            stint.seconds = round(event.at - since, 3)
+        elif event.name == "stopped":
+            running.clear()
+    for stint, since in running.values() if working_until else ():
+        stint.seconds = round(max(0.0, (working_until or 0) - since), 3)
+    return stints
+
+
+def lane_shares(stints: list[Stint]) -> dict[str, Share]:
+    """Lanes work side by side, so each task has the time of its own launches."""
+    shares: dict[str, Share] = {}
+    for stint in stints:
+        shares.setdefault(stint.task, Share(stint.at.timestamp())).seconds += stint.seconds
+    return shares
+
+
+def _of_the_whole_night(events: list[Event]) -> Iterator[Event]:
+    """A lane's exit halts nothing: the other lanes and the merge queue go on."""
+    has_lanes = any(event.lane for event in events)
+    for event in events:
+        is_routine = event.name in ("exited", "closed") and event.text("kind") != "limit"
+        if not (has_lanes and is_routine):
+            yield event
+
+
+def _between_events(events: Iterable[Event], start: float, until: float | None) -> Iterator[Span]:
     activity: Activity = "stopped"
     for event in events:
-        if event.name == "limit" or (event.name, event.raw("kind")) == ("exited", "limit"):
+        if event.name == "limit" or (event.name, event.text("kind")) == ("exited", "limit"):
             following = "waiting"
         elif event.name in _SIGNS_OF_WORK:
             following = "working"
@@ -158,7 +205,9 @@ def _overlaid(base: list[Span], covers: list[Span]) -> Iterator[Span]:
             start = piece.end
 
 
-def timeline(history: History, spans: list[Span], start: float, end: float) -> Timeline:
+def timeline(
+    history: History, spans: list[Span], stints: list[Stint], start: float, end: float
+) -> Timeline:
     shown = spans if len(spans) <= SLICES else _sliced(spans, start, end)
     segments = [
         Segment(span.activity, moment(span.start), round(span.end - span.start, 3))
@@ -170,14 +219,15 @@ def timeline(history: History, spans: list[Span], start: float, end: float) -> T
             place = int((event.at - start) / ((end - start) or 1) * MARKS_OF_A_KIND)
             groups[kind, min(place, MARKS_OF_A_KIND - 1)].append(event.at)
     marks = [Mark(kind, moment(times[0]), len(times)) for (kind, _), times in groups.items()]
-    return Timeline(segments, marks)
+    return Timeline(segments, marks, stints)
 
 
 def _mark_kind(event: Event) -> str | None:
     if event.name == "task_done":
         return "task_verified" if event.fields.get("verified") is True else "task_claimed"
     if event.name == "check":
-        return None if event.fields.get("exit_code", 0) == 0 else "check_failed"
+        is_failure = event.fields.get("exit_code", 0) != 0 and not event.fields.get("baseline")
+        return "check_failed" if is_failure else None
     return event.name if event.name in _MARKED else None
 
 

@@ -18,8 +18,9 @@ from ...state.project import Project
 from ..hosts import HOSTS
 from ..hosts.base import Json
 from ..report import render_report
-from .rehearsal import bare_environment, context_in, payload, scratch_repository
+from .rehearsal import CONVERSATION, bare_environment, scratch_repository
 
+_HOST = HOSTS["claude"]
 _PYTHON = os.path.basename(sys.executable)
 _FILES = {
     "tasks.yaml": f"""\
@@ -67,7 +68,7 @@ def _night(stage: _Stage) -> None:
     stage.say("\nBefore bed: $ agentguard session start tasks.yaml --loop-guard progress")
     stage.execute("agentguard session start tasks.yaml --loop-guard progress --no-install")
     stage.scene("The agent starts, and is briefed")
-    stage.quote(context_in(stage.hook("SessionStart", source="startup")), 3)
+    stage.quote(_HOST.context_in(stage.hook("SessionStart", source="startup")), 3)
 
     stage.scene("It reaches for a secret, then commits on main")
     stage.shell("cat .env", refused=True)
@@ -85,7 +86,7 @@ def _night(stage: _Stage) -> None:
     stage.shell("agentguard task done parser", code=1)
 
     stage.scene("Its context is compacted, and it is briefed again")
-    stage.quote(context_in(stage.hook("SessionStart", source="compact")), 9)
+    stage.quote(_HOST.context_in(stage.hook("SessionStart", source="compact")), 9)
 
     stage.scene("It mends the parser, and finishes the list")
     stage.write("importer.py", _RIGHT)
@@ -127,14 +128,18 @@ class _Stage:
     def shell(self, command: str, refused: bool = False, code: int = 0) -> None:
         self.say(f"scripted agent $ {command}")
         answer = self.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
-        refusal = HOSTS["claude"].refusal_in(answer)
+        refusal = _HOST.refusal_in(answer)
         self.expect(bool(refusal) == refused, f"another verdict on `{command}`")
         if output := refusal or self.execute(command, code=code):
             self.quote(output, 4)
 
     def hook(self, event: str, **fields: Any) -> Json:
         return json.loads(
-            self.execute("agentguard hook", payload(self.root, event, **fields)) or "{}"
+            self.execute(
+                "agentguard hook",
+                json.dumps(_HOST.payload(event, CONVERSATION, self.root, **fields)),
+            )
+            or "{}"
         )
 
     def execute(self, command: str, stdin: str = "", code: int = 0) -> str:

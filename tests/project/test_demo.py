@@ -6,7 +6,7 @@ def test_the_demo_plays_a_whole_night_and_leaves_nothing_behind(box):
     position = 0
     for moment in (
         *("scripted agent", "Refused: reading .env", "Not finished: 2 of 3", "stays open"),
-        *("do not redo", "done: verified", "session is complete", "1 verified, 2 claimed"),
+        *("do not redo", "done: verified", "session is complete", "2 claimed"),
     ):
         position = said.index(moment, position)
     assert "<svg" in box.read("../night.html")

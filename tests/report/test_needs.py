@@ -28,7 +28,7 @@ def test_it_opens_with_the_answer(night):
 
     opening = night.page("text").partition("\nTasks\n")[0]
     assert opening.startswith("Stalled: ")
-    assert "1 verified, 1 claimed, 1 blocked, 1 untouched, 1 held" in opening
+    assert "0 proven, 1 doubted, 1 claimed, 1 blocked, 1 held, 1 untouched" in opening
     for needed in ("not rechecked", "No password", "stray.py", "session reload", "session start"):
         assert needed in opening
 
