@@ -16,6 +16,7 @@ from .events import (
     Origin,
     Prompted,
     Reply,
+    SettingsChanged,
     Stopping,
 )
 from .transcripts import follows_interrupt, last_entries
@@ -107,6 +108,8 @@ def _event(payload: dict[str, Any]) -> Event | None:
         case "SessionEnd":
             transcript = optional_text(payload, "transcript_path")
             return Closed(payload.get("reason") == "clear", lambda: _final_error(transcript))
+        case "ConfigChange":
+            return SettingsChanged()
         case "StopFailure":
             return _api_error(payload, optional_text(payload, "last_assistant_message"))
         case "PermissionRequest" if os.environ.get(_ATTENDED) == "0":

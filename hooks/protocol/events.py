@@ -53,6 +53,10 @@ class Compacting(Event):
     """A summary is about to replace the history. The host takes no context until a later event."""
 
 
+class SettingsChanged(Event):
+    """A settings file was written or deleted. The host still has the hooks that it held."""
+
+
 class Prompted(Event):
     def __init__(self, by_person: bool, text: str = "") -> None:
         self.by_person = by_person
@@ -68,12 +72,14 @@ class Stopping(Event):
         background_commands: tuple[str, ...] = (),
         context_full: bool = False,
         last_words: str = "",
+        most_in_a_row: int | None = None,
     ) -> None:
         self.already_blocked = already_blocked
         self.subagent_running = subagent_running
         self.background_commands = background_commands
         self.context_full = context_full
         self.last_words = last_words  # As the agent said them: not masked, of any length.
+        self.most_in_a_row = most_in_a_row  # The host ignores further blocks for one prompt.
         self.received = time.monotonic()
 
 

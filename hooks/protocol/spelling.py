@@ -34,6 +34,8 @@ def agent_command(words: str) -> str:
     Gemini CLI denies a command with an absolute path that has appeared in any command's output.
     There, only hooks may spell the path, and only where PATH, which they share, lacks it.
     """
+    if "COPILOT_CLI" in os.environ and is_on_path():  # It denies a path outside the project.
+        return f"agentguard {words}"
     in_gemini_hook = "GEMINI_SESSION_ID" in os.environ
     if in_gemini_hook or "GEMINI_CLI" in os.environ:
         if is_on_path():

@@ -76,6 +76,8 @@ class Observed:
     last_words: str = ""  # The agent's latest message.
     answer: str | None = None  # A reviewer's, as it gave it. It may not be JSON.
     ending: Ending | None = None
+    # The agent has stopped. The host stays for what runs in the background, such as a dev server.
+    turn_ended: bool = False
     abandon: bool = False  # The host would only hang from here on, and is to be ended.
     resets_at: float | None = None
     denials: list[str] = field(default_factory=list)  # Taken away as they are recorded.

@@ -17,11 +17,11 @@ from ..driver import VERDICT, Driver, Launch, Observed
 from ..lane_files import carry_over
 from ..settings import (
     SettingsHost,
-    parse_settings,
     readable_settings,
     set_our_hooks,
     working_command,
 )
+from ..settings_file import parse_settings
 from . import shell_prefix
 from .output import read_event
 from .rules import covers, read_rule, rules_in, with_absolute_paths

@@ -36,6 +36,7 @@ class Claude(SettingsHost):
         "PostToolUseFailure": Hook("*"),
         "PermissionRequest": Hook(),
         "Notification": Hook("permission_prompt"),
+        "ConfigChange": Hook("local_settings|project_settings"),
         "Stop": Hook(),
         "StopFailure": Hook(),
         "SessionEnd": Hook(),

@@ -17,14 +17,17 @@ _NO_ACCESS = r"(?i)credit balance|api key|/login|specified (?:\w+ )?API usage li
 def read_event(event: Json, seen: Observed) -> None:
     match event.get("type"), event.get("subtype"):
         case "assistant", _ if not event.get("error"):
-            seen.model_answered = True
+            seen.model_answered, seen.turn_ended = True, False
             _read_message(event["message"], seen, is_subagent=bool(event.get("parent_tool_use_id")))
         case "system", "permission_denied":
             seen.denials.append(seen.calls.get(event["tool_use_id"]) or event["tool_name"])
         case "rate_limit_event", _:
             limit = event["rate_limit_info"]
             seen.resets_at = limit.get("resetsAt") if limit["status"] == "rejected" else None
+        case "system", "init":  # Of each turn: the end of background work starts a new one.
+            seen.turn_ended = False
         case "result", _:
+            seen.turn_ended = True
             seen.cost, seen.ending = event.get("total_cost_usd"), _ending(event, seen)
             if event.get("structured_output"):
                 seen.answer = json.dumps(event["structured_output"])
@@ -54,7 +57,7 @@ def _ending(result: Json, seen: Observed) -> Ending:
     # Beside `errors`, `result` is only what the agent said last.
     text = " ".join(result.get("errors") or []) or str(result.get("result") or "")
     reason, status = result.get("terminal_reason"), result.get("api_error_status")
-    if not result.get("is_error") or reason == "max_turns":
+    if not result.get("is_error") or reason in ("max_turns", "aborted_tools", "aborted_streaming"):
         return Ending("quit")
     if reason == "budget_exhausted":
         return Ending("budget", text)
