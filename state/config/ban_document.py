@@ -1,111 +1,292 @@
-"""Reads banned packages from the bullets or the table under a Markdown heading."""
+"""Finds the ban lists of a Markdown document, and the entries in them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from ..text import one_line
+from .ban_names import (
+    BOLD,
+    Named,
+    is_group,
+    names_in,
+    names_in_prose,
+    only_names,
+    recommends,
+    versions_in,
+)
+from .ban_titles import bans_packages, forbids, is_about_packages, only_forbids, words_of
 
-_NAME = r"(?:(?:pypi|npm|cargo|go):)?@?\w[\w./*-]*(?<![.-])"
-_BETWEEN = r"\s*(?:,\s*(?:and |or )?| and | or | / |&|\+)\s*"
-_GROUP = (
-    r"python|pypi|pip|npm|node(?:\.js)?|javascript|typescript|js|rust|cargo|go|(?:front|back)-?end"
+_EXPLAINS = re.compile(r"(?:why|rationale|reasons?|how|enforce\w*|migrat\w*|examples?|notes?)\b")
+_NO_NAMES_COLUMN = re.compile(
+    r"\b(?:reasons?|why|rationale|because|notes?|status|since|by|date|severity|category|purpose"
+    r"|manager|type|scope|use case|problem|issue|risk)\b|^(?:banned |affected )?versions?$"
 )
-# What comes before the names: a sign, a group, a verb.
-_OPENING = (
-    rf"(?i)^(?:\[[ x]\]|[^\w@`])*(?:`?(?:{_GROUP})(?::`?|`:) +(?=[\w@`]))?"
-    r"(?:(?:(?:do not|don.t|never|avoid|no)(?: (?:use|using|add|install))?|replace) +)?"
+_ADVICE_COLUMN = re.compile(r"instead(?! of)|replace(?:ment| with)|alternative|\buse\b|^do$")
+_INSTALL = re.compile(
+    r"(?:\$ )?(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|cargo|go) (?:install|i|add|get) "
 )
-# Where the names end, and the reason or the replacement begins.
-_ENDING = (
-    r"(?i)[;\u2013\u2014\u2192]|: |:$|\. |\.$| - | -+> | =+> |"
-    r",? (?:use|prefer|try|with|switch to|in favou?r of|instead|because|since|as|is|are|for)\b"
-)
-_ADVICE_FIRST = r"(?i)^(?:use|prefer) .*?(?:instead of|rather than| over|,? not|,? never) "
-_RECOMMENDS = re.compile(
-    r"(?i)instead(?! of)|replacement|alternative|prefer|approved|allowed|^use$"
-)
-_FORBIDS = re.compile(r"(?i)\b(?:banned|avoid|not|never|don.t|forbidden|instead of)\b")
-_NAMES_A_PACKAGE = re.compile(r"(?i)(?:package|name|library|module|crate|dependency)s?$")
 
 
-def entries_under(heading: str, text: str) -> Iterator[tuple[str, str]]:
-    """Each name, with what the document says of it."""
-    level, has_entries, is_advice = None, False, False
+class Entry(NamedTuple):
+    name: str
+    versions: str
+    reason: str
+
+
+class BanList(NamedTuple):
+    title: str
+    line: int
+    entries: list[Entry]
+
+
+@dataclass
+class _Section:
+    heading: SyntaxTreeNode | None
+    blocks: list[SyntaxTreeNode] = field(default_factory=list)
+    subsections: list[_Section] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return _plain(self.heading) if self.heading else ""
+
+
+def ban_lists(text: str, heading: str = "") -> list[BanList]:
+    """Those under the given heading, else under any of the usual ones. Some may be empty."""
+    path = [_Section(None)]
+    text = re.sub(r"\A---\r?\n(?=[\w-]+:)(?s:.*?)\n---", lambda m: "\n" * m[0].count("\n"), text)
     for block in SyntaxTreeNode(MarkdownIt().enable("table").parse(text)).children:
-        line = _plain(block)
-        if block.type == "heading" and (level is None or block.tag <= level):
-            level = block.tag if _slug(heading) in _slug(line) else None
-            has_entries = is_advice = False
-        elif block.type in ("heading", "paragraph"):
-            # A list of what to use may follow the list of what not to.
-            is_advice = has_entries and bool(_RECOMMENDS.search(line)) and not _FORBIDS.search(line)
-        elif level and not is_advice and (block.type == "table" or block.type.endswith("_list")):
-            has_entries = True
-            yield from _table(block) if block.type == "table" else _bullets(block)
+        if block.type != "heading":
+            path[-1].blocks.append(block)
+            continue
+        while path[-1].heading and path[-1].heading.tag >= block.tag:
+            path.pop()
+        path[-1].subsections.append(section := _Section(block))
+        path.append(section)
+    return list(_lists_in(path[0], words_of(heading), in_topic=False))
 
 
-def _bullets(bullets: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
+def _lists_in(section: _Section, wanted: str, in_topic: bool) -> Iterator[BanList]:
+    title = section.title
+    in_topic = in_topic or is_about_packages(title)
+    # Under "Allowed and banned packages", only the inner titles tell which is which.
+    is_mixed = re.search(r"(?i)(?<!not )\b(?:allowed|approved|preferred|required)\b", title)
+    is_list = wanted in words_of(title) if wanted else bans_packages(title) and not is_mixed
+    if section.heading and (is_list or (not wanted and only_forbids(title))):
+        entries = list(_entries(section))
+        # A bare "Do not use" is as often about habits as about packages.
+        if (
+            entries
+            or is_list
+            or in_topic
+            or any(is_about_packages(_plain(b)) for b in section.blocks)
+        ):
+            yield BanList(title, _line(section.heading), entries)
+        return
+    if not wanted:
+        yield from _labelled_lists(section.blocks, in_topic)
+        if is_mixed and bans_packages(title) and section.heading:
+            tables = (block for block in section.blocks if block.type == "table")
+            if entries := [entry for table in tables for entry in _table(table, is_mixed=True)]:
+                yield BanList(title, _line(section.heading), entries)
+    for subsection in section.subsections:
+        yield from _lists_in(subsection, wanted, in_topic)
+
+
+def _labelled_lists(blocks: list[SyntaxTreeNode], in_topic: bool) -> Iterator[BanList]:
+    """`**Banned packages:**` with names after it or below it, in a section about something else."""
+    for block, below in zip(blocks, [*blocks[1:], None], strict=False):
+        if block.type.endswith("_list"):
+            for item in block.children:
+                yield from _labelled_lists(item.children, in_topic)
+        for line in _marked(block, "\n").split("\n") if block.type == "paragraph" else ():
+            label, colon, rest = line.partition(":")
+            is_title = bans_packages(label) or (in_topic and only_forbids(label))
+            if not is_title or "`" in label or not (colon or line.endswith(BOLD)):
+                continue
+            rest = rest.removeprefix(BOLD).strip() if label.count(BOLD) % 2 else rest.strip()
+            entries = list(_with_reason(names_in(rest), rest))
+            if not rest and below and below.type != "paragraph":
+                entries = list(_blocks([below]))
+            if entries:
+                yield BanList(_unmarked(label), _line(block), entries)
+
+
+def _entries(section: _Section) -> Iterator[Entry]:
+    yield from _blocks(section.blocks)
+    for inner in section.subsections:
+        title = _marked(inner.heading) if inner.heading else ""
+        if recommends(title) or "✅" in title or _EXPLAINS.match(words_of(title)):
+            continue
+        # A subheading is a group of entries, or is itself one, with its reason below.
+        named = names_in(re.sub(r"^[0-9.]+ ", "", title))
+        entries = [] if named and "`" in title else list(_entries(inner))
+        yield from entries or _with_reason(named, " ".join(map(_plain, inner.blocks)))
+
+
+def _blocks(blocks: list[SyntaxTreeNode]) -> Iterator[Entry]:
+    has_entries = is_advice = False
+    for block in blocks:
+        entries: list[Entry] = []
+        if block.type == "paragraph":
+            lines = _marked(block, "\n").split("\n")
+            entries = [] if is_advice and not forbids(lines[0]) else list(_prose(lines))
+            # A list of what to use may follow the list of what not to. Before it, a sentence
+            # about alternatives only introduces the bans.
+            if has_entries or entries or len(lines[-1].split()) <= 4:
+                is_advice = _advises(lines[-1])
+        elif is_advice:
+            continue
+        elif block.type == "table":
+            entries = list(_table(block))
+        elif block.type.endswith("_list"):
+            entries = list(_bullets(block))
+        elif block.type in ("fence", "code_block"):
+            entries = list(_fence(block.content, has_entries))
+        elif block.type == "blockquote":
+            entries = list(_blocks(block.children))
+        has_entries = has_entries or bool(entries)
+        yield from entries
+
+
+def _advises(line: str) -> bool:
+    """Whether what stands below this line is something other than bans."""
+    is_label = line.rstrip(BOLD).endswith(":") or line.endswith(BOLD)
+    is_explanation = is_label and _EXPLAINS.match(words_of(line))
+    return bool(is_explanation) or ((is_label or "`" not in line) and recommends(line))
+
+
+def _prose(lines: list[str]) -> Iterator[Entry]:
+    # A line that starts with a mark is an entry of its own. Others are wrapped.
+    text = re.sub(r"(?<=,)\n|\n(?=[\w(])", " ", "\n".join(lines))
+    for line in text.split("\n"):
+        for sentence in re.split(r"(?<=[.!]) (?=[A-Z`])", line):
+            if recommends(sentence.partition(":")[0]) and ":" in sentence:
+                return
+            yield from _with_reason(names_in_prose(sentence), line)
+
+
+def _bullets(bullets: SyntaxTreeNode) -> Iterator[Entry]:
     for first, *nested in (item.children for item in bullets.children if item.children):
-        line = _plain(first)
-        inner = [
-            entry for each in nested if each.type.endswith("_list") for entry in _bullets(each)
-        ]
-        is_group = re.fullmatch(rf"(?i)(?:{_GROUP}):?", line) or re.fullmatch(r"[A-Z][\w ]*:", line)
-        if inner and is_group:
-            yield from inner
-        else:
-            reason = one_line(" ".join((line, *map(_plain, nested))), 300)
-            yield from ((name, "" if reason == name else reason) for name in _names_in(first))
+        line = _marked(first)
+        names = names_in(line)
+        is_label = line.rstrip(BOLD).endswith(":") and re.match(f"{BOLD}?[A-Z]", line)
+        if (is_label or not names) and not _advises(line) and "✅" not in line:
+            lists = (each for each in nested if each.type.endswith("_list"))
+            inner = [entry for each in lists for entry in _bullets(each)]
+            if inner and (is_label or is_group(line) or forbids(line)):
+                yield from inner
+                continue
+        yield from _with_reason(names, " ".join((line, *map(_plain, nested))))
 
 
-def _table(table: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
-    head, *rows = (row.children for part in table.children for row in part.children)
-    titles = [_plain(cell) for cell in head]
-    advises = [bool(_RECOMMENDS.search(title)) for title in titles]
+def _table(table: SyntaxTreeNode, is_mixed: bool = False) -> Iterator[Entry]:
+    head, *rows = (
+        [_marked(cell) for cell in row.children] for part in table.children for row in part.children
+    )
+    titles = [words_of(title) for title in head]
+    bans = [
+        forbids(title) or title in ("not", "don t", "instead of") or "❌" in typed
+        for title, typed in zip(titles, head, strict=True)
+    ]
+    advises = [
+        not is_ban and (recommends(title) or bool(_ADVICE_COLUMN.search(title)))
+        for title, is_ban in zip(titles, bans, strict=True)
+    ]
 
-    def fitness(index: int) -> tuple[bool, ...]:
+    def fitness(index: int) -> tuple[int, ...]:
         title = titles[index]
-        forbids = _FORBIDS.search(title) and not re.match("(?i)why|reason", title)
-        return not advises[index], bool(forbids), bool(_NAMES_A_PACKAGE.search(title))
+        is_named = is_about_packages(title) or bool(re.search(r"\b(?:name|module|crate)$", title))
+        may_be = not advises[index] and not _NO_NAMES_COLUMN.search(title)
+        filled = [row[index] for row in rows if names_in(row[index])]
+        as_code = sum(cell.startswith("`") for cell in filled)
+        return may_be, bans[index] and bool(filled), is_named, bool(as_code), bool(filled)
 
     column = max(range(len(titles)), key=fitness)
     for cells in rows:
-        said = [
-            f"Use instead: {_plain(cell)}" if advises[index] else _plain(cell)
-            for index, cell in enumerate(cells)
-            if index != column and _plain(cell)
+        others = {index: cell for index, cell in enumerate(cells) if index != column and cell}
+        verdicts = [
+            words_of(cell) or cell for index, cell in others.items() if titles[index] == "status"
         ]
-        reason = one_line(". ".join(part.rstrip(".") for part in said), 300)
-        yield from ((name, reason) for name in _names_in(cells[column]))
+        if any(recommends(each) or "✅" in each for each in verdicts):
+            continue
+        if is_mixed and not bans[column] and not any(map(forbids, verdicts)):
+            continue
+        said = (f"Use instead: {cell}" if advises[i] else cell for i, cell in others.items())
+        stated = (_versions_under(titles[index], cell) for index, cell in others.items())
+        versions = next(filter(None, stated), "")
+        names = [Named(name, own or versions) for name, own in names_in(cells[column])]
+        yield from _with_reason(names, ". ".join(part.rstrip(".") for part in said))
 
 
-def _names_in(node: SyntaxTreeNode) -> list[str]:
-    """Names that are marked as code or bold, or else a bare list of them."""
-    line = re.sub(_ADVICE_FIRST, "", re.sub(r" ?\([^()]*\)", "", _plain(node, mark="`")))
-    banning = re.split(_ENDING, re.sub(_OPENING, "", line), maxsplit=1)[0].strip()
-    marked = [span.strip(": ") for span in re.findall(r"`([^`]+)`", banning)]
-    spans = marked or re.split(_BETWEEN, banning.strip("`"))
-    # A version or an extra may follow a name. More words make it a sentence.
-    found = (re.fullmatch(rf"({_NAME})(?: ?[@<>=~!\[].*)?", span) for span in spans)
-    return [each[1] for each in found if each]
+def _versions_under(title: str, cell: str) -> str:
+    if re.fullmatch(
+        r"(?:(?:banned|affected|bad|blocked|vulnerable) )?versions?(?: s| range)?", title
+    ):
+        return versions_in(cell)
+    if re.fullmatch(r"(?:min(?:imum)?|safe|fixed)(?: safe)? (?:version|in)", title):
+        first_good = re.search(r"[0-9]+(?:\.[0-9]+)*", cell)
+        return f"<{first_good[0]}" if first_good else ""
+    return ""
 
 
-def _plain(node: SyntaxTreeNode, mark: str = "") -> str:
+def _fence(text: str, follows_entries: bool) -> Iterator[Entry]:
+    """Bare names, in lines or columns. A command counts only beside a comment that forbids it."""
+    comment = ""
+    for line in map(str.strip, text.splitlines()):
+        if line.startswith(("#", "//")) or line.endswith(":"):
+            comment = line
+            continue
+        if recommends(comment) or re.search(r"(?i)✅|\b(?:good|correct)\b", comment):
+            continue
+        if install := _INSTALL.match(line):
+            if forbids(comment + line) or "❌" in comment + line:
+                words = line[install.end() :].partition("#")[0].split()
+                names = [each for word in words if word[0] != "-" for each in only_names(word)]
+                yield from _with_reason(names, "")
+        elif not (follows_entries and line.startswith("- ")):  # That is a sample of Markdown.
+            listing = re.split(r"\s(?:#|//|--|[-=]>|[-\u2190\u2192\u2013\u2014])\s?|: ", line)[0]
+            for column in re.split(r"\s{2,}|\t", re.sub("[\"']", "", listing).strip()):
+                if re.search(r"\w\(|;| = ", column) or not (names := only_names(column)):
+                    break
+                yield from _with_reason(names, line if listing != line else "")
+
+
+def _with_reason(names: list[Named], said: str) -> Iterator[Entry]:
+    reason = one_line(_unmarked(said), 300)
+    return (Entry(name, versions, "" if reason == name else reason) for name, versions in names)
+
+
+def _marked(node: SyntaxTreeNode, line_break: str = " ") -> str:
+    """Its text, with code and bold marked as `names_in` takes them."""
     pieces: list[str] = []
     for inline in (each.token for each in node.walk() if each.type == "inline" and each.token):
         for token in inline.children or ():
-            if token.type == "code_inline" or token.type.startswith("strong"):
-                pieces.append(f"{mark}{token.content}{mark}" if token.content else mark)
+            if token.type == "code_inline":
+                pieces.append(f"`{token.content}`")
+            elif token.type.startswith("strong"):
+                pieces.append(BOLD)
+            elif token.type == "html_inline":
+                pieces.append(", " if token.content.startswith("<br") else "")
             else:
-                pieces.append(" " if token.type.endswith("break") else token.content)
+                pieces.append(line_break if token.type.endswith("break") else token.content)
         pieces.append(" ")
-    return re.sub("``+", "`", " ".join("".join(pieces).split()))
+    return re.sub(r"[^\S\n]+", " ", "".join(pieces).replace("~~", "")).strip()
 
 
-def _slug(heading: str) -> str:
-    return " ".join(re.findall(r"\w+", heading.lower()))
+def _plain(node: SyntaxTreeNode) -> str:
+    return _unmarked(_marked(node))
+
+
+def _unmarked(text: str) -> str:
+    return text.replace("`", "").replace(BOLD, "")
+
+
+def _line(node: SyntaxTreeNode) -> int:
+    return node.map[0] + 1 if node.map else 1

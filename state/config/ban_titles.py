@@ -1,0 +1,60 @@
+"""Which headings and labels announce a ban list. Every tool call may ask, so nothing is parsed."""
+
+from __future__ import annotations
+
+import re
+
+_WORDS = ("ban", "forbid", "prohibit", "allow", "list", "block", "not ", "n't", "never", "avoid")
+_BANNING = (
+    r"\b(?:banned|bans?|forbidden|prohibited|disallowed|blocked|(?:black|block|deny) ?list(?:ed)?"
+    r"|not (?:allowed|permitted)|(?:to )?avoid"
+    r"|(?:do not|don t|never|not to|must not) (?:be )?(?:used?|install(?:ed)?|add))\b"
+)
+_PACKAGES = (
+    r"\b(?:packages?|librar(?:y|ies)|libs|dependenc(?:y|ies)|deps|crates|modules|frameworks"
+    r"|technologies|tech|stack)\b"
+)
+_FILLER = r"\b(?:these|this|the|following|what|strictly|explicitly|absolutely|list|ever|or|\d+)\b"
+
+
+def words_of(title: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", title.lower()))
+
+
+def forbids(title: str) -> bool:
+    return bool(re.search(_BANNING, words_of(title)))
+
+
+def is_about_packages(title: str) -> bool:
+    return bool(re.search(_PACKAGES, words_of(title)))
+
+
+def bans_packages(title: str) -> bool:
+    """`Forbidden libraries`, but not the sentence `Never add dependencies without asking`."""
+    words = words_of(re.sub(r"\(.*\)", "", title))
+    if not (is_about_packages(title) and forbids(title)):
+        return False
+    return "banned packages" in words or len(words.split()) <= 7
+
+
+def only_forbids(title: str) -> bool:
+    """`Do not use`, with no word on what."""
+    words = words_of(re.sub(r"\(.*\)", "", title))
+    return forbids(words) and not re.sub(f"{_BANNING}|{_FILLER}", "", words).strip()
+
+
+def may_have_title(text: str, heading: str) -> bool:
+    """Whether it may have this heading or, if none is given, one of the usual."""
+    if heading:
+        return all(word in text.lower() for word in words_of(heading).split())
+    lines = text.lower().replace("\u2019", "'").splitlines()
+    is_in_topic = False
+    for line, below in zip(lines, [*lines[1:], ""], strict=False):
+        is_heading = line.lstrip().startswith("#") or below.startswith(("==", "--"))
+        is_in_topic = is_in_topic or (is_heading and is_about_packages(line))
+        is_label = ":" in line or line.rstrip().endswith("**")
+        if (is_heading or is_label) and any(word in line for word in _WORDS):
+            title = line if is_heading else line.partition(":")[0]
+            if bans_packages(title) or ((is_heading or is_in_topic) and only_forbids(title)):
+                return True
+    return False
