@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +16,8 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task
 from ...state.text import count, listed, one_line
 from ..taskfiles.loading import Contents, contents_of, digest_of, read_contents
-from ..taskfiles.model import Edit, TaskFile
+from ..taskfiles.model import TaskFile
+from ..taskfiles.ticks import with_ticks
 
 _NOTHING_CHANGED = "Nothing was changed."
 # Never the id alone: lists get renumbered, and a new plan starts again at US-001.
@@ -59,8 +58,7 @@ def tick(project: Project, session_id: str) -> list[str]:
             )
         marked = [task for task in due if file.items[in_file[task.id].id].ticks]
         ids = {in_file[task.id].id for task in marked}
-        after = _with_ticks(before, file, ids)
-        _prove(path, after, file, ids, source.tag)
+        after = with_ticks(path, before, file, ids, source.tag)
         _write(path, before, after)
         if is_as_read:
             source.digest = digest_of(after)  # So the report does not take this for an edit.
@@ -95,48 +93,6 @@ def _find(tasks: list[Task], in_file: list[Task]) -> dict[str, Task]:
             if len(ours) == len(theirs):
                 found |= {task.id: same for task, same in zip(ours, theirs, strict=True)}
     return found
-
-
-def _with_ticks(contents: Contents, file: TaskFile, ids: set[str]) -> Contents:
-    edits: dict[str, list[Edit]] = defaultdict(list)
-    for task_id, item in file.items.items():
-        if task_id in ids:
-            edits[item.file] += item.ticks
-    return contents | {name: _edited(contents[name], each) for name, each in edits.items()}
-
-
-def _edited(data: bytes, edits: list[Edit]) -> bytes:
-    """The readers saw no BOM and no CR before a newline, so their offsets are moved past those."""
-    text = data.decode()
-    bom = int(text.startswith("\ufeff"))
-    crlfs = [match.start() - bom - i for i, match in enumerate(re.finditer("\r\n", text))]
-    first_break = re.search("\r\n|\r|\n", text)
-    newline = first_break[0] if first_break else "\n"
-    pieces: list[str] = []
-    copied = 0
-    for edit in sorted(edits):
-        start, end = (at + bom + bisect_left(crlfs, at) for at in (edit.start, edit.end))
-        pieces += (text[copied:start], edit.text.replace("\n", newline))
-        copied = end
-    return "".join((*pieces, text[copied:])).encode()
-
-
-def _prove(path: Path, after: Contents, file: TaskFile, ids: set[str], tag: str | None) -> None:
-    """YAML has many spellings, and tasks can share an anchor. So the result is read back first."""
-
-    def gist(task: Task) -> object:
-        return task.id, task.title, task.verify, task.timeout
-
-    expected = [(gist(t), t.id in ids or t.status == "done") for t in file.task_list.tasks]
-    try:
-        tasks = read_contents(path, after, tag, file.way, ()).task_list.tasks
-    except AgentguardError:
-        tasks = []
-    if [(gist(task), task.status == "done") for task in tasks] != expected:
-        raise AgentguardError(
-            f"{one_line(str(path))} is written in a way that cannot be marked without changing "
-            f"what else it says, as with a shared YAML anchor. {_NOTHING_CHANGED} Mark it by hand."
-        )
 
 
 def _write(path: Path, before: Contents, after: Contents) -> None:

@@ -66,6 +66,8 @@ class Plan:
 def find_plan(document: Document) -> Plan | None:
     for family in _FAMILIES:
         sections = _sections(document, family)
+        if not sections and family in _FAMILIES[:2]:
+            sections = _bold_sections(document, family)
         if len(sections) >= (1 if family in _FAMILIES[:2] else 2):
             return Plan(sections, _is_the_work(sections, document))
     return None
@@ -94,12 +96,28 @@ def read_headings(document: Document, reading: Reading) -> Draft:
     return Draft(items, _goal(document, sections[0]))
 
 
-def _sections(document: Document, family: tuple[str, ...]) -> list[Section]:
+def _bold_sections(document: Document, family: tuple[str, ...]) -> list[Section]:
+    """Where `**Task 1: Title**` stands in for a heading, again and again."""
+    blocks: list[Block] = []
+    for block in document.blocks:
+        first, _, rest = block.text.partition("\n")
+        heading = Block("heading", block.start, block.start + 1, "h7", first)
+        if block.kind == "paragraph" and first.startswith("**") and _label(heading)[0] in family:
+            blocks += (heading, Block("paragraph", block.start + 1, block.end, text=rest))
+        else:
+            blocks.append(block)
+    sections = _sections(document, family, blocks)
+    return sections if len(sections) > 1 else []
+
+
+def _sections(
+    document: Document, family: tuple[str, ...], blocks: list[Block] | None = None
+) -> list[Section]:
     """Those of the outermost headings with such a label."""
     sections: list[Section] = []
     above: list[Block] = []
     title, current = document.title, None
-    for block in document.blocks:
+    for block in blocks or document.blocks:
         if block.kind == "heading":
             if current and block.tag <= current.heading.tag:
                 current = None

@@ -10,6 +10,7 @@ import re
 from typing import NamedTuple
 
 BOLD = "\x01"
+_LONGEST_LINE = 1500
 
 
 class Named(NamedTuple):
@@ -82,7 +83,7 @@ _NEXT_COMPARISON = re.compile(r",? ?(?:and |or |\|\| ?|/ ?)?")
 
 def names_in(line: str) -> list[Named]:
     """Of a list item or a table cell."""
-    line = line[:2000]
+    line = line[:_LONGEST_LINE]
     if re.match(r"\W*[✅✓✔👍]", line):
         return []
     if advice := _ADVICE_FIRST.match(line):
@@ -99,7 +100,7 @@ def names_in(line: str) -> list[Named]:
 
 def names_in_prose(sentence: str) -> list[Named]:
     """A sentence has to forbid its names, or be nothing else."""
-    sentence = sentence[:2000]
+    sentence = sentence[:_LONGEST_LINE]
     line = _without_opening(sentence)
     forbids = re.search(
         "[A-Za-z]{2}|[❌🚫⛔]", sentence[: len(sentence) - len(line)].replace("The", "")
@@ -219,7 +220,9 @@ def _bare(line: str, at: int) -> tuple[list[Named], int] | None:
         if not word or not _PHRASE_ENDS.match(line, _versions(line, word.end())[1]):
             continue
         name = word[0].partition("[")[0]
-        if any(map(_NO_NAME.fullmatch, name.split())) or (name[0].isupper() and is_group(name)):
+        if any(map(_NO_NAME.fullmatch, name.split())) or (
+            name[0].isupper() and _GROUP.search(name)
+        ):
             return None
         parts = name.split("/") if re.fullmatch(r"[A-Z][\w.]*(?:/[A-Z][\w.]*)+", name) else [name]
         return [Named(part.replace(" ", "-")) for part in parts], word.end()

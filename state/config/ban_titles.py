@@ -34,6 +34,8 @@ def bans_packages(title: str) -> bool:
     words = words_of(re.sub(r"\(.*\)", "", title))
     if not (is_about_packages(title) and forbids(title)):
         return False
+    if re.search(r"\b(?:other than|except|without|unless|outside|beyond|besides|but)\b", words):
+        return False  # What follows is what may be used.
     return "banned packages" in words or len(words.split()) <= 7
 
 

@@ -6,7 +6,7 @@ import re
 
 # Four numbers, then -1 for "the last version below these".
 Version = tuple[int, ...]
-_NEWEST = (10**12,)
+_NEWEST: Version = (10**12,)
 _CLAUSE = r"([<>=!~^]*)\s*v?([0-9]{1,10}(?:\.[0-9]{1,10})*)(\.[xX*])?[\w.+*-]*"
 
 
@@ -32,7 +32,7 @@ def _newest(request: str, ecosystem: str) -> Version:
     request = request.partition(";")[0]  # Python's markers hold versions of other things.
     if not re.match(r"[\s(@]*[<>=!~^]*\s*v?[0-9]", request):
         return _NEWEST  # A tag, an address, or nothing.
-    limits = [_NEWEST]
+    limits: list[Version] = [_NEWEST]
     for sign, numbers, wildcard in _clauses(request):
         if not sign and ecosystem == "cargo" and not wildcard:
             sign = "^"

@@ -10,18 +10,18 @@ from agentguard.state.errors import AgentguardError
 def read():
     """Reads content from a file whose name says nothing of its format."""
 
-    def read(content, tag=None):
-        Path("list").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_task_file(Path("list"), tag)
+    def read(content, tag=None, name="list", **options):
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_task_file(Path(name), tag, **options)
 
     return read
 
 
 @pytest.fixture
 def refusal(read):
-    def refusal(content, tag=None):
+    def refusal(content, tag=None, **options):
         with pytest.raises(AgentguardError) as caught:
-            read(content, tag)
+            read(content, tag, **options)
         assert "\n" not in str(caught.value)
         return str(caught.value)
 

@@ -1,0 +1,128 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from agentguard.orchestrator.taskfiles.ticks import with_ticks
+from agentguard.state.errors import AgentguardError
+
+# In each, «old»«new» is what ticking the task called `a` changes.
+CHANGES = [
+    "# 한글 😀\n- [« »«x»] a\n  - [ ] nested\n- [ ] b",
+    "> 1. [«-»«x»]* a\n\n-[ ] b\n",
+    "- [«»«x»] a\n",
+    "## Task 1: a\n- [x] c\n- [« »«x»] d\n  - [« »«x»] e\n```\n- [ ] f\n```\n## End\n- [ ] g",
+    "## [« »«x»] a\n**Status:** «TODO»«DONE» | P1\n## [ ] b",
+    "---\nid: t-1\ntitle: a\nstatus: '«To Do»«Done»' # c\n---\n- [ ] #1 b\n",
+    "tasks:\n- title: a  # 😀\n  done: «No»«Yes»  # c\n- b\n",
+    "- title: a\n  done:«»« true»\n- b\n",
+    "- title: a\n  verify: |\n    make«»«\n  done: true»\n\n  needs: [2]\n# c\n- b",
+    "-   id: x\n    title: a # c«»«\n    done: true»",
+    "- {title: a, needs: [2]«»«, done: true»}\n- b",
+    "x-t: &t {done: false}\ntasks:\n- <<: *t\n  title: a«»«\n  done: true»\n- {<<: *t, title: b}",
+    "- &t\n  title: a«»«\n  done: true»\n- b",
+    "tasks:\n  - «»«title: »a # c«»«\n    done: true»\n  - b\n",
+    "- «»«title: »a #12«»«\n  done: true»\n",
+    "- «»«title: '»a: it«»«'»'s«»«'\n  done: true»\n",
+    "[«»«{title: »a«»«, done: true}», b]",
+    '{"tasks": [«»«{"title": »"a"«»«, "done": true}», "b"]}',
+    '{"userStories":[{"title":"\\ud83d\\ude00","passes":false},{"title":"a","passes":«false»«true»}]}',
+    '{"userStories": [{\n\t\t"title": "a",\n\t\t"steps": []«»«,\n\t\t"passes": true»\n\t}]}',
+    '[{"description": "a", "passes": «null»«true», "steps": []}]',
+    '{"features": [{"name": "b", "status": "passing"}, {"name": "a", "status": "«no»«passing»"}]}',
+    '{"m": {"tasks": [{"id": 1, "title": "a", "status": "«pending»«done»", "subtasks": []}]}}',
+    '{"id":"b","title":"b","issue_type":"bug"}\n{"id":"a","title":"a","status":"«open»«closed»"}\n',
+    "tasks:\n- title: a\n  completed: «false»«true»\n  details: b\n",
+    "tasks:\n- {title: b, completed: true}\n- title: a«»«\n  completed: true»\n",
+]
+
+
+def ticked(read, data, wanted):
+    file = read(data)
+    ids = {task.id for task in file.task_list.tasks if wanted(task)}
+    return with_ticks(Path("list"), {"": data}, file, ids, None)[""]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_only_the_mark_changes(read, change):
+    for bom, newline in (("", "\n"), ("\ufeff", "\r\n")):
+        before, after = (
+            (bom + re.sub("«(.*?)»«(.*?)»", side, change, flags=re.S)).replace("\n", newline)
+            for side in (r"\1", r"\2")
+        )
+        assert ticked(read, before.encode(), lambda task: task.title[0] == "a").decode() == after
+
+
+def test_a_mark_that_tasks_share_is_not_touched(read):
+    with pytest.raises(AgentguardError, match="Nothing was changed"):
+        ticked(read, b"- &t {title: a}\n- *t", lambda task: task.id == "1")
+
+
+words = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), min_size=1).filter(str.split)
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(words | st.fixed_dictionaries({"title": words, "details": words}), min_size=1))
+def test_what_a_library_wrote_it_reads_back_as_done(read, tasks):
+    records = [{"title": task} if isinstance(task, str) else task for task in tasks]
+    for text in (
+        yaml.safe_dump({"tasks": tasks}, allow_unicode=True, width=20),
+        yaml.safe_dump({"tasks": tasks}, default_flow_style=True, width=20),
+        json.dumps({"tasks": tasks}, indent=1),
+    ):
+        after = ticked(read, text.encode(), lambda task: True)
+        load = json.loads if text.startswith('{\n "') else yaml.safe_load
+        assert load(after)["tasks"] == [record | {"done": True} for record in records]
+
+
+def test_a_night_is_ticked_through_a_link_and_carried_over(box):
+    box.write("real.md", "- [ ] a\n- [ ] b\n- [ ] a\n- [ ] c\n")
+    (box.root / "real.md").chmod(0o640)
+    (box.root / "TODO.md").symlink_to("real.md")
+    box.run("session", "start", "TODO.md", "--no-install")
+    box.run("task", "done", "3")
+    box.run("task", "block", "2", "--reason", "Which?")
+    box.run("session", "end")
+    assert "Marked 1 task as done in real.md: [3] a." in box.run("session", "tick").stdout
+    assert box.read("real.md") == "- [ ] a\n- [ ] b\n- [x] a\n- [ ] c\n"
+    assert (box.root / "TODO.md").is_symlink()
+    assert os.stat(box.root / "real.md").st_mode & 0o777 == 0o640
+    assert "nothing more to mark" in box.run("session", "tick").stdout
+    assert "edited" not in box.run("session", "report").stdout
+    box.run("session", "start", "TODO.md", "--no-install")
+    assert box.status()["counts"]["done"] == 1
+
+
+def test_a_changed_file_is_ticked_only_if_every_done_task_is_found(box):
+    box.start("- [ ] 1. a\n- [ ] 2. b\n- [ ] 3. c\n", owner=None, file="TODO.md")
+    box.run("task", "done", "1")
+    box.run("task", "done", "2")
+    box.write("TODO.md", reworded := "- [ ] 1. a\n- [ ] 2. other\n")
+    assert "[2] b. Nothing was changed" in box.run("session", "tick", code=1).stderr
+    assert box.read("TODO.md") == reworded
+    box.write("TODO.md", "- [ ] 1. new\n- [ ] 2. b\n- [ ] 3. a\n")
+    box.run("session", "tick")
+    assert box.read("TODO.md") == "- [ ] 1. new\n- [x] 2. b\n- [x] 3. a\n"
+
+
+def test_a_folder_is_ticked_as_far_as_it_has_marks(box):
+    box.write("jobs/1.md", "---\ntitle: a\nstatus: To Do\n---\n")
+    box.write("jobs/2.md", "# b\n")
+    box.write("jobs/3.md", "# c\n")
+    box.run("session", "start", "jobs", "--no-install")
+    box.run("task", "done", "1")
+    box.run("task", "done", "2")
+    assert "no done mark to set: [2] b" in box.run("session", "tick").stdout
+    assert box.read("jobs/1.md") == "---\ntitle: a\nstatus: Done\n---\n"
+    assert sorted(os.listdir(box.root / "jobs")) == ["1.md", "2.md", "3.md"]
+
+
+def test_a_plain_list_has_no_done_mark(box):
+    box.start("# T\n\n* a\n* b\n", owner=None, file="TODO.md")
+    box.run("task", "done", "1")
+    assert "has no done mark. Nothing was changed" in box.run("session", "tick", code=1).stderr
