@@ -2,6 +2,93 @@
 
 from __future__ import annotations
 
-from .common import Commands
+import sys
+from typing import Annotated
+
+import typer
+
+from ...state.checkpoints import differences
+from ...state.checkpoints.store import Checkpoints
+from ...state.masking import without_secrets
+from ...state.project import Project
+from ...state.sessions import store
+from ..sessions.finding import find_session
+from ..workspace import questions, undoing
+from ..workspace.moving import pictures_of
+from .common import Commands, SessionOption, say
 
 task_commands, session_commands = Commands(""), Commands("")
+TaskId = Annotated[
+    str, typer.Argument(metavar="ID", help="The task's id, as `task list` shows it.")
+]
+StatOption = Annotated[
+    bool, typer.Option("--stat", help="Show only the files, and how much each changed.")
+]
+
+
+@task_commands.with_example("diff", "task diff parser", "task diff parser --stat")
+def diff_task(task_id: TaskId, stat: StatOption = False, session: SessionOption = None) -> None:
+    """Show what a task changed, be it in place, shelved or undone."""
+    project, session_id = find_session(session)
+    record = store.load(project, session_id)
+    task = record.task(task_id)
+    pictures_of(record)
+    _show(project, session_id, questions.task_changes(project, record, task), stat)
+
+
+@task_commands.with_example("undo", "task undo parser")
+def undo_task(task_id: TaskId, session: SessionOption = None) -> None:
+    """Take one task's work out, and reopen the task."""
+    say(*undoing.undo_task(*find_session(session), task_id))
+
+
+@task_commands.with_example("redo", "task redo parser")
+def redo_task(task_id: TaskId, session: SessionOption = None) -> None:
+    """Bring back a task's work that was undone or shelved."""
+    say(*undoing.redo_task(*find_session(session), task_id))
+
+
+@session_commands.with_example("diff", "session diff", "session diff --stat")
+def diff_session(stat: StatOption = False, session: SessionOption = None) -> None:
+    """Show what has changed since the session started."""
+    project, session_id = find_session(session)
+    record = store.load(project, session_id)
+    pictures_of(record)
+    change = questions.session_change(project, record)
+    _show(project, session_id, [change] if change else [], stat)
+
+
+@session_commands.with_example(
+    "undo", "session undo notes.md", "session undo --lost", "session undo"
+)
+def undo_session(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PATH]...", help="Files or folders. Without any, every file."),
+    ] = None,
+    lost: Annotated[
+        bool, typer.Option("--lost", help="Your uncommitted files that the report lists as lost.")
+    ] = False,
+    session: SessionOption = None,
+) -> None:
+    """Put files back as they were when the session started."""
+    say(*undoing.undo_session(*find_session(session), paths or [], lost))
+
+
+@session_commands.with_example("redo", "session redo")
+def redo_session(session: SessionOption = None) -> None:
+    """Take back the last `session undo`."""
+    say(*undoing.redo_session(*find_session(session)))
+
+
+def _show(project: Project, session_id: str, pairs: list[questions.Pair], stat: bool) -> None:
+    """A terminal gets plain text. A pipe gets the bytes as they are."""
+    checkpoints, options = Checkpoints(project, session_id), ["--stat"] * stat
+    patch = b"".join(differences.patch(checkpoints, *pair, *options) for pair in pairs)
+    text = without_secrets(patch.decode(errors="surrogateescape"), project)
+    if not text:
+        print("No file has changed.", file=sys.stderr)
+    elif sys.stdout.isatty():
+        say(text.removesuffix("\n"))
+    else:
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))

@@ -57,9 +57,11 @@ def is_ancestor(checkout: str, commit: str, other: str) -> bool:
     return git.git(checkout, "merge-base", "--is-ancestor", commit, other, no=(1, 128)) is not None
 
 
-def commit_with_hooks(checkpoints: Checkpoints, tree: str, text: str, timeout: float) -> None:
-    """Commit the tree on the root's branch, as `git commit` does for some named files."""
-    root = checkpoints.project.root
+def commit_with_hooks(
+    checkpoints: Checkpoints, tree: str, text: str, timeout: float, checkout: str | None = None
+) -> None:
+    """Commit the tree on the checkout's branch, as `git commit` does for some named files."""
+    root = checkout or checkpoints.project.root
     _hand_over(checkpoints, tree, git.head_commit(root))
     with checkpoints.scratch() as scratch:
         index = os.path.join(scratch, "index")
@@ -72,7 +74,9 @@ def commit_with_hooks(checkpoints: Checkpoints, tree: str, text: str, timeout: f
             root, *committing, stdin=text.encode(), env=env, no=(1,), timeout=timeout
         )
     if done.returncode:
-        said = without_secrets((done.stdout + done.stderr).decode(errors="replace"), Project(root))
+        said = without_secrets(
+            (done.stdout + done.stderr).decode(errors="replace"), checkpoints.project
+        )
         raise HookRefused("\n".join(plain(said)[-4000:].strip().splitlines()[-40:]))
 
 

@@ -6,7 +6,6 @@ Checkpoints hold that form, so that they compare with commits. The bytes are kep
 
 from __future__ import annotations
 
-import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -16,17 +15,11 @@ from .. import git
 from ..files import append_line, content_of, read_lines
 from ..project import common_git_folder
 from .differences import EXECUTABLE, LINK, SUBMODULE, Entry, entries, read_blobs
+from .originals import blob_id
 from .store import LARGEST_FILE, Checkpoints, c_quoted, nul_joined, nul_split
 
 _FILE = "exact.jsonl"
 _USUAL_PERMISSIONS = (0o644, 0o664, 0o755, 0o775)
-
-
-def blob_id(content: bytes, length: int = 40) -> str:
-    digest = hashlib.new("sha1" if length == 40 else "sha256", usedforsecurity=False)
-    digest.update(b"blob %d\0" % len(content))
-    digest.update(content)
-    return digest.hexdigest()
 
 
 def may_convert(checkout: str, names: Iterable[str]) -> bool:

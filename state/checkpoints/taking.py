@@ -63,10 +63,14 @@ def of_commit(checkpoints: Checkpoints, commit: str, like: Checkpoint | None = N
         names = [*like.secret, *(each.path for each in changed(checkpoints, like.tree, tree))]
     else:
         names = nul_split(checkpoints.git("ls-tree", "-rz", "--name-only", tree))
-    secret = _secret_files(checkpoints, checkpoints.project.root, names).among(names)
+    secret = secret_among(checkpoints, names)
     tree = merging.edited(checkpoints, tree, dict.fromkeys(entries(checkpoints, tree, secret)))
     checkpoints.own(tree, is_large=len(names) > _MANY_FILES)
     return tree
+
+
+def secret_among(checkpoints: Checkpoints, committed: list[str]) -> list[str]:
+    return _secret_files(checkpoints, checkpoints.project.root, committed).among(committed)
 
 
 def fingerprint(checkpoint: Checkpoint, checkout: str) -> str:
