@@ -42,7 +42,9 @@ _FINISHED = re.compile(
     r"(?:already |recently |what.s )?(?:done|completed?|finished|shipped|fixed|implemented)"
     r"(?: (?:tasks|items|work|features|so far|in\b.*|[0-9].*))?$"
 )
-_WORK = re.compile(r"\b(?:to.?dos?|tasks?|steps|next|backlog|action items|remaining|work items)\b")
+_WORK = re.compile(
+    r"\b(?:to.?dos?|tasks?|steps|next|backlog|action items|remain(?:s|ing)|work items)\b"
+)
 _MORE_WORK = re.compile(
     r"\b(?:bugs?|fix(?:es)?|features?|priority|later|now|soon|progress|doing|planned|phase"
     r"|improvements?|issues|future|ideas)\b"
@@ -51,7 +53,7 @@ _NO_WORK = re.compile(
     r"(?:[\w-]+ )?(?:notes?|background|context|references?|links|resources|see also|contents"
     r"|overview|summary|rules|principles|conventions|guidelines|constraints|assumptions|legend"
     r"|non.goals|out of scope|not doing|won.t (?:do|fix)|risks|questions|prerequisites"
-    r"|criteria|definition of done|decisions|stack|contributing|license|changelog)$"
+    r"|criteria|definition of done|decisions|stack|state|status|contributing|license|changelog)$"
 )
 
 

@@ -93,6 +93,7 @@ def read_headings(document: Document, reading: Reading) -> Draft:
             item.follows = [each for each in _dependencies(section.blocks) if each in earlier]
             earlier.add(section.id)
     _note_stray_boxes(sections, document, reading)
+    _note_empty_groups(sections, document, reading)
     return Draft(items, _goal(document, sections[0]))
 
 
@@ -270,6 +271,14 @@ def _note_stray_boxes(sections: list[Section], document: Document, reading: Read
             f"Left out {count(strays.total(), 'checklist item')} outside the tasks' sections, "
             f"under {listed(list(strays), 5)}."
         )
+
+
+def _note_empty_groups(sections: list[Section], document: Document, reading: Reading) -> None:
+    """Where phases hold the tasks, one that has no task heading may still describe work."""
+    groups = {heading for section in sections for heading in section.context}
+    phases = [one_line(each.heading.text) for each in _sections(document, ("phase",))]
+    if groups.intersection(phases) and (empty := [each for each in phases if each not in groups]):
+        reading.notes.append(f"Left out, as it has no task heading: {listed(empty, 5)}.")
 
 
 def _goal(document: Document, first: Section) -> str | None:

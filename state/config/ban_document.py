@@ -80,13 +80,10 @@ def _lists_in(section: _Section, wanted: str, in_topic: bool) -> Iterator[BanLis
     is_list = wanted in words_of(title) if wanted else bans_packages(title) and not is_mixed
     if section.heading and (is_list or (not wanted and only_forbids(title))):
         entries = list(_entries(section))
+        text = " ".join(map(_plain, section.blocks))
         # A bare "Do not use" is as often about habits as about packages.
-        if (
-            entries
-            or is_list
-            or in_topic
-            or any(is_about_packages(_plain(b)) for b in section.blocks)
-        ):
+        looks_like_one = is_list or in_topic or is_about_packages(text)
+        if entries or (looks_like_one and words_of(text) not in ("none", "none yet")):
             yield BanList(title, _line(section.heading), entries)
         return
     if not wanted:
@@ -238,6 +235,8 @@ def _versions_under(title: str, cell: str) -> str:
 
 def _fence(text: str, follows_entries: bool) -> Iterator[Entry]:
     """Bare names, in lines or columns. A command counts only beside a comment that forbids it."""
+    if re.search(r"[{\[(]$|;$", text, re.MULTILINE):
+        return  # It is code.
     comment = ""
     for line in map(str.strip, text.splitlines()):
         if line.startswith(("#", "//")) or line.endswith(":"):

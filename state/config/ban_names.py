@@ -27,8 +27,14 @@ _OPENING = re.compile(
     r"(?i)(?:\[[ x]\]|[^\w@`\x01])*"
     r"(?:\x01?(?:do \x01?not|don.t|never|avoid|no|replace|banned|forbidden)\b[\x01:]*"
     r"(?: (?:ever )?(?:use|using|add|install|import|introduce|depend on)\b[\x01:]*"
-    r"(?:(?:,| or) (?:use|add|install|import)\b)*)? +)?(?:(?:the|raw) )?"
+    r"(?:(?:,| or) (?:use|add|install|import)\b)*)?(?: +|$))?"
 )
+_ADJECTIVES = re.compile(
+    r"(?i)(?:(?:the|any use of|using|importing|installing|adding|raw|plain|bare|standalone|full"
+    r"|old|legacy|deprecated|npm|python|package|library|crate) )+(?=[`\x01])|the "
+)
+_STYLE_KIT = re.compile(r"[A-Z]\w+ (?:CSS|UI)")  # Material UI is no group of names.
+_FILE = re.compile(r".*\.(?:md|toml|json|txt|ya?ml|sh|log)|.*/.*\.(?:py|tsx?)")
 _ADVICE_FIRST = re.compile(
     r"(?i)\W*(?:always )?(?:use|prefer) .*?(?:instead of|rather than| over|\bnot|\bnever) "
 )
@@ -47,7 +53,7 @@ _NO_NAME = re.compile(
     r"|alternatives?|replacements?|allowed|approved|preferred|banned|forbidden|prohibited|never"
     r"|avoid|deprecated|unmaintained|abandoned|archived|obsolete|outdated|legacy|insecure|unsafe"
     r"|vulnerable|compromised|malicious|slow|heavy|large|huge|bloat(?:ed)?|unnecessary|redundant"
-    r"|overkill|unused|broken|buggy|important|warning|enforcement|[0-9.]+|.*\.(?:md|toml|json|txt))"
+    r"|overkill|unused|broken|buggy|important|warning|enforcement|[0-9.]+)"
 )
 _GROUP = re.compile(
     r"(?i)(?<![\w./@-])(?:python|pypi|pip|npm|node(?:\.js)?|javascript|typescript|js|rust|cargo|go"
@@ -102,9 +108,10 @@ def names_in_prose(sentence: str) -> list[Named]:
     """A sentence has to forbid its names, or be nothing else."""
     sentence = sentence[:_LONGEST_LINE]
     line = _without_opening(sentence)
-    forbids = re.search(
-        "[A-Za-z]{2}|[❌🚫⛔]", sentence[: len(sentence) - len(line)].replace("The", "")
-    )
+    forbids = re.search("[A-Za-z]{2}|[❌🚫⛔]", sentence[: len(sentence) - len(line)])
+    label, rest = _split_label(sentence)
+    if re.match(r"(?i)\W*(?:banned|forbidden|prohibited|disallowed)\b", label):
+        return names_in(rest)
     if forbids or _ADVICE_FIRST.match(sentence) or is_group(_split_label(line)[0]):
         return names_in(sentence)
     names, rest = _run(line)
@@ -130,6 +137,8 @@ def versions_in(text: str) -> str:
 def is_group(label: str) -> bool:
     """`Task queues` and `npm` head a group of names. `Gulp, Grunt` are names."""
     words = label.strip(f"{BOLD}: ")
+    if _STYLE_KIT.fullmatch(words):
+        return False
     if "`" in words and not _GROUP.fullmatch(words.strip("`")):
         return False
     if re.search("[,/]", words) and only_names(words):
@@ -182,21 +191,25 @@ def _examples(line: str) -> list[Named]:
 def _run(line: str) -> tuple[list[Named], str]:
     """The names with which the line starts, and the rest of it."""
     names: list[Named] = []
-    at = end = 0
-    is_marked = bool(_MARKED.match(line))
+    at, end = _past_adjectives(line, 0), 0
+    is_marked = bool(_MARKED.match(line, at))
     while item := (_marked if _MARKED.match(line, at) or is_marked else _bare)(line, at):
         found, end = item
         versions, end = _versions(line, end)
         names += (Named(each.name, each.versions or versions) for each in found)
-        if aside := _ASIDE.match(line, end):
+        while aside := _ASIDE.match(line, end):
             end = aside.end()
         if not (between := _BETWEEN.match(line, end)):
             break
-        at = between.end()
+        at = _past_adjectives(line, between.end())
         # In "`moment`, `dayjs` is smaller", a new clause has begun.
         if between[0].strip() == "," and re.match(r"`[^`]+` (?:is|does|has|instead)\b", line[at:]):
             break
     return names, line[end:]
+
+
+def _past_adjectives(line: str, at: int) -> int:
+    return found.end() if (found := _ADJECTIVES.match(line, at)) else at
 
 
 def _marked(line: str, at: int) -> tuple[list[Named], int] | None:
@@ -209,7 +222,7 @@ def _marked(line: str, at: int) -> tuple[list[Named], int] | None:
         name = _NAME.match(part)
         versions, end = _versions(part, name.end()) if name else ("", 0)
         is_whole = name and (end == len(part) or part[end:] in ("@latest", "@*"))
-        if name and is_whole and not re.search(r"\.(?:md|toml|json|txt|ya?ml)$", name[0]):
+        if name and is_whole and not _FILE.fullmatch(name[0]):
             found.append(Named(name[0].partition("[")[0], versions))
     return found, span.end()
 
@@ -220,10 +233,11 @@ def _bare(line: str, at: int) -> tuple[list[Named], int] | None:
         if not word or not _PHRASE_ENDS.match(line, _versions(line, word.end())[1]):
             continue
         name = word[0].partition("[")[0]
-        if any(map(_NO_NAME.fullmatch, name.split())) or (
-            name[0].isupper() and _GROUP.search(name)
-        ):
+        if any(map(_NO_NAME.fullmatch, name.split())) or _FILE.fullmatch(name):
             return None
+        is_kind = name[0].isupper() and _GROUP.search(name) and not _STYLE_KIT.fullmatch(name)
+        if is_kind or line.startswith("()", word.end()):
+            return [], word.end()
         parts = name.split("/") if re.fullmatch(r"[A-Z][\w.]*(?:/[A-Z][\w.]*)+", name) else [name]
         return [Named(part.replace(" ", "-")) for part in parts], word.end()
     return None

@@ -77,6 +77,9 @@ def test_which_titles_open_a_ban_list(title, is_one):
         ),
         ("| Banned reason | Library | Replacement |\n|-|-|-|\n| Slow | a | b |", "a"),
         ("| Area | Approved | Banned alternatives |\n|-|-|-|\n| Dates | a | b, c |", "b, c"),
+        ("- Standalone `a`, legacy `b`\n- Tailwind CSS, c\n- `run/d.sh`", "a, b, Tailwind-CSS, c"),
+        ("Never import:\n\na (use x), print() (use y),\nb", "a, b"),
+        ("```ts\nrules: {\n  severity: 'error',\n}\n```", ""),
         ("| Instead of | Use |\n|-|-|\n| a | b |", "a"),
         ("| Name | Status |\n|-|-|\n| a | Banned |\n| b | Allowed |", "a"),
         ("| Package | Versions |\n|-|-|\n| a | < 4.1 |\n| b | all |", "a <4.1, b"),
@@ -97,10 +100,11 @@ def test_what_a_ban_list_names(section, names):
         ("Day.js", "dayjs", "days"),
         ("ExpressJS", "express", "expressive"),
         ("Chart.js", "chart.js", "chart"),
+        ("Tailwind-CSS", "tailwindcss", "tailwind"),
         ("dayjs", "dayjs", "day"),
     ],
 )
-def test_a_name_that_ends_in_js(entry, covered, spared):
+def test_a_product_is_banned_by_its_name_on_npm(entry, covered, spared):
     assert all(Ban(entry).covers("npm", name) for name in covered.split())
     assert not Ban(entry).covers("npm", spared)
 

@@ -99,6 +99,7 @@ def test_a_heading_is_the_task_and_its_section_the_details(read):
         ("**Next:**\n\n4. a\n5. b\n\t- c", "4 a|5 b"),
         ("## Done\n- a\n## Later\n- ✅ b\n- ~~c~~\n- d\n## Notes\n- e", "x1 a|x2 ✅ b|4 d"),
         ("# T\n- [Go](#go)\n## Design\n- a\n## Tasks\n1. b\n\nRules:\n- c", "1 b"),
+        ("## Completed\n- a\n## Current state\n- b\n## What remains\n- c", "x1 a|2 c"),
         ("- *a* b\n- !c\n- 'd\n- @e: f: g", "1 *a* b|2 !c|3 'd|4 @e: f: g"),
         # YAML keeps working under any name.
         ("# Mine\ntasks:\n- a\n- {id: b, title: c}", "1 a|b c"),
@@ -106,6 +107,11 @@ def test_a_heading_is_the_task_and_its_section_the_details(read):
 )
 def test_what_the_tasks_are(read, text, tasks):
     assert gist(read(text, name="plan.md")) == tasks
+
+
+def test_a_phase_with_no_task_heading_is_named(read):
+    found = read("## Phase 1: a\n### Task 1: b\n## Phase 2: Commit\nPush it.")
+    assert found.remarks == ["Left out, as it has no task heading: Phase 2: Commit."]
 
 
 @pytest.mark.parametrize("text", ["# A\n\nb: c: d", "---\na: @b\n---\n[c", "", "| a |\n|-|"])
