@@ -30,9 +30,21 @@ HOSTS = {
     "claude": (".claude/settings.json", ".claude/settings.local.json"),
     "codex": (".codex/hooks.json", ".codex/config.toml"),
     "gemini": (".gemini/settings.json", ".gemini/trustedFolders.json"),
+    "copilot": (
+        *(".github/hooks/agentguard.json", ".copilot/hooks/agentguard.json"),
+        *(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
+        *(".copilot/settings.json", ".copilot/config.json"),
+    ),
+    "opencode": (".opencode/plugins/agentguard.js", ".config/opencode/plugins/agentguard.js"),
 }
 # Variables that move a host's folder, with the folder that each takes the place of.
-MOVED_FOLDERS = {"CLAUDE_CONFIG_DIR": ".claude/", "CODEX_HOME": ".codex/", "GEMINI_CLI_HOME": ""}
+MOVED_FOLDERS = {
+    "CLAUDE_CONFIG_DIR": ".claude/",
+    "CODEX_HOME": ".codex/",
+    "GEMINI_CLI_HOME": "",
+    "COPILOT_HOME": ".copilot/",
+    "XDG_CONFIG_HOME": ".config/",
+}
 UNKNOWN_SHAPE = (KeyError, TypeError, AttributeError)
 
 

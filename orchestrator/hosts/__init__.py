@@ -4,9 +4,13 @@ from ...state.errors import AgentguardError
 from .base import Host
 from .claude.host import Claude
 from .codex import Codex
+from .copilot import Copilot
 from .gemini import Gemini
+from .opencode.host import OpenCode
 
-HOSTS: dict[str, Host] = {host.name: host for host in (Claude(), Codex(), Gemini())}
+HOSTS: dict[str, Host] = {
+    host.name: host for host in (Claude(), Codex(), Gemini(), Copilot(), OpenCode())
+}
 
 
 def host_named(name: str) -> Host:

@@ -11,9 +11,10 @@ from ...hooks.protocol.spelling import is_on_path, own_command, own_script
 from ...state.errors import AgentguardError
 from ...state.files import content_of, real_path
 from ...state.git import git, has_git
-from ...state.project import common_git_folder
+from ...state.project import Project, common_git_folder
 from ..hosts.base import Changes, Commands, Host, Scope, all_of, can_start, program_of
 from ..hosts.settings_file import is_tracked, write_content
+from ..sessions.registration import back_up_registration
 
 _OUR_EXCLUSION = b"# agentguard\n"
 
@@ -22,7 +23,7 @@ def install(host: Host, root: Path, scope: Scope) -> list[str]:
     path, rules_path = host.settings_path(root, scope), host.permissions_path(root, scope)
     command = _command_for(host, root, scope)
     changes = host.registering(root, scope, command)
-    _apply(changes)
+    _apply(root, changes)
 
     said = [f"Registered agentguard's {host.title} hooks in {path}."]
     if not changes:
@@ -41,7 +42,7 @@ def install(host: Host, root: Path, scope: Scope) -> list[str]:
 def uninstall(host: Host, root: Path, scope: Scope) -> list[str]:
     path, rules_path = host.settings_path(root, scope), host.permissions_path(root, scope)
     changes = host.unregistering(root, scope)
-    _apply(changes)
+    _apply(root, changes)
     changed = [each for each in changes if each in (path, rules_path)]
     for each in changed if scope != "user" else ():
         if not _names_our_path(each):  # Another scope may still need its permission.
@@ -66,7 +67,7 @@ def bring_up_to_date(host: Host, root: Path) -> list[str]:
     for scope, changes in outdated_registrations(host, root):
         path, rules_path = host.settings_path(root, scope), host.permissions_path(root, scope)
         try:
-            _apply(changes)
+            _apply(root, changes)
         except OSError as error:
             said.append(f"Warning: the hooks in {path} could not be brought up to date: {error}.")
             continue
@@ -114,12 +115,13 @@ def _usable(commands: Commands) -> str | None:
     return next((each for each in startable if not is_another_install(program_of(each))), None)
 
 
-def _apply(changes: Changes) -> None:
+def _apply(root: Path, changes: Changes) -> None:
     for path, content in changes.items():
         if content is None:
             path.unlink()
         else:
             write_content(path, content)
+    back_up_registration(Project(str(root)))
 
 
 def _remove_empty_folders(root: Path, path: Path) -> None:

@@ -34,6 +34,11 @@ def opencode(box):
     yield from driven(OpenCode, box)
 
 
+@pytest.fixture(params=[Copilot, OpenCode], ids=["copilot", "opencode"])
+def newer(request, box):
+    yield from driven(request.param, box)
+
+
 @pytest.fixture(params=[Codex, Gemini], ids=["codex", "gemini"])
 def other(request, box):
     yield from driven(request.param, box)

@@ -61,7 +61,10 @@ class Anthropic:
             return {"input_tokens": 100}
         if "create a detailed summary of the conversation" in all_text(body["messages"][-2:]):
             return Say("<summary>Scripted summary.</summary>")
-        return None if body.get("tools") else Say("{}")
+        if body.get("tools"):
+            return None
+        summarising = "summar" in all_text(body["messages"][-1:]).lower()
+        return Say("Scripted summary." if summarising else "{}")
 
     def reply(self, step, body):
         if isinstance(step, Fail):

@@ -1,0 +1,1 @@
+"""OpenCode: a plugin in place of command hooks, and driving it headless."""

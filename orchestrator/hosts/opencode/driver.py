@@ -1,0 +1,123 @@
+"""Driving OpenCode headless."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ....hooks.protocol.opencode import LONGEST_RETRY
+from ....hooks.protocol.spelling import own_command
+from ....state.errors import AgentguardError
+from ..base import Json, OwnFileHost
+from ..driver import Driver, Ending, Launch, Observed
+
+_CONFIG_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+_REVIEWER = "agentguard-reviewer"
+_READ_ONLY = {"*": "deny", "read": "allow", "grep": "allow", "glob": "allow"}
+_DENIALS = ("The user rejected permission", "The user has specified a rule")
+
+
+class OpenCodeDriver(Driver):
+    reports_cost = reports_tokens = True
+    needs_saved_hooks = False
+    reserved_options = (
+        *("--pure", "--attach", "--dir", "--format", "--command", "--interactive", "-i"),
+        *("--session", "-s", "--continue", "-c", "--fork"),
+    )
+
+    def __init__(self, host: OwnFileHost, root: Path, arguments: list[str], sandbox: bool) -> None:
+        super().__init__(root, arguments, sandbox)
+        self._config = _users_config()
+        self._plugin = host.own_file(host.hook_command(own_command()))
+        self._folder = tempfile.TemporaryDirectory(prefix="agentguard-")
+
+    def new_conversation(self) -> None:
+        return None
+
+    def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
+        return None  # It runs commands unasked, unless the user has set that otherwise.
+
+    def prepare(self, launch: Launch) -> Launch:
+        """The plugin comes by a variable, so it loads in any worktree and outlasts any edit."""
+        plugin = Path(tempfile.mkdtemp(dir=self._folder.name), "agentguard.js")
+        plugin.write_text(self._plugin, "utf-8")
+        config = dict(self._config)
+        config["plugin"] = [*config.get("plugin", []), plugin.as_uri()]
+        # Else one rejected permission ends the launch.
+        config["experimental"] = {"continue_loop_on_deny": True, **config.get("experimental", {})}
+        if launch.review:
+            reviewer = {"mode": "primary", "permission": _READ_ONLY}
+            config["agent"] = {**config.get("agent", {}), _REVIEWER: reviewer}
+        environment = {**launch.environment, _CONFIG_VARIABLE: json.dumps(config)}
+        # A prompt that is given as an argument reaches the model in quotes.
+        return replace(super().prepare(launch), environment=environment, stdin=launch.prompt)
+
+    def command(self, launch: Launch) -> list[str]:
+        ours = ["run", "--format", "json"]
+        if launch.resume:
+            ours += ["--session", str(launch.conversation)]
+        elif not self.given("--title"):
+            ours += ["--title", "agentguard"]  # It saves a request to the model.
+        if launch.review:
+            return [*ours, "--agent", _REVIEWER, *self.without("--agent")]
+        return [*ours, *self.arguments]
+
+    def read(self, event: dict[str, Any], seen: Observed) -> None:
+        """`earlier_cost`, `subagent_step` and `retry` are our plugin's lines."""
+        seen.conversation = event.get("sessionID") or seen.conversation
+        match event.get("type"):
+            case "earlier_cost":
+                seen.cost = event.get("cost")
+            case "text":
+                seen.last_words = event["part"]["text"]
+            case "step_finish" | "subagent_step":
+                seen.model_answered = True
+                _add_usage(event["part"], seen)
+            case "tool_use" if event["part"]["state"].get("error", "").startswith(_DENIALS):
+                fields = event["part"]["state"]["input"]
+                subject = fields.get("command") or fields.get("filePath") or ""
+                seen.denials.append(f"{event['part']['tool']}: {subject}"[:500])
+            case "retry" if event["next"] / 1000 > time.time() + LONGEST_RETRY:
+                # The host would sleep until then, past any deadline or fallback.
+                seen.ending = Ending("limit", event["message"], event["next"] / 1000)
+                seen.abandon = True
+            case "error" if not seen.abandon:
+                seen.ending = _failure(event["error"])
+
+    def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
+        if exit_code == 0 and not seen.abandon:
+            return Ending("quit")
+        if "Session not found" in errors:
+            return Ending("lost", errors)
+        return super().ending(exit_code, errors, seen)
+
+    def close(self) -> None:
+        self._folder.cleanup()
+
+
+def _users_config() -> Json:
+    try:
+        return dict(json.loads(os.environ.get(_CONFIG_VARIABLE) or "{}"))
+    except (ValueError, TypeError) as error:
+        raise AgentguardError(f"{_CONFIG_VARIABLE} must be a plain JSON object: {error}.") from None
+
+
+def _add_usage(step: Json, seen: Observed) -> None:
+    tokens = step["tokens"]
+    used = tokens["input"] + tokens["output"] + tokens["reasoning"] + sum(tokens["cache"].values())
+    seen.tokens, seen.cost = (seen.tokens or 0) + used, (seen.cost or 0) + step["cost"]
+
+
+def _failure(error: Json) -> Ending:
+    details = error.get("data", {})
+    text, status = details.get("message") or error["name"], details.get("statusCode")
+    if error["name"] == "ProviderAuthError" or status in (401, 402, 403, 404):
+        return Ending("fatal", text)
+    if error["name"] == "ContextOverflowError" or status in (400, 413):
+        return Ending("lost", text)
+    return Ending("outage" if error["name"] == "APIError" else "crash", text)
