@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 EVENT_KEY, BEFORE_TOOL = "hook_event_name", "PreToolUse"
+MOST_BLOCKS = 8  # For one prompt. Autopilot then gives a prompt of its own.
 _AUTOPILOT_PROMPT = "You have not yet marked the task as complete"
 # They name files without opening them, or their input is prose or about the host's own records.
 _HARMLESS_TOOLS = (
@@ -52,13 +53,15 @@ def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
     if parent:  # A subagent's prompt and stop are not the worker's.
         return None
     transcript = os.path.join(folder, "events.jsonl")
-    origin.planning = _latest(transcript, "session.mode_changed").get("newMode") == "plan"
+    mode = _latest(transcript, "session.mode_changed").get("newMode")
+    origin.planning = mode == "plan"
     event = _conversation_event(payload, transcript)
+    if isinstance(event, Stopping) and mode != "autopilot" and payload[EVENT_KEY] == "Stop":
+        event.most_in_a_row = MOST_BLOCKS
     return (origin, event) if event else None
 
 
 def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
-    """Copilot CLI has no field for a warning to the user."""
     if payload[EVENT_KEY] == BEFORE_TOOL and (reason := reply.block or reply.ask):
         decision = "deny" if reply.block else "ask"
         return {"permissionDecision": decision, "permissionDecisionReason": reason}
@@ -67,6 +70,8 @@ def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
     output: dict[str, Any] = {"additionalContext": reply.context} if reply.context else {}
     if reply.output is not None:
         output["modifiedResult"] = {"resultType": "success", "textResultForLlm": reply.output}
+    if reply.warning and not output:  # Only a progress line reaches the user, and it stands alone.
+        return {"type": "progress", "message": reply.warning}
     return output
 
 

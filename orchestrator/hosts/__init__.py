@@ -3,9 +3,9 @@
 from ...state.errors import AgentguardError
 from .base import Host
 from .claude.host import Claude
-from .codex import Codex
+from .codex.host import Codex
 from .copilot import Copilot
-from .gemini import Gemini
+from .gemini.host import Gemini
 from .opencode.host import OpenCode
 
 HOSTS: dict[str, Host] = {

@@ -81,6 +81,9 @@ class Host(ABC):
         """The file in which a registration also permits `agentguard task`."""
         return None
 
+    def prepare_checkout(self, root: Path) -> None:  # noqa: B027
+        """Make what the host needs in `root`, beside the registration, to load it."""
+
     def hook_command(self, spelling: str) -> str:
         return f"{spelling} hook --host {self.name}"
 

@@ -6,13 +6,12 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...hooks.protocol.copilot import home_folder
+from ...hooks.protocol.copilot import MOST_BLOCKS, home_folder
 from ...hooks.protocol.spelling import is_on_path, own_command, own_script
 from ...state.errors import AgentguardError
 from ...state.files import real_path
@@ -27,8 +26,8 @@ _PROJECT_SETTINGS = (
 )
 _TRUSTING_VARIABLES = ("GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS", "COPILOT_ALLOW_ALL")
 _CAP = (
-    "Copilot CLI lets a stop be sent back only 8 times for one prompt. For a longer night, use "
-    "`agentguard run --host copilot`, or launch it with --autopilot."
+    f"Copilot CLI lets a stop be sent back only {MOST_BLOCKS} times for one prompt. For a longer "
+    "night, use `agentguard run --host copilot`, or launch it with --autopilot."
 )
 
 
@@ -115,7 +114,7 @@ class CopilotDriver(Driver):
         events = {event: hook for event, hook in host.hooks.items() if event != "Notification"}
         # Without `|| exit 0`: at night, a call that could not be checked does not run.
         self._hooks = _hook_file(events, f"{own_command()} hook --host {host.name}")
-        self._folder = tempfile.TemporaryDirectory(prefix="agentguard-")
+        self._usage_files: dict[str | None, Path] = {}
 
     def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
         in_variable = os.environ.get("COPILOT_ALLOW_ALL", "").lower() in ("true", "1", "yes", "on")
@@ -133,11 +132,14 @@ class CopilotDriver(Driver):
 
     def command(self, launch: Launch) -> list[str]:
         self._require_hooks(launch.folder)
-        ours = ["--output-format", "json", "--no-ask-user", "--plugin-dir", self._plugin()]
-        ours += ["--session-id", str(launch.conversation)]
-        ours += ["--usage-output-file", str(self._usage_file(launch.conversation))]
+        # A plugin's hooks need no trust, and load in any worktree.
+        self.private_file("hooks.json", self._hooks)
+        plugin = Path(self.private_file("plugin.json", '{"name": "agentguard"}')).parent
+        usage = self._usage_files[launch.conversation] = plugin / f"{launch.conversation}.usage"
+        ours = ["--output-format", "json", "--no-ask-user", "--plugin-dir", str(plugin)]
+        ours += ["--session-id", str(launch.conversation), "--usage-output-file", str(usage)]
         if launch.review:  # Its prompt comes on stdin.
-            theirs = [word for word in self.without("--mode") if word != "--autopilot"]
+            theirs = self.only("--model", "--reasoning-effort", "--context")
             reading = ["--available-tools", "view", "grep", "rg", "glob"]
             return [*theirs, *reading, "--deny-tool=write", "--deny-tool=shell", *ours]
         ours += ["--allow-tool=write", "--allow-tool=shell(agentguard:*)"]
@@ -166,25 +168,13 @@ class CopilotDriver(Driver):
                 seen.ending = seen.ending if event["exitCode"] else Ending("quit")
 
     def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
-        if models := _read_json(self._usage_file(seen.conversation)).get("modelMetrics"):
+        usage = self._usage_files.get(seen.conversation)
+        if models := usage and _read_json(usage).get("modelMetrics"):
             used = [model.get("usage", {}) for model in models.values()]
             seen.tokens = sum(
                 each.get("inputTokens", 0) + each.get("outputTokens", 0) for each in used
             )
         return super().ending(exit_code, errors, seen)
-
-    def close(self) -> None:
-        self._folder.cleanup()
-
-    def _plugin(self) -> str:
-        """A plugin's hooks need no trust and load in any worktree. It is made for each launch."""
-        folder = tempfile.mkdtemp(dir=self._folder.name)
-        Path(folder, "plugin.json").write_text(json.dumps({"name": "agentguard"}), "utf-8")
-        Path(folder, "hooks.json").write_text(self._hooks, "utf-8")
-        return folder
-
-    def _usage_file(self, conversation: str | None) -> Path:
-        return Path(self._folder.name, f"usage-{conversation}.json")
 
     def _require_hooks(self, folder: Path) -> None:
         if path := _switching_hooks_off(folder):

@@ -10,9 +10,7 @@ from typing import Any
 
 from ...state.errors import AgentguardError
 from .base import Changes, Commands, Finding, Host, Json, Scope, all_of, can_start
-from .settings_file import SettingsFile, parse_settings, read_settings, write_settings
-
-__all__ = ["parse_settings", "write_settings"]
+from .settings_file import SettingsFile, read_settings
 
 _OUR_COMMAND = re.compile(r"(?:^|[\s/\\'\"])agentguard(?:\.exe)?['\"]? hook(?:\s|$)")
 _HINDERING_KEYS = ("async", "if")
@@ -96,10 +94,9 @@ class SettingsHost(Host):
 
     def _files(self, root: Path, scope: Scope) -> tuple[SettingsFile, SettingsFile]:
         """For the hooks, and for the permissions. They may be one."""
-        hooks_file = SettingsFile(root, self.settings_path(root, scope))
+        hooks_file = SettingsFile(self.settings_path(root, scope))
         path = self.permissions_path(root, scope)
-        is_another = path and path != hooks_file.path
-        return hooks_file, SettingsFile(root, path) if path and is_another else hooks_file
+        return hooks_file, SettingsFile(path) if path and path != hooks_file.path else hooks_file
 
 
 def readable_settings(host: Host, root: Path) -> dict[Path, Json]:

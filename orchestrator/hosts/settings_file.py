@@ -10,7 +10,7 @@ from typing import Any
 from ...state.errors import AgentguardError
 from ...state.files import content_of, encode_record, read_record, real_path, replace_file
 from ...state.git import git, has_git
-from ...state.project import git_folder, is_checkout
+from ...state.project import checkout_root, git_folder
 from .base import Changes, Json
 from .json_text import JsonText
 
@@ -22,12 +22,12 @@ class SettingsFile:
     their own rule for agentguard. Where a file has such things, a note remembers them.
     """
 
-    def __init__(self, root: Path, path: Path) -> None:
-        self.root, self.path = root, path
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.settings, self._before = read_settings(path), read_settings(path)
         self._content = content_of(str(path))
-        in_repository = path.is_relative_to(root) and is_checkout(str(root))
-        folder = Path(git_folder(str(root))) if in_repository else path.parent
+        checkout = checkout_root(str(path.parent))
+        folder = Path(git_folder(checkout)) if checkout else path.parent
         self._note_path = folder / f"agentguard-note{path.parent.name}.{path.name}"
         note: Json = {}
         if b"agentguard" in (self._content or b""):  # Else it is of a file that was since replaced.
@@ -55,7 +55,7 @@ class SettingsFile:
         for path in self._blanks:
             _keep_container(path.split("/")[:-1], self._before, self.settings)
         is_users = self.settings or "" in self._blanks or self.path.is_symlink()
-        stays = is_users or is_tracked(self.root, self.path)
+        stays = is_users or is_tracked(self.path)
         return {self.path: self._edited() if stays else None} | changes
 
     def _edited(self) -> bytes:
@@ -71,8 +71,11 @@ def _keep_container(keys: list[str], before: Any, after: Any) -> None:
         after = after.setdefault(key, type(before)())
 
 
-def is_tracked(root: Path, path: Path) -> bool:
-    return has_git(str(root)) and bool(git(str(root), "ls-files", "--", str(path), no=(128,)))
+def is_tracked(path: Path) -> bool:
+    checkout = checkout_root(str(path.parent))
+    return bool(
+        checkout and has_git(checkout) and git(checkout, "ls-files", "--", str(path), no=(128,))
+    )
 
 
 def read_settings(path: Path) -> Json:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...hooks.guards import GUARDS
+from ...state.config.bans import bans_read
 from ...state.config.policy import check_config, current_policy
 from ...state.errors import AgentguardError
 from ...state.project import Project
@@ -52,6 +53,7 @@ def _config(project: Project) -> Iterator[Finding]:
         yield Finding("fault", str(error), "Until it is mended, the last good policy stays on.")
         return
     policy = current_policy(project)
+    yield from (Finding("ok", line) for line in bans_read(project, policy))
     for guard in GUARDS:
         if (mode := policy.mode(guard)) in ("log", "off"):
             yield Finding(

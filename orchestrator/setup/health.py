@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ...state.checkpoints import protect
+from ...state.checkpoints.originals import Originals
 from ...state.config.policy import session_policy
 from ...state.errors import AgentguardError
 from ...state.project import Project
@@ -19,7 +19,7 @@ def damage_in(project: Project, session: Session) -> list[str]:
         return []
     found = list(filter(None, [session_policy(project, session.id).warning]))
     try:
-        protect.originals(project, session.id)
+        Originals(project, session.id)
     except AgentguardError as error:
         found.append(str(error))
     return found

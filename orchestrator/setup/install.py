@@ -11,7 +11,7 @@ from ...hooks.protocol.spelling import is_on_path, own_command, own_script
 from ...state.errors import AgentguardError
 from ...state.files import content_of, real_path
 from ...state.git import git, has_git
-from ...state.project import Project, common_git_folder
+from ...state.project import Project, checkout_root, common_git_folder
 from ..hosts.base import Changes, Commands, Host, Scope, all_of, can_start, program_of
 from ..hosts.settings_file import is_tracked, write_content
 from ..sessions.registration import back_up_registration
@@ -24,6 +24,7 @@ def install(host: Host, root: Path, scope: Scope) -> list[str]:
     command = _command_for(host, root, scope)
     changes = host.registering(root, scope, command)
     _apply(root, changes)
+    host.prepare_checkout(root)
 
     said = [f"Registered agentguard's {host.title} hooks in {path}."]
     if not changes:
@@ -31,11 +32,11 @@ def install(host: Host, root: Path, scope: Scope) -> list[str]:
     elif rules_path:
         said.append(f"Permitted `agentguard task` in {rules_path}.")
     if scope == "project":
-        _stop_excluding(root, path)
+        _stop_excluding(path)
         if not command.startswith("agentguard "):
             said.append("It names agentguard by its path here, so it will not work for others.")
     if personal := {"local": path, "project": rules_path}.get(scope):
-        said += _keep_out_of_git(root, personal)
+        said += _keep_out_of_git(personal)
     return [*said, *host.advice()]
 
 
@@ -46,7 +47,7 @@ def uninstall(host: Host, root: Path, scope: Scope) -> list[str]:
     changed = [each for each in changes if each in (path, rules_path)]
     for each in changed if scope != "user" else ():
         if not _names_our_path(each):  # Another scope may still need its permission.
-            _stop_excluding(root, each, only_if_marked=each.exists())
+            _stop_excluding(each, only_if_marked=each.exists())
         _remove_empty_folders(root, each)
     said = [f"Removed agentguard from {each}." for each in changed]
     remaining = host.registrations(root)
@@ -58,7 +59,10 @@ def uninstall(host: Host, root: Path, scope: Scope) -> list[str]:
 
 def install_if_missing(host: Host, root: Path) -> list[str]:
     said = bring_up_to_date(host, root)
-    return said if has_working_hooks(host, root) else [*said, *install(host, root, "local")]
+    if not has_working_hooks(host, root):
+        return [*said, *install(host, root, "local")]
+    host.prepare_checkout(root)
+    return said
 
 
 def bring_up_to_date(host: Host, root: Path) -> list[str]:
@@ -73,10 +77,10 @@ def bring_up_to_date(host: Host, root: Path) -> list[str]:
             continue
         if path in changes:
             said += [f"Brought agentguard's {host.title} hooks in {path} up to date."]
-            said += [*_warning_if_tracked(root, path), *host.advice()]
+            said += [*_warning_if_tracked(path), *host.advice()]
         if rules_path and rules_path in changes and rules_path != path:
             said.append(f"Permitted `agentguard task` in {rules_path}.")
-            said += _keep_out_of_git(root, rules_path)
+            said += _keep_out_of_git(rules_path)
     return said
 
 
@@ -125,7 +129,7 @@ def _apply(root: Path, changes: Changes) -> None:
 
 
 def _remove_empty_folders(root: Path, path: Path) -> None:
-    with suppress(OSError):
+    with suppress(OSError, ValueError):  # One is not empty, or the file is in the main checkout.
         for folder in path.relative_to(root).parents[:-1]:
             (root / folder).rmdir()
 
@@ -134,26 +138,29 @@ def _names_our_path(path: Path) -> bool:
     return os.fsencode(own_command()) in (content_of(str(path)) or b"")
 
 
-def _warning_if_tracked(root: Path, path: Path) -> list[str]:
+def _warning_if_tracked(path: Path) -> list[str]:
     warning = f"Warning: git tracks {path}, and it now holds a path of this machine."
-    return [warning] if _names_our_path(path) and is_tracked(root, path) else []
+    return [warning] if _names_our_path(path) and is_tracked(path) else []
 
 
-def _keep_out_of_git(root: Path, path: Path) -> list[str]:
+def _keep_out_of_git(path: Path) -> list[str]:
     """In git's own list for this clone, so that the project's .gitignore stays as it is."""
-    if is_tracked(root, path):
-        return _warning_if_tracked(root, path)
-    if has_git(str(root)) and git(str(root), "check-ignore", "-q", str(path), no=(1, 128)) is None:
-        exclude, line = _exclusion(root, path)
-        content = content_of(str(exclude)) or b""
-        if exclude.parents[1].is_dir() and line not in content:
-            # At the top, since the last line may lack its ending.
-            write_content(exclude, _OUR_EXCLUSION + line + content)
+    checkout = checkout_root(str(path.parent))
+    if not checkout or not has_git(checkout) or is_tracked(path):
+        return _warning_if_tracked(path)
+    exclude, line = _exclusion(checkout, path)
+    content = content_of(str(exclude)) or b""
+    is_ignored = git(checkout, "check-ignore", "-q", str(path), no=(1, 128)) is not None
+    if not is_ignored and line not in content and exclude.parents[1].is_dir():
+        # At the top, since the last line may lack its ending.
+        write_content(exclude, _OUR_EXCLUSION + line + content)
     return []
 
 
-def _stop_excluding(root: Path, path: Path, only_if_marked: bool = False) -> None:
-    exclude, line = _exclusion(root, path)
+def _stop_excluding(path: Path, only_if_marked: bool = False) -> None:
+    if not (checkout := checkout_root(str(path.parent))):
+        return
+    exclude, line = _exclusion(checkout, path)
     content = content_of(str(exclude)) or b""
     if _OUR_EXCLUSION + line in content:
         write_content(exclude, content.replace(_OUR_EXCLUSION + line, b""))
@@ -161,6 +168,6 @@ def _stop_excluding(root: Path, path: Path, only_if_marked: bool = False) -> Non
         write_content(exclude, b"".join(each for each in lines if each != line))
 
 
-def _exclusion(root: Path, path: Path) -> tuple[Path, bytes]:
-    exclude = Path(common_git_folder(str(root)), "info", "exclude")
-    return exclude, f"/{path.relative_to(root).as_posix()}\n".encode()
+def _exclusion(checkout: str, path: Path) -> tuple[Path, bytes]:
+    exclude = Path(common_git_folder(checkout), "info", "exclude")
+    return exclude, f"/{path.relative_to(checkout).as_posix()}\n".encode()

@@ -1,18 +1,15 @@
-"""A scratch repository, and payloads such as a host sends. `doctor` and `demo` play in one."""
+"""A scratch repository, in which `doctor` and `demo` play."""
 
 from __future__ import annotations
 
-import json
 import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from ...state.errors import AgentguardError
-from ..hosts.base import Json
 
 CONVERSATION = "agentguard-rehearsal"
 
@@ -54,13 +51,3 @@ def bare_environment(root: Path) -> dict[str, str]:
         for key, value in author.items()
     }
     return kept | identity | {"HOME": str(root.parent), "GIT_CONFIG_NOSYSTEM": "1"}
-
-
-def payload(root: Path, event: str, **fields: Any) -> str:
-    return json.dumps(
-        {"session_id": CONVERSATION, "cwd": str(root), "hook_event_name": event, **fields}
-    )
-
-
-def context_in(answer: Json) -> str:
-    return answer.get("hookSpecificOutput", {}).get("additionalContext", "")

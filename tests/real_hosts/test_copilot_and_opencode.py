@@ -1,9 +1,8 @@
 import json
-import time
 
 import pytest
 
-from support.hosts import given_command, kill_host, numbered_tasks, one_task_then_stop
+from support.hosts import given_command, numbered_tasks, one_task_then_stop
 from support.model import Fail, Say, Shell, Tool
 
 pytestmark = pytest.mark.host

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +33,6 @@ class OpenCodeDriver(Driver):
         super().__init__(root, arguments, sandbox)
         self._config = _users_config()
         self._plugin = host.own_file(host.hook_command(own_command()))
-        self._folder = tempfile.TemporaryDirectory(prefix="agentguard-")
 
     def new_conversation(self) -> None:
         return None
@@ -44,8 +42,7 @@ class OpenCodeDriver(Driver):
 
     def prepare(self, launch: Launch) -> Launch:
         """The plugin comes by a variable, so it loads in any worktree and outlasts any edit."""
-        plugin = Path(tempfile.mkdtemp(dir=self._folder.name), "agentguard.js")
-        plugin.write_text(self._plugin, "utf-8")
+        plugin = Path(self.private_file("agentguard.js", self._plugin))
         config = dict(self._config)
         config["plugin"] = [*config.get("plugin", []), plugin.as_uri()]
         # Else one rejected permission ends the launch.
@@ -95,9 +92,6 @@ class OpenCodeDriver(Driver):
         if "Session not found" in errors:
             return Ending("lost", errors)
         return super().ending(exit_code, errors, seen)
-
-    def close(self) -> None:
-        self._folder.cleanup()
 
 
 def _users_config() -> Json:
