@@ -27,7 +27,7 @@ def on_stop(
     if session.state != "running" or stop.subagent_running or _already_decided(worker, stop):
         return None
     worker.stop_decided = time.monotonic()
-    if not working_order(session.tasks):
+    if not working_order(session.tasks) and not session.all_done:
         return _release(session, "needs_you")
     if session.past_deadline:
         return _release(session, "deadline")
@@ -49,6 +49,9 @@ def on_stop(
     turn.blocks += 1
     session.back_to_work()
     session.log("stop_blocked", closed=session.closed)
+    if session.all_done:
+        finish = commands.task("done", session.tasks[-1].id)
+        return Reply(block=f"{SIGNATURE} Only the final pass is left. Run it:\n  {finish}")
     if stop.context_full:
         session.log("compacted")
         return Reply(block=brief.brief_for(worker, session, commands), clear_context=True)

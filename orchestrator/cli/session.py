@@ -22,9 +22,11 @@ from ..sessions.finding import find_session, identify_caller, projects_in_reach,
 from ..setup import health
 from .common import (
     Commands,
+    CommitOption,
     HostName,
     JsonOption,
     NameOption,
+    ReadAsOption,
     RestartOption,
     SessionOption,
     TagOption,
@@ -37,7 +39,7 @@ from .common import (
 
 commands = Commands("Start, watch, steer and review a session.")
 LoopGuardName = StrEnum("LoopGuardName", ["once", "progress"])
-FormatName = StrEnum("FormatName", ["text", "md", "html", "json"])
+FormatName = StrEnum("FormatName", ["text", "md", "pr", "html", "json"])
 _LOOP_GUARDS = {
     "once": "an early stop is sent back once a turn. For a whole night, use --loop-guard progress.",
     "progress": "an early stop is sent back until three in a row have closed no task.",
@@ -46,7 +48,10 @@ _LOOP_GUARDS = {
 
 @commands.with_example("start", "session start tasks.yaml --loop-guard progress --until 07:00")
 def start(
-    file: Annotated[Path, typer.Argument(help="A task file, in any format that agentguard reads.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="The task file, or a folder with one Markdown file for each task."),
+    ],
     name: NameOption = None,
     loop_guard: Annotated[
         LoopGuardName, typer.Option(help="When to let a stop through.")
@@ -56,31 +61,39 @@ def start(
         HostName | None, typer.Option(help="Default: the calling agent's, else claude.")
     ] = None,
     tag: TagOption = None,
+    read_as: ReadAsOption = None,
     restart: RestartOption = False,
+    commit: CommitOption = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="First run each check, so that its pass is proof.")
+    ] = False,
     no_install: Annotated[
         bool, typer.Option("--no-install", help="Do not register missing hooks.")
     ] = False,
 ) -> None:
     """Copy a task list, and hold an agent to it."""
-    from ..sessions import starting
+    from ..sessions import baseline, starting
     from ..setup.install import install_if_missing
 
     project, caller, deadline = this_project(), identify_caller(host), deadline_of(until)
     chosen = host_named(host or caller.host or "claude")
-    plan = starting.read_plan(project, file, tag, caller)
+    plan = starting.read_plan(project, file, tag, caller, read_as, restart)
     say(*plan.remarks)
     if not no_install:
         say(*install_if_missing(chosen, Path(project.root)))
     owner = caller.conversation if caller.host == chosen.name else None
     guard = "progress" if loop_guard == "progress" else "once"
-    started = starting.start(
-        project, plan, starting.Options(chosen.name, guard, name, deadline, restart, owner)
-    )
+    options = starting.Options(chosen.name, guard, name, deadline, restart, owner, commit=commit)
+    started = starting.start(project, plan, options)
     say(*started.remarks)
-    if started.session:
-        _say_what_comes_next(project, started.session, chosen)
-    else:
+    if started.session is None:
         say("Every task is done already, so no session was started.")
+        return
+    if check:
+        baseline.baseline(project, started.session.id, say)
+    elif any(task.verify and task.status == "open" for task in started.session.tasks):
+        say("For a task to be proven, its check must be tried first: `agentguard session check`.")
+    _say_what_comes_next(project, store.load(project, started.session.id), chosen)
 
 
 def _say_what_comes_next(project: Project, session: Session, host: Host) -> None:
@@ -102,6 +115,14 @@ def _say_what_comes_next(project: Project, session: Session, host: Host) -> None
         say("", full_brief(session, AgentCommands(project, session.id)))
     else:
         say(f"Next: start `{host.name}` in this project and tell it to begin. {controls.WAITING}")
+
+
+@commands.with_example("check", "session check")
+def check(session: SessionOption = None) -> None:
+    """Try the open tasks' checks before the work, and the done tasks' again."""
+    from ..sessions import baseline
+
+    raise typer.Exit(not baseline.check(*find_session(session), say))
 
 
 @commands.with_example("status", "session status --watch")
@@ -156,7 +177,9 @@ def list_sessions(as_json: JsonOption = False) -> None:
     raise typer.Exit(bool(problems))
 
 
-@commands.with_example("report", "session report", "session report -o night.html")
+@commands.with_example(
+    "report", "session report", "session report -o night.html", "session report --format pr"
+)
 def report(
     session: SessionOption = None,
     format_name: Annotated[

@@ -9,17 +9,17 @@ from typing import Annotated
 import typer
 
 from ...hooks.conversation import brief
-from ...state import git
 from ...state.checkpoints import protect
 from ...state.errors import AgentguardError
+from ...state.masking import without_secrets
 from ...state.project import Project
 from ...state.sessions import store
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
+from ...state.sessions.standing import doubts_of
 from ...state.sessions.tasks import Task, held_ids, working_order
 from ...state.text import count, listed, one_line
 from ..sessions import editing
-from ..sessions.closing import Closing
 from ..sessions.finding import find_session
 from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
 
@@ -79,6 +79,7 @@ def show(task_id: TaskId, session: SessionOption = None) -> None:
         *filter(None, [task.details]),
     )
     say(*(f"Note: {note.text}" for note in task.notes))
+    say(*(f"Doubt: {doubt}" for doubt in doubts_of(task)))
     if check := task.last_check:
         say(
             f"Its last check {'passed' if check.passed else 'failed'}.",
@@ -95,12 +96,14 @@ def done(
     session: SessionOption = None,
 ) -> None:
     """Run the task's check and, if it passes, close the task."""
+    from ..sessions.closing import Closing
+
     project, session_id = find_session(session)
     closing = Closing(project, session_id, task_id, say)
     closed = closing.close(note)
-    say(_closed(closed.task(task_id)), *closing.regressions)
+    say(*_closed(closed.task(task_id)), *closing.failures)
     _say_next(project, closed)
-    raise typer.Exit(bool(closing.regressions))
+    raise typer.Exit(bool(closing.reopened))
 
 
 @commands.with_example("block", 'task block 3 --reason "Needs the staging password"')
@@ -110,10 +113,13 @@ def block(
     session: SessionOption = None,
 ) -> None:
     """Set aside a task that cannot be finished."""
-    with _editing(session) as (project, changed):
-        editing.block(changed, changed.task(task_id), reason, git.head_commit(project.checkout))
-    say(f"Task {task_id} is blocked.")
-    _say_next(project, changed)
+    from ..sessions.closing import Closing
+
+    project, session_id = find_session(session)
+    closing = Closing(project, session_id, task_id, say)
+    closed = closing.block(reason)
+    say(*closing.failures)
+    _say_next(project, closed)
 
 
 @commands.with_example(
@@ -121,16 +127,16 @@ def block(
 )
 def note(task_id: TaskId, text: list[str], session: SessionOption = None) -> None:
     """Keep a note on a task. It outlasts a compaction."""
-    with _editing(session) as (_, changed):
-        editing.add_note(changed, changed.task(task_id), text_of(text))
+    with _editing(session) as (project, changed):
+        editing.add_note(project, changed, changed.task(task_id), text_of(text))
     say(f"Noted on task {task_id}.")
 
 
 @commands.with_example("add", 'task add "Handle empty files"', context_settings=TAKES_TEXT)
 def add(title: list[str], session: SessionOption = None) -> None:
     """Add a task that turned out to be needed."""
-    with _editing(session) as (_, changed):
-        task = editing.add_task(changed, text_of(title))
+    with _editing(session) as (project, changed):
+        task = editing.add_task(changed, without_secrets(text_of(title), project))
     say(f"Added task {task.id}.")
 
 
@@ -153,10 +159,12 @@ def restore(session: SessionOption = None) -> None:
     say(f"Put back: {listed(restored)}." if restored else "No protected file has changed.")
 
 
-def _closed(task: Task) -> str:
-    return (
-        f"Task {task.id} is done: {'verified' if task.verified else 'claimed, as it has no check'}."
-    )
+def _closed(task: Task) -> Iterator[str]:
+    if task.status == "done":
+        how = "verified" if task.verified else "claimed, as it has no check"
+        yield f"Task {task.id} is done: {how}."
+    for doubt in task.doubts:
+        yield f"The user will be asked to look at this. {doubt}"
 
 
 def _say_next(project: Project, session: Session) -> None:
@@ -167,6 +175,9 @@ def _say_next(project: Project, session: Session) -> None:
             if session.all_done
             else "The session has ended."
         )
+    elif session.all_done:
+        finish = brief.Commands(project, session.id).task("done", session.tasks[-1].id)
+        say(f"Only the final pass is left. This runs it:\n  {finish}")
     elif not order:
         say(
             "No task is left to work on: the others are blocked, or need one that is. You may stop."

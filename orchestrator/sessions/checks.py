@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -16,9 +15,10 @@ from contextlib import contextmanager, nullcontext, suppress
 from ...state import git
 from ...state.errors import AgentguardError
 from ...state.masking import without_secrets
-from ...state.project import Project, is_checkout, main_checkout
-from ...state.sessions.tasks import CheckResult
-from ...state.text import plain
+from ...state.project import Project, main_checkout
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT, CheckResult
+from ...state.text import one_line, plain
 from ...state.times import format_duration
 from ..processes import end_tree, on_termination
 from ..proof.strict import strict_script
@@ -66,26 +66,37 @@ def run_check(
         reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
         reader.start()
         exit_code = _wait(process, timeout, say, stopped)
-    seconds = round(time.monotonic() - started, 3)
+    seconds, at = round(time.monotonic() - started, 3), time.time()
     reader.join(1)  # A server that the check left behind may keep the pipe open.
     project = Project(main_checkout(checkout), checkout)
     said = without_secrets(plain(tail.decode(errors="replace")), project)
     lines = said[-_TAIL_CHARACTERS:].rstrip().splitlines()
     output = "\n".join(lines[-_TAIL_LINES:])
-    return CheckResult(command, exit_code, seconds, output, commit, time.time())
+    return CheckResult(command, exit_code, seconds, output, commit, at)
 
 
-def fingerprint(checkout: str, tracked_only: bool = False) -> str:
-    """Changes with any file that git does not ignore."""
-    digest = hashlib.sha256(os.fsencode(checkout))
-    for name in git.tracked_files(checkout) if tracked_only else git.unignored_files(checkout):
-        path = os.path.join(checkout, name)
-        if is_checkout(path):
-            digest.update(fingerprint(path, tracked_only).encode())
-        with suppress(OSError):
-            stat = os.lstat(path)
-            digest.update(repr((name, stat.st_size, stat.st_mtime_ns, stat.st_mode)).encode())
-    return digest.hexdigest()
+def timeouts(session: Session) -> dict[str, float]:
+    """By command. One that several tasks share gets the longest of their limits."""
+    default = session.work.timeout or DEFAULT_CHECK_TIMEOUT
+    limits = {session.work.verify: default} if session.work.verify else {}
+    for task in session.tasks:
+        if task.verify:
+            limits[task.verify] = max(limits.get(task.verify, 0), task.timeout or default)
+    return limits
+
+
+def timeout_of(session: Session, command: str) -> float:
+    return timeouts(session)[command]
+
+
+def failure_text(result: CheckResult) -> str:
+    how = (
+        f"timed out after {format_duration(result.seconds)}"
+        if result.exit_code is None
+        else f"failed with exit code {result.exit_code}"
+    )
+    ending = f" Its output ends:\n{result.output}" if result.output else ""
+    return f"`{one_line(result.command)}` {how}.{ending}"
 
 
 @contextmanager

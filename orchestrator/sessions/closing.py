@@ -1,9 +1,11 @@
-"""`task done`: run the checks, then close the task. No lock on state is held while one runs."""
+"""`task done` and `task block`: checks, checkpoint, doubts, and the task's new status."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from ...hooks.conversation.brief import Commands
 from ...state import git, locks
@@ -12,179 +14,237 @@ from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import changing
-from ...state.sessions.proof import FinalPass
-from ...state.sessions.session import RunningCheck, Session
-from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT, CheckResult, Task
-from ...state.text import listed, one_line
-from ...state.times import format_duration
-from .checks import fingerprint, run_check
-from .editing import add_note, reopen
+from ...state.sessions.final_files import files_now
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import CheckResult, Task, working_order
+from ...state.text import listed
+from ..proof.doubts import NO_CHANGE, Doubter, Evidence
+from ..workspace import keeping
+from . import editing
+from .baseline import is_before_work
+from .checking import Checker, Say
+from .checks import failure_text, timeouts
+from .final_pass import Pass, elsewhere
+
+
+def mark_done(
+    project: Project,
+    session: Session,
+    task: Task,
+    result: CheckResult | None,
+    evidence: Evidence | None = None,
+) -> None:
+    """Inside a transaction, once the task has its changes."""
+    _set_done(task, evidence or Doubter(project, session).of_task(task))
+    task.last_check = result or task.last_check
+    session.final_pass = None
+    commit = git.head_commit(project.checkout)
+    branch = session.branch or git.current_branch(project.root)
+    session.log("task_done", task=task.id, verified=task.verified, commit=commit, branch=branch)
+    session.made_progress()
+
+
+def _set_done(task: Task, evidence: Evidence) -> None:
+    task.status, task.blocked_reason, task.closed_at = "done", None, time.time()
+    task.verified = task.verify is not None
+    if task.changes or not task.awaits_final_pass:
+        task.doubts = evidence.doubts
+        task.baseline = "extended" if evidence.adds_tests else task.baseline
+    task.awaits_final_pass = False
 
 
 class Closing:
     """One attempt to close one task. A refusal or a failed check is raised as an error."""
 
-    def __init__(
-        self, project: Project, session_id: str, task_id: str, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, project: Project, session_id: str, task_id: str, say: Say) -> None:
         self.project, self.session_id, self.task_id, self.say = project, session_id, task_id, say
         self.commands = Commands(project, session_id)
-        self.results: dict[str, CheckResult] = {}
-        self.passed: set[str] = set()
-        self.in_final_pass = False
-        self.tracked_at_start: str | None = None
-        self.regressions: list[str] = []
+        self.checker = Checker(project, session_id, say, task_id=task_id)
+        self.final: Pass | None = None
+        self.result: CheckResult | None = None
+        self.is_idle = False
+
+    @property
+    def failures(self) -> list[str]:
+        """What the final pass found, besides anything that keeps this task open."""
+        return self.final.failures if self.final else []
+
+    @property
+    def reopened(self) -> list[str]:
+        return self.final.reopened if self.final else []
 
     def close(self, note: str | None) -> Session:
+        with self._alone():
+            session = store.load(self.project, self.session_id)
+            task = session.task(self.task_id)
+            if task.status == "done":
+                self.say(f"Task {task.id} was done already.")
+                return self._finish_list(session)
+            self._refuse_if_not_ready(session)
+            self._refuse_if_protected_changed(session)
+            with changing(self.project, self.session_id) as session:
+                task = session.task(self.task_id)
+                task.attempts += 1
+                if note:
+                    editing.add_note(self.project, session, task, note)
+            if task.verify and session.pictures and not task.changes:
+                self.is_idle = is_before_work(self.project, session)
+            # Others may close tasks meanwhile, and so make this one the last.
+            while not (closed := self._try_to_close(session)):
+                session = store.load(self.project, self.session_id)
+            return closed
+
+    def block(self, reason: str) -> Session:
+        with changing(self.project, self.session_id) as session:
+            session.require_live()
+            task = session.task(self.task_id)
+            was_open = task.status == "open"
+            editing.block(
+                self.project, session, task, reason, git.head_commit(self.project.checkout)
+            )
+        self.say(f"Task {self.task_id} is blocked.")
+        for line in (
+            keeping.set_aside(self.project, self.session_id, self.task_id) if was_open else ()
+        ):
+            self.say(line)
+        session = store.load(self.project, self.session_id)
+        has_checks = session.work.verify or any(
+            each.verify for each in session.tasks if each.status == "done"
+        )
+        if working_order(session.tasks) or not has_checks:
+            return session
+        with self._alone():
+            return self._pass_over_done_tasks()
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
         store.load(self.project, self.session_id).task(self.task_id)
         lock = activity.check_lock(self.project, self.session_id, self.task_id)
         if locks.is_held(lock):
             self.say(f"A check of task {self.task_id} is already running. Waiting for it…")
         with locks.holding(lock, patience=-1):
-            first = True
-            # Each round looks at the list afresh, because others may close or reopen tasks.
-            while True:
-                with changing(self.project, self.session_id) as session:
-                    task = session.task(self.task_id)
-                    if task.status == "done":
-                        self.say(f"Task {task.id} was done already.")
-                        return session
-                    self._refuse_if_not_ready(session, task)
-                    if first:
-                        task.attempts += 1
-                        if note:
-                            add_note(session, task, note)
-                    due = self._next_check(session, task)
-                    if due is None:
-                        self._finish(session, task)
-                        return session
-                    session.checks = self._other_checks(session)
-                    session.checks.append(RunningCheck(task.id, due[0], time.time()))
-                first = False
-                self._run(*due)
+            yield
 
-    def _refuse_if_not_ready(self, session: Session, task: Task) -> None:
+    def _try_to_close(self, session: Session) -> Session | None:
+        self._check(session)
+        if self.result or self.final:
+            self._refuse_if_protected_changed(session)
+        kept = keeping.keep(self.project, self.session_id, self.task_id)
+        for line in kept:
+            self.say(line)
+        if self.final and session.work.commit:
+            self.final.follow_commit()
+            self._refuse_after(self.final)
+        evidence = self._evidence()
+        with changing(self.project, self.session_id) as session:
+            self._refuse_if_not_ready(session)
+            if self._is_last(session) and (self.final is None or self.final.due(session)):
+                return None
+            mark_done(self.project, session, session.task(self.task_id), self.result, evidence)
+            if self.final:
+                self.final.conclude(session)
+        return session
+
+    def _check(self, session: Session) -> None:
+        command = session.task(self.task_id).verify
+        if self._is_last(session):
+            # A check that ran while others were still at work says nothing of the final files.
+            self.final = Pass(self.checker, closing=self.task_id)
+            self.final.run()
+            self._refuse_after(self.final)
+        elif command:
+            self.result = self.checker.run(command, timeouts(session)[command])
+            with changing(self.project, self.session_id) as saved:
+                saved.require_live()
+                self.checker.log(saved, self.result, final=False)
+                saved.task(self.task_id).last_check = self.result
+            if not self.result.passed:
+                self._stays_open(self.result)
+        if self.result and self.result.passed:
+            self.checker.try_without_ignored(self.result, session.started_at)
+
+    def _refuse_after(self, final: Pass) -> None:
+        """Beside blocked tasks, the list's own check may well fail, and holds nothing."""
+        session = store.load(self.project, self.session_id)
+        own, of_list = session.task(self.task_id).verify, session.work.verify
+        self.result = final.results.get(own or "")
+        holds = [own, None if any(task.status == "blocked" for task in session.tasks) else of_list]
+        for command in filter(None, holds):
+            if (result := final.results.get(command)) and not result.passed:
+                self._stays_open(result)
+        self._refuse_if_not_ready(session)
+
+    def _stays_open(self, result: CheckResult) -> None:
+        if self.is_idle and result is self.result:
+            with changing(self.project, self.session_id) as session:
+                task = session.task(self.task_id)
+                task.baseline = task.baseline or "failed"
+        block = self.commands.task("block", self.task_id, '--reason "what stops you"')
+        also = (
+            f" Reopened, as their checks fail now: {listed(self.reopened)}."
+            if self.reopened
+            else ""
+        )
+        raise AgentguardError(
+            f"Task {self.task_id} stays open.{also} {failure_text(result)}\n\nFix the cause and "
+            f"close the task again. If you cannot:\n  {block}"
+        )
+
+    def _evidence(self) -> Evidence:
+        session = store.load(self.project, self.session_id)
+        task = session.task(self.task_id)
+        # What the check itself wrote is not the task's work.
+        evidence = (
+            Evidence([NO_CHANGE]) if self.is_idle else Doubter(self.project, session).of_task(task)
+        )
+        for command in dict.fromkeys(filter(None, (task.verify, session.work.verify))):
+            evidence.doubts += self.checker.doubts.get(command, [])
+        if self.project.checkout != self.project.root:
+            files = files_now(self.project, self.session_id)
+            evidence.doubts += filter(None, [elsewhere(self.project, session, files)])
+        if self.final:
+            _set_done(task, evidence)
+            self.final.look_back(task)
+        return evidence
+
+    def _finish_list(self, session: Session) -> Session:
+        """Every task can be done with the final pass still to make, as after an undo's redo."""
+        if session.state == "ended" or not session.all_done:
+            return session
+        self._refuse_if_protected_changed(session)
+        session = self._pass_over_done_tasks()
+        if session.state != "ended" and session.all_done:
+            raise AgentguardError(
+                "\n\n".join([*self.failures, "Fix the cause, and run this again."])
+            )
+        return session
+
+    def _pass_over_done_tasks(self) -> Session:
+        self.final = Pass(self.checker)
+        self.final.run()
+        self.final.look_back()
+        with changing(self.project, self.session_id) as session:
+            self.final.conclude(session)
+        return session
+
+    def _is_last(self, session: Session) -> bool:
+        tasks = [
+            replace(task, status="done") if task.id == self.task_id else task
+            for task in session.tasks
+        ]
+        return not working_order(tasks)
+
+    def _refuse_if_not_ready(self, session: Session) -> None:
         session.require_live()
         undone = {each.id for each in session.tasks if each.status != "done"}
-        if needs := [need for need in task.needs if need in undone]:
-            raise AgentguardError(
-                "\n\n".join(
-                    [*self.regressions, f"Task {task.id} stays open: close {listed(needs)} first."]
-                )
-            )
+        if needs := [need for need in session.task(self.task_id).needs if need in undone]:
+            first = f"Task {self.task_id} stays open: close {listed(needs)} first."
+            raise AgentguardError("\n\n".join([*self.failures, first]))
+
+    def _refuse_if_protected_changed(self, session: Session) -> None:
         if session.work.protect and (changed := protect.changed_files(self.project, session.id)):
             raise AgentguardError(
-                f"Task {task.id} stays open, because protected files have changed: "
+                f"Task {self.task_id} stays open, because protected files have changed: "
                 f"{listed(changed)}. Put them back as they were, then close it again:\n"
                 f"  {self.commands.task('restore')}"
             )
-
-    def _next_check(self, session: Session, task: Task) -> tuple[str, float] | None:
-        """The next command to run, with its timeout."""
-        others = [each for each in session.tasks if each is not task]
-        is_last = all(each.status == "done" for each in others)
-        if is_last and not self.in_final_pass:
-            # A pass made while others were still at work says nothing of the final files.
-            self.in_final_pass, self.passed = True, self._passed_before(session)
-            self.tracked_at_start = fingerprint(self.project.checkout, tracked_only=True)
-        default = session.work.timeout or DEFAULT_CHECK_TIMEOUT
-        checks = [(each.verify, each.timeout or default) for each in (task, *others)]
-        due = [*checks, (session.work.verify, default)] if is_last else checks[:1]
-        for command, _ in due:
-            if command and command not in self.passed:
-                return command, max(timeout for other, timeout in due if other == command)
-        if is_last and self.passed and self._files_changed_meanwhile():
-            self.say("Files changed while the final pass ran, so it is run once more.")
-            self.passed.clear()
-            return self._next_check(session, task)
-        return None
-
-    def _files_changed_meanwhile(self) -> bool:
-        """Asked once, and of tracked files only: a check may write some itself, every time."""
-        before, self.tracked_at_start = self.tracked_at_start, None
-        return before not in (None, fingerprint(self.project.checkout, tracked_only=True))
-
-    def _passed_before(self, session: Session) -> set[str]:
-        earlier = session.final_pass
-        if not earlier or earlier.fingerprint != fingerprint(self.project.checkout):
-            return set()
-        self.say("No file has changed, so the final pass goes on from where it stopped.")
-        return set(earlier.passed)
-
-    def _run(self, command: str, timeout: float) -> None:
-        self.say(f"{'Final pass' if self.in_final_pass else 'Check'}: {one_line(command)}")
-        result = self.results[command] = run_check(command, self.project.checkout, timeout)
-        files = fingerprint(self.project.checkout) if self.in_final_pass and result.passed else None
-        with changing(self.project, self.session_id) as session:
-            session.require_live()
-            session.checks = self._other_checks(session)
-            session.log(
-                "check",
-                task=self.task_id,
-                command=command,
-                exit_code=result.exit_code,
-                seconds=result.seconds,
-                commit=result.commit,
-                final=self.in_final_pass,
-            )
-            keeps_task_open = self._record(session, result)
-            if files:
-                session.final_pass = FinalPass(files, sorted(self.passed))
-        if keeps_task_open:
-            block = self.commands.task("block", self.task_id, '--reason "what stops you"')
-            raise AgentguardError(
-                f"Task {self.task_id} stays open. {_failure(result)}\n\nFix the cause and close "
-                f"the task again. If you cannot:\n  {block}"
-            )
-
-    def _record(self, session: Session, result: CheckResult) -> bool:
-        """Give the result to each task whose check it is. True if this task must stay open."""
-        task, command = session.task(self.task_id), result.command
-        rechecked = [
-            each
-            for each in session.tasks
-            if self.in_final_pass and each.status == "done" and each.verify == command
-        ]
-        for each in rechecked:
-            each.last_check = result
-        if command == task.verify:
-            task.last_check = result
-        if command == session.work.verify:
-            session.last_check = result
-        if result.passed:
-            self.passed.add(command)
-            return False
-        session.final_pass = None if rechecked else session.final_pass
-        for each in rechecked:
-            reopen(session, each, regression=True)
-        if rechecked:
-            ids = listed([each.id for each in rechecked])
-            self.regressions.append(f"Reopened, as the check fails now: {ids}. {_failure(result)}")
-        return command in (task.verify, session.work.verify) or not rechecked
-
-    def _finish(self, session: Session, task: Task) -> None:
-        task.status, task.blocked_reason, task.closed_at = "done", None, time.time()
-        task.verified = task.verify is not None
-        commit, branch = (
-            git.head_commit(self.project.checkout),
-            git.current_branch(self.project.root),
-        )
-        session.log("task_done", task=task.id, verified=task.verified, commit=commit, branch=branch)
-        session.made_progress()
-        if session.all_done:
-            for each in session.tasks:
-                each.verified = each.verify is not None
-            session.end("complete")
-
-    def _other_checks(self, session: Session) -> list[RunningCheck]:
-        return [check for check in session.checks if check.task != self.task_id]
-
-
-def _failure(result: CheckResult) -> str:
-    how = (
-        f"timed out after {format_duration(result.seconds)}"
-        if result.exit_code is None
-        else f"failed with exit code {result.exit_code}"
-    )
-    ending = f" Its output ends:\n{result.output}" if result.output else ""
-    return f"`{one_line(result.command)}` {how}.{ending}"

@@ -5,6 +5,8 @@ from __future__ import annotations
 import time
 
 from ...state.errors import AgentguardError
+from ...state.masking import without_secrets
+from ...state.project import Project
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Note, Task
 
@@ -12,19 +14,20 @@ MOST_ADDED_TASKS = 50
 LONGEST_TEXT = 10_000
 
 
-def block(session: Session, task: Task, reason: str, commit: str | None) -> None:
+def block(project: Project, session: Session, task: Task, reason: str, commit: str | None) -> None:
     if task.status == "done":
         raise AgentguardError(f"Task {task.id} is done. Reopen it first, if it is not.")
     was_open = task.status == "open"
     task.status, task.closed_at = "blocked", time.time()
-    task.blocked_reason = _checked(reason, "The reason")
+    task.blocked_reason = without_secrets(_checked(reason, "The reason"), project)
     session.log("task_blocked", task=task.id, reason=task.blocked_reason, commit=commit)
     if was_open:
+        session.final_pass = None
         session.made_progress()
 
 
-def add_note(session: Session, task: Task, text: str) -> None:
-    task.notes.append(Note(_checked(text, "The note"), time.time()))
+def add_note(project: Project, session: Session, task: Task, text: str) -> None:
+    task.notes.append(Note(without_secrets(_checked(text, "The note"), project), time.time()))
     session.log("task_noted", task=task.id)
 
 

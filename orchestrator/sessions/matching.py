@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ...state.sessions.session import Session
-from ...state.sessions.tasks import Note, Task
-from ...state.text import count, listed, one_line
+from ...state.sessions.tasks import Task
+from ...state.text import listed, one_line
 
 _FROM_THE_FILE = (
     *("title", "explicit_id", "id_in_file", "origin"),
@@ -16,37 +16,10 @@ _FROM_THE_FILE = (
 )
 
 
-def carry_over(last: Session, session: Session) -> list[str]:
-    """Start `session` from what `last` finished. Returns what to tell the user."""
-    pairs, dropped = _pair(last.tasks, session.tasks)
-    changes = _Changes()
-    for old, new in pairs:
-        if old is None:
-            changes.add("New in the file", new)
-            continue
-        new.notes = old.notes
-        if old.status == "done" and old.done_before != "file":
-            new.status, new.done_before, new.last_check = "done", "last session", old.last_check
-            new.verified = old.verified and old.verify == new.verify
-            if old.title != new.title:
-                changes.add("Counted as done by id, though the title has changed", new)
-        elif old.status == "blocked" and new.status == "open":
-            new.notes.append(Note(f"Was blocked: {old.blocked_reason}", session.started_at))
-            changes.add("Blocked last time, open again", new)
-    for old in dropped:
-        if old.origin == "file":
-            changes.add("No longer in the file", old)
-        elif old.status != "done":
-            session.tasks.append(Task(session.new_id(), old.title, origin="agent", notes=old.notes))
-            changes.add("Added by the agent last time, still open", session.tasks[-1])
-    carried = count(sum(task.done_before == "last session" for task in session.tasks), "done task")
-    return [f"Carried over from session {last.id}: {carried}. --restart starts afresh.", *changes]
-
-
 def merge(session: Session, fresh: list[Task]) -> list[str]:
     """Make `fresh` the session's tasks, keeping their ids and all that was done to them."""
-    pairs, dropped = _pair(session.tasks, fresh)
-    changes = _Changes()
+    pairs, dropped = pair(session.tasks, fresh)
+    changes = Changes()
     ids = _lasting_ids(session, pairs)
     tasks: list[Task] = []
     for old, new in pairs:
@@ -68,25 +41,27 @@ def merge(session: Session, fresh: list[Task]) -> list[str]:
     return list(changes)
 
 
-def _pair(old: list[Task], new: list[Task]) -> tuple[list[tuple[Task | None, Task]], list[Task]]:
+def pair(old: list[Task], new: list[Task]) -> tuple[list[tuple[Task | None, Task]], list[Task]]:
     """Each new task with the old one that it is, and the old ones that are left.
 
-    By explicit id, else by title, and never by position: a line put in above would shift them all.
+    By explicit id and title, then by title, then by explicit id: people renumber a list when they
+    put a task in. Never by position, which a line put in above would shift.
     """
-    by_id = {task.id_in_file or task.id: task for task in old if task.explicit_id}
-    new_ids = {task.id for task in new if task.explicit_id}
-    by_title: dict[str, deque[Task]] = defaultdict(deque)
-    for task in old:
-        if not (task.explicit_id and (task.id_in_file or task.id) in new_ids):
-            by_title[task.title].append(task)
-    pairs: list[tuple[Task | None, Task]] = []
-    for task in new:
-        same = by_id.get(task.id) if task.explicit_id else None
-        if same is None and by_title[task.title]:
-            same = by_title[task.title].popleft()
-        pairs.append((same, task))
-    paired = {same.id for same, _ in pairs if same}
-    return pairs, [task for task in old if task.id not in paired]
+    keys: list[Callable[[Task], object]] = [
+        lambda task: task.explicit_id and (task.id_in_file or task.id, task.title),
+        lambda task: task.title,
+        lambda task: task.explicit_id and (task.id_in_file or task.id),
+    ]
+    found: dict[str, Task] = {}
+    left = {task.id: task for task in old}
+    for key in keys:
+        free: dict[object, deque[Task]] = defaultdict(deque)
+        for task in left.values():
+            free[key(task)].append(task)
+        for task in new:
+            if task.id not in found and key(task) and free[key(task)]:
+                found[task.id] = left.pop(free[key(task)].popleft().id)
+    return [(found.get(task.id), task) for task in new], list(left.values())
 
 
 def _lasting_ids(session: Session, pairs: list[tuple[Task | None, Task]]) -> dict[str, str]:
@@ -103,12 +78,12 @@ def _updated(old: Task, new: Task) -> Task:
     ticked_in_file = new.status == "done" and old.status != "done"
     unticked_in_file = new.status == "open" and old.done_before == "file"
     if ticked_in_file or unticked_in_file:
-        return replace(new, notes=old.notes, attempts=old.attempts)
-    verified = old.verified and old.verify == new.verify
-    return replace(old, verified=verified, **{name: getattr(new, name) for name in _FROM_THE_FILE})
+        return replace(new, notes=old.notes, attempts=old.attempts, changes=old.changes)
+    task = replace(old, **{name: getattr(new, name) for name in _FROM_THE_FILE})
+    return task if old.verify == new.verify else replace(task, verified=False, baseline=None)
 
 
-class _Changes:
+class Changes:
     def __init__(self) -> None:
         self._tasks: dict[str, list[str]] = defaultdict(list)
 

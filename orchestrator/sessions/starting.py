@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from ...hooks.guards.queries import refusal_of
 from ...state import git, locks
 from ...state.checkpoints import protect
+from ...state.config.bans import bans_read
+from ...state.config.patterns import Patterns
 from ...state.config.policy import check_config, copy_policy, current_policy
 from ...state.errors import AgentguardError
 from ...state.files import real_path
@@ -23,9 +23,11 @@ from ...state.sessions.changes import changing, disown
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import LoopGuard, Session, Source
 from ...state.sessions.tasks import TaskList
-from ...state.text import count, listed, one_line
+from ...state.text import count, one_line
+from ..proof import variables
 from ..taskfiles import read_task_file
-from . import matching
+from ..workspace.beginning import begin
+from . import carrying, matching
 from .editing import reopen
 from .finding import Caller, readable_sessions
 from .registration import back_up_registration
@@ -50,6 +52,8 @@ class Options:
     restart: bool = False
     owner: str | None = None
     supervised: bool = False
+    commit: bool = False
+    lanes: int = 0
 
 
 @dataclass
@@ -58,20 +62,33 @@ class Start:
     remarks: list[str] = field(default_factory=list)
 
 
-def read_plan(project: Project, file: Path, tag: str | None, caller: Caller) -> Plan:
-    task_file = read_task_file(file, tag)
-    work, path = task_file.task_list, real_path(file)
+def read_plan(
+    project: Project,
+    file: Path,
+    tag: str | None,
+    caller: Caller,
+    read_as: str | None = None,
+    restart: bool = False,
+    known: list[str] | None = None,
+) -> Plan:
+    """A file that can be read in two ways is read so as to keep the `known` titles."""
+    path = real_path(file)
+    name = os.path.relpath(path, project.root) if is_within(path, project.root) else path
+    if known is None:
+        known = [] if restart else carrying.titles_to_carry(project, name, tag)
+    task_file = read_task_file(file, tag, read_as, known)
+    work = task_file.task_list
     done = sum(task.status == "done" for task in work.tasks)
     found = (
         f"Read {one_line(str(file))} ({task_file.format_name}): {count(len(work.tasks), 'task')}"
     )
     remarks = [f"{found}, {len(work.tasks) - done} open, {done} done.", *task_file.remarks]
     remarks += check_config(project)
+    remarks += bans_read(project, current_policy(project))
     if caller.host:
         _refuse_guarded_commands(project, work)
     protected = _protected_files(project, work.protect, remarks)
-    name = os.path.relpath(path, project.root) if is_within(path, project.root) else path
-    return Plan(Source(name, task_file.digest, tag), work, protected, remarks)
+    return Plan(Source(name, task_file.digest, tag, read_as), work, protected, remarks)
 
 
 def start(project: Project, plan: Plan, options: Options) -> Start:
@@ -86,13 +103,18 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
         session = _new_session(project, plan, options)
         remarks: list[str] = []
         past = (each for each in readable_sessions(project, remarks) if _same_file(each, plan))
-        if not options.restart and (last := next(past, None)):
-            remarks += matching.carry_over(last, session)
-            remarks += _left_unproven(project, last, session)
+        if last := next(past, None):
+            if not options.restart:
+                remarks += carrying.carry_over(project, last, past, session)
+            # A new start must not turn what the last session refused into a success.
+            if last.outcome != "complete" and session.work.has_checks and not options.restart:
+                remarks += _settle(session)
+            remarks += carrying.changed_by_agent(project, last, session)
         if session.all_done:
             _end_replaced(project, replaced, "Its task file had nothing left to do.")
             return Start(None, remarks)
         session.most_closed = session.closed
+        remarks += begin(project, session)
         session.log("started", commit=session.start_commit, branch=git.current_branch(project.root))
         if options.owner:
             session.claim(options.owner, options.host)
@@ -100,6 +122,7 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
             session.wait(reserved=options.supervised)
         with store.creating(project, session) as draft:
             copy_policy(project, draft)
+            variables.remember(project, draft)
             protect.snapshot(project, draft, plan.protected)
             _end_replaced(project, replaced, f"Session {session.id} took its place.")
         back_up_registration(project)
@@ -108,23 +131,28 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
             if other.worker_for(options.owner):
                 disown(project, other.id)
                 remarks.append(f"This conversation's earlier session, {other.id}, is paused.")
+        remarks += activity.others_at_work(project, session)
     return Start(session, remarks)
 
 
 def reload(project: Project, session_id: str, caller: Caller) -> list[str]:
-    source = store.load(project, session_id).source
-    plan = read_plan(project, Path(project.root, source.path), source.tag, caller)
+    stored = store.load(project, session_id)
+    source, known = stored.source, [task.title for task in stored.tasks if task.origin == "file"]
+    file = Path(project.root, source.path)
+    plan = read_plan(project, file, source.tag, caller, source.read_as, known=known)
     with changing(project, session_id) as session:
         session.require_live()
         before = session.work
-        session.work = replace(plan.work, tasks=before.tasks)
+        session.work = replace(
+            plan.work, tasks=before.tasks, commit=before.commit or plan.work.commit
+        )
         changes = [
             f"Changed: the list's {key}"
-            for key in ("goal", "verify", "timeout", "protect")
-            if getattr(before, key) != getattr(plan.work, key)
+            for key in ("goal", "verify", "timeout", "protect", "commit", "setup")
+            if getattr(before, key) != getattr(session.work, key)
         ]
         changes += matching.merge(session, plan.work.tasks)
-        session.source, session.final_pass = plan.source, None
+        session.source = plan.source
         session.log("reloaded", changes=changes)
         changes += _settle(session)
         session.most_closed = session.closed
@@ -155,20 +183,6 @@ def _live_sessions(project: Project, options: Options) -> list[Session]:
     return [session for session in sessions if session.state != "ended"]
 
 
-def _left_unproven(project: Project, last: Session, session: Session) -> list[str]:
-    """A new start must not turn what the last session refused into a success."""
-    if last.outcome == "complete":
-        return []
-    remarks = _settle(session) if session.all_done and session.work.has_checks else []
-    if changed := protect.changed_if_known(project, last.id):
-        remarks.append(
-            f"Warning: protected files have changed since the last start: {listed(changed)}. They "
-            "are protected as they are now. If the agent changed them, put them back and run "
-            "`agentguard session reload`."
-        )
-    return remarks
-
-
 def _settle(session: Session) -> list[str]:
     """A reload can leave nothing open, but only the final pass makes a session complete."""
     if not session.all_done:
@@ -177,7 +191,10 @@ def _settle(session: Session) -> list[str]:
         session.end("complete")
         return ["Every task is done, so the session is complete."]
     last = max(session.tasks, key=lambda task: task.closed_at or 0)
+    proof = last.doubts, last.baseline
     reopen(session, last)
+    last.doubts, last.baseline = proof
+    last.awaits_final_pass = True
     return [f"Only the final pass is left. `agentguard task done {last.id}` runs it."]
 
 
@@ -218,7 +235,9 @@ def _new_session(project: Project, plan: Plan, options: Options) -> Session:
         name=options.name,
         deadline=options.deadline,
         start_commit=git.head_commit(project.root),
+        lanes=options.lanes,
     )
+    session.work.commit |= options.commit or bool(options.lanes)
     session.note_ids(session.tasks)
     return session
 
@@ -236,19 +255,18 @@ def _protected_files(project: Project, patterns: list[str], remarks: list[str]) 
     if not patterns:
         return []
     names = git.unignored_files(project.root)
-    lines = [re.sub(r"^(!?)\./", r"\1/", pattern) for pattern in patterns]
-    try:
-        for pattern, line in zip(patterns, lines, strict=True):
-            if not any(GitIgnoreSpec.from_lines([line.removeprefix("!")]).match_files(names)):
-                remarks.append(f"Warning: protect {pattern!r} matches no file that git sees.")
-        return [str(name) for name in GitIgnoreSpec.from_lines(lines).match_files(names)]
-    except (ValueError, re.error) as error:
-        raise AgentguardError(f"A `protect` pattern cannot be used: {error}.") from None
+    protected = Patterns(patterns, project.root).among(names)
+    for pattern in patterns:
+        alone = Patterns([pattern.removeprefix("!")], project.root)
+        if not any(map(alone.matches, chain(protected, names))):
+            remarks.append(f"Warning: protect {pattern!r} matches no file that git sees.")
+    return protected
 
 
 def _refuse_guarded_commands(project: Project, work: TaskList) -> None:
     """agentguard runs these itself, so an agent could use them to get round the guards."""
-    commands = [work.verify, *(task.verify for task in work.tasks), current_policy(project).notify]
+    checks = (work.verify, *(task.verify for task in work.tasks))
+    commands = [*checks, work.setup, current_policy(project).notify]
     for command in dict.fromkeys(filter(None, commands)):
         if refusal := refusal_of(command, project):
             raise AgentguardError(

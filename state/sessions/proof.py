@@ -15,6 +15,7 @@ DoubtKind = Literal[
     "protect_bypassed",
     "variable_set",
     "other_worktree",
+    "not_compared",
 ]
 
 

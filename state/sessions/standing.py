@@ -57,6 +57,17 @@ def is_proven(task: Task, session: Session) -> bool:
     return is_rechecked(task, session) and not doubts_of(task)
 
 
+def grades(session: Session) -> dict[str, str]:
+    """The standings, with the verified told apart: only those not rechecked stay `verified`."""
+    found: dict[str, str] = dict(standings(session))
+    for task in session.tasks:
+        if is_proven(task, session):
+            found[task.id] = "proven"
+        elif task.verified and doubts_of(task):
+            found[task.id] = "doubted"
+    return found
+
+
 def proof_counts(session: Session) -> dict[str, int]:
     """Like `verified`, both take in the tasks that were carried over."""
     return {

@@ -56,6 +56,7 @@ class Task:
     review: Review | None = None
     baseline: Baseline | None = None  # None: its check was not run before the work.
     doubts: list[Doubt] = field(default_factory=list)  # `standing` adds those of the baseline.
+    awaits_final_pass: bool = False  # It was done, and is open only so that closing it runs that.
 
     def reopen(self) -> None:
         self.status, self.verified, self.doubts = "open", False, []

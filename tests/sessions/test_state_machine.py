@@ -85,7 +85,7 @@ class Night(RuleBasedStateMachine):
                 if status == "open":
                     editing.reopen(session, session.task(task))
                 else:
-                    editing.block(session, session.task(task), "why", None)
+                    editing.block(self.project, session, session.task(task), "why", None)
             self.acknowledged[session.id, task] = status
 
     @rule(pick=PICK, control=st.sampled_from([controls.pause, controls.resume, controls.end]))
