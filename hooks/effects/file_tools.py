@@ -28,7 +28,7 @@ def follow_tool(action: actions.Action, folder: str, world: World) -> None:
         case actions.MoveFile():
             path = path_of(action.path)
             world.effects += (Read(path, "move"), Delete(real_place(path), moved=True))
-            world.effects.append(Write(path_of(action.destination)))
+            world.effects.append(Write(path_of(action.destination), replaces=True))
         case actions.DeleteFile():
             path = path_of(action.path)
             world.effects.append(Delete(real_place(path), recursive=os.path.isdir(path)))

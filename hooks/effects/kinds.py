@@ -16,6 +16,7 @@ class Effect:
     """One thing that a call does."""
 
     source = ""  # The simple command that it comes from, if any.
+    is_indirect = False  # A package script, a make target or an archive names it, not the call.
 
 
 class Run(Effect):
@@ -68,6 +69,7 @@ class Write(Effect):
         changes: list[tuple[str, str]] | None = None,
         everywhere: bool = False,
         fragment: str = "",
+        replaces: bool = False,
     ) -> None:
         self.path = path
         self.text = text
@@ -75,6 +77,8 @@ class Write(Effect):
         self.changes = changes
         self.everywhere = everywhere
         self.fragment = fragment
+        self.replaces = replaces  # Whatever the file held is dropped unseen, as by `cp` or `>`.
+        self.saved: tuple[Work, ...] = ()  # What the command has put in safety by then.
 
     def result(self, before: str) -> str | None:
         """The file's content afterwards, if that can be known."""
@@ -176,3 +180,23 @@ class Restore(GitEffect):
 
 class DropStash(GitEffect):
     """A stash that has not been applied is thrown away."""
+
+
+class RewriteHistory(GitEffect):
+    """Every commit is made anew, and the old ones are dropped."""
+
+
+class MoveBranch(GitEffect):
+    """A branch is deleted, or made to point elsewhere."""
+
+    def __init__(
+        self, repository: Repository, branch: str, target: str | None, forced: bool
+    ) -> None:
+        super().__init__(repository)
+        self.branch = branch
+        self.target = target  # None: it is deleted.
+        self.forced = forced  # Also if that leaves its commits on no branch.
+
+
+class ChangeCheckout(GitEffect):
+    """Git changes a checkout's files, index or branch."""

@@ -6,7 +6,8 @@ import os
 import re
 import time
 
-from ...state.files import real_path
+from ...state.files import content_of, real_path
+from ...state.project import checkout_root, common_git_folder
 from ...state.text import usable
 
 TYPE_CHECKING = False
@@ -17,6 +18,7 @@ UNKNOWN = "\ue000"  # Stands for text that only running something would give.
 MOST_WORDS = 512
 MOST_ENTRIES = 200_000
 _SECONDS_TO_WALK = 1.5
+_TEST_WORDS = ("test", "tests", "testing", "testdb", "testdata", "unittest", "pytest", "e2e")
 # Other people's code, which is vast and holds nothing of the user's.
 DEPENDENCY_FOLDERS = {
     "node_modules",
@@ -45,8 +47,33 @@ def real_place(path: str) -> str:
     return os.path.join(real_path(folder), name)
 
 
+def ignores_case(folder: str) -> bool:
+    """Git found that out when it made the repository. Without git, the folder is tried."""
+    if checkout := checkout_root(folder):
+        config = content_of(os.path.join(common_git_folder(checkout), "config")) or b""
+        return b"ignorecase = true" in config.lower()
+    other = folder.swapcase()
+    return other != folder and os.path.exists(other) and os.path.samefile(other, folder)
+
+
+def spelled_on_disk(path: str, trusted: str) -> str:
+    """The folders that it shares with `trusted` are taken as they are."""
+    spelled = os.path.commonpath((path, trusted))
+    for part in filter(None, path[len(spelled) :].split(os.sep)):
+        names = [entry.name for entry in entries_in(spelled)]
+        alike = (name for name in names if name.lower() == part.lower())
+        spelled = os.path.join(spelled, part if part in names else next(alike, part))
+    return spelled
+
+
 def is_known(path: str) -> bool:
     return not path.startswith(os.sep + UNKNOWN)
+
+
+def has_test_name(name: str) -> bool:
+    """`shop_test`, `TestDb` and `tests/a.db` have one. `shop_latest` has not."""
+    words = re.findall(r"e2e|[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return any(word.lower() in _TEST_WORDS for word in words)
 
 
 def wildcard(name: str, pattern: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from ...state.errors import GitFailed
 from ...state.files import content_of
@@ -27,6 +28,9 @@ class Work:
         self.pathspec = pathspec
         self.untracked = untracked
 
+    def is_whole(self, checkout: str) -> bool:
+        return bool(self.pathspec and checkout in self.pathspec and not self.pathspec.excluded)
+
     def includes(self, path: str, status: str) -> bool:
         if self.pathspec is None:
             return status[1] == " "
@@ -47,21 +51,18 @@ class Repository:
         self.has_committed = self.made_stash = False
         self.applied_stash: str | None = None
         self.started_here = False  # The command itself ran `git init`.
+        self.failure: str | None = None  # Why git did not say what could be lost here.
+        self._seconds_left: float = _SECONDS_FOR_GIT
         self._answers: dict[tuple[str, ...], str] = {}
         self._derived: dict[object, Any] = {}
         self.branch = self.first_branch = self._head()  # None: detached, or not known.
 
-    def ask(self, *arguments: str) -> str:
+    def ask(self, *arguments: str, is_vital: bool = False) -> str:
+        """Nothing, if git fails. Where that would read as "no work to lose", it is a `failure`."""
         if arguments not in self._answers:
-            from ...state.git import git
-
-            # A repository's own config could otherwise have `git status` start a program.
-            quiet = ("-c", "core.fsmonitor=false")
-            try:
-                answer = git(self.checkout, *quiet, *arguments, timeout=_SECONDS_FOR_GIT)
-            except GitFailed:
-                answer = None
-            self._answers[arguments] = "" if self.started_here else answer or ""
+            self._answers[arguments] = (
+                "" if self.started_here else self._answer(arguments, is_vital)
+            )
         return self._answers[arguments]
 
     def switch(self, branch: str | None) -> None:
@@ -111,13 +112,16 @@ class Repository:
 
     def changes(self) -> dict[str, str]:
         """The two-letter status of each changed or untracked file, by its absolute path."""
-        status = self.ask("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        status = self.ask("status", *options, is_vital=True)
         return self._once(
             "changes", lambda: {self.path(each[3:]): each[:2] for each in status.split("\0")[:-1]}
         )
 
     def unsaved(self, saved: tuple[Work, ...]) -> dict[str, str]:
         """The changes that hold content which git could not bring back."""
+        if any(work.untracked and work.is_whole(self.checkout) for work in saved):
+            return {}
         return self._once(
             saved,
             lambda: {
@@ -149,12 +153,34 @@ class Repository:
         return self.listed("--others", "--ignored", "--exclude-standard", "--directory")
 
     def listed(self, *options: str) -> list[str]:
-        return [
-            self.path(name) for name in self.ask("ls-files", "-z", *options).split("\0") if name
-        ]
+        names = self.ask("ls-files", "-z", *options, is_vital=True).split("\0")
+        return [self.path(name) for name in names if name]
+
+    def has_own_commits(self, branch: str, target: str | None) -> bool:
+        """Whether some of its commits are on no other branch or tag, nor behind `target`."""
+        others = (f"--exclude={branch}", "--branches", "--remotes", "--tags")
+        kept = [target] if target and not target.startswith("-") else []
+        return bool(
+            self.ask("rev-list", "-1", f"refs/heads/{branch}", "--not", *others, *kept, "--")
+        )
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.checkout, name))
+
+    def _answer(self, arguments: tuple[str, ...], is_vital: bool) -> str:
+        from ...state.git import git
+
+        # A repository's own config could otherwise have `git status` start a program.
+        quiet, started = ("-c", "core.fsmonitor=false"), time.monotonic()
+        seconds = max(round(self._seconds_left, 1), 0.3)
+        try:
+            return git(self.checkout, *quiet, *arguments, timeout=seconds) or ""
+        except GitFailed as error:
+            if is_vital and is_checkout(self.checkout):
+                self.failure = self.failure or str(error)
+            return ""
+        finally:
+            self._seconds_left -= time.monotonic() - started
 
     def _once(self, key: object, work: Callable[[], Any]) -> Any:
         if key not in self._derived:

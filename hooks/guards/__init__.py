@@ -11,20 +11,18 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 _CHANGES = (kinds.Write, kinds.Delete)
+_GIT_LOSSES = (kinds.Discard, kinds.DropStash, kinds.MoveBranch, kinds.RewriteHistory)
 # Each guard's name in the config, its module, and the effects that it judges. A guard is imported
 # only when a call has one of those.
 GUARDS: dict[str, tuple[str, tuple[type[kinds.Effect], ...]]] = {
-    "self": (
-        "own_files",
-        (*_CHANGES, kinds.Run, kinds.ChangeMode, kinds.Restore, kinds.Discard),
-    ),
+    "self": ("own_files", (*_CHANGES, kinds.Run, kinds.ChangeMode, kinds.GitEffect)),
     "secrets": (
         "secrets",
         (*_CHANGES, kinds.Read, kinds.ReadFolder, kinds.SearchFolder, kinds.Discard),
     ),
     "git": ("git", (kinds.Commit, kinds.Push, kinds.SkipHooks)),
     "packages": ("packages", (kinds.Install, kinds.InstallList, kinds.Write)),
-    "destructive": ("destructive", (*_CHANGES, kinds.Discard, kinds.DropStash)),
+    "destructive": ("destructive", (*_CHANGES, kinds.ChangeMode, *_GIT_LOSSES)),
     "rules": ("rules", (kinds.Run,)),
     "questions": ("questions", (kinds.Question,)),
 }
@@ -52,6 +50,7 @@ def _judged(module_name: str, judged: list[kinds.Effect], context: Context) -> I
         context.world.spend(0)
         for finding in judge(effect, context):
             finding.source, count = effect.source, count + 1
+            finding.is_for_workers |= effect.is_indirect
             yield finding
             if count == MOST_FINDINGS:
                 return

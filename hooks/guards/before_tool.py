@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path, remove_file
-from ..effects.kinds import Effect, Question
+from ..effects.kinds import Effect, Question, Write
 from ..effects.world import PastLimit, World
 from ..protocol.actions import Action, AskUser, RunShell, UnknownTool
 from ..protocol.events import SIGNATURE, BeforeTool, Origin, Reply
@@ -41,32 +41,32 @@ def before_tool(
 def judge(actions: list[Action], cwd: str, context: Context) -> list[Finding]:
     """Strictest first."""
     try:
-        context.world = World()
-        return findings_of(effects_of(actions, real_path(cwd), context.world), context)
+        context.world = World(real_path(cwd))
+        return findings_of(effects_of(actions, context.world), context)
     except PastLimit as limit:
         finding = Finding("limit", "this call", f"It cannot be checked: {limit}.", "Split it up.")
         finding.guard, finding.mode = "limits", context.mode("limits")
         return [finding] if finding.mode != "off" else []
 
 
-def effects_of(actions: list[Action], cwd: str, world: World) -> list[Effect]:
+def effects_of(actions: list[Action], world: World) -> list[Effect]:
     """One policy covers every tool, because each call is first made into effects."""
     for action in actions:
         if isinstance(action, RunShell):
             from ..shell.walker import follow_command
 
-            folder = world.path(os.path.expanduser(action.folder or "."), cwd)
+            folder = world.path(os.path.expanduser(action.folder or "."), world.folder)
             follow_command(action.command, folder, world)
         elif isinstance(action, UnknownTool):
             from ..effects.unknown_tools import guessed_actions
 
-            effects_of(guessed_actions(action), cwd, world)
+            effects_of(guessed_actions(action), world)
         elif isinstance(action, AskUser):
             world.effects.append(Question(action.question))
         else:
             from ..effects.file_tools import follow_tool
 
-            follow_tool(action, cwd, world)
+            follow_tool(action, world.folder, world)
     return world.effects
 
 
@@ -89,4 +89,7 @@ def _keep_records(findings: list[Finding], event: BeforeTool, context: Context) 
         from .log import record
 
         record(findings, event.tool, event.actions, context)
+    if context.owned and not any(finding.mode == "block" for finding in findings):
+        writes = [each for each in context.world.effects if isinstance(each, Write)]
+        context.note_as_made([each.path for each in writes if not os.path.lexists(each.path)])
     first_look(context)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...state.config.policy import current_policy, session_policy
-from ...state.files import real_path
+from ...state.files import append_line, read_lines, real_path
 from ...state.project import Project, checkout_root, common_git_folder, is_within
 from ...state.sessions.markers import Marker, binding, owned_by
 from ..effects.paths import UNKNOWN, own_files, temp_folders
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ...state.config.secret_files import SecretFiles
     from ...state.config.settings import Mode
     from ..effects.repository import Repository
+
+_MADE = "made.jsonl"
 
 
 class Finding:
@@ -150,6 +152,24 @@ class Context:
             }
 
         return self.once("protected", load) if own else {}
+
+    def note_as_made(self, paths: list[str]) -> None:
+        paths = [path for path in paths[:200] if self.place_of(path) != "temp"]
+        if self.owned and paths:
+            append_line(self.project.session_path(self.owned.id, _MADE), {"paths": paths})
+
+    def is_workers_own(self, path: str) -> bool:
+        """Whether a call of the session's workers made the file. It is then none of the user's."""
+
+        def load() -> set[str]:
+            log = read_lines(self.project.session_path(self.owned.id, _MADE)) if self.owned else ()
+            return {each for entry in log if entry for each in entry.get("paths", [])}
+
+        return path in self.once("made", load)
+
+    def has_changed_in_session(self, path: str) -> bool:
+        copy = self.project.session_path(self.owned.id, "policy.json") if self.owned else ""
+        return os.path.exists(copy) and os.path.getmtime(path) > os.path.getmtime(copy)
 
     def _secret_files(self, path: str) -> SecretFiles:
         from ...state.config.secret_files import SecretFiles

@@ -46,10 +46,16 @@ def touched(effect: Effect, kept: Collection[str]) -> Iterator[str]:
         # Deleting a link leaves its target alone.
         target = effect.path if isinstance(effect, Delete) else real_path(effect.path)
         for path in dict.fromkeys((effect.path, target)):
-            if any(each in kept for each in ancestors(path)):
+            if any(each in kept for each in (*ancestors(path), *_in_small_letters(path))):
                 yield path
         if isinstance(effect, Delete | ChangeMode) and effect.recursive and os.path.isdir(target):
             yield from (p for p in kept if is_within(p, target) and os.path.lexists(p))
+
+
+def _in_small_letters(path: str) -> list[str]:
+    """A `.Claude/` that is made here would be `.claude/` on a Mac."""
+    folder, dot, rest = path.rpartition(f"{os.sep}.")
+    return ancestors(folder + dot + rest.lower()) if dot else []
 
 
 def puts_back(effect: Effect, path: str, original: Original) -> bool:

@@ -28,7 +28,7 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
 
 
 def matches_command(pattern: list[str], run: Run) -> bool:
-    program, words = os.path.basename(pattern[0]), pattern[1:]
+    program, words = os.path.basename(pattern[0]).lower(), pattern[1:]
     if not (wildcard(run.program, program) or run.program == program.rstrip("0123456789.")):
         # The script of `python manage.py flush` can also be run by itself.
         names_script = words[:1] and words[0].endswith((".py", ".js", ".rb", ".sh", ".php"))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _EXPOSED = "It holds secrets, which must not reach this conversation, git or any other place."
 _IRREPLACEABLE = "It holds secrets that git cannot bring back."
+_IS_A_MASK = "It only stands for a secret value, which the write would destroy."
 _USE_SAMPLE = (
     "Take the names of settings from a sample such as .env.example, and let the program load the "
     "real file itself. To see whether it exists, use `test -f`."
@@ -43,8 +44,23 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
     for rule, path in _breaches(effect, context):
         doing, why, instead = _RULES[rule]
         finding = Finding(rule, f"{doing} {context.shown(path)}", why, instead)
-        finding.secret_file = path
+        finding.secret_file, finding.exception = path, context.pattern_for(path)
         yield finding
+    if isinstance(effect, Write) and (keys := _masks_written(effect, context)):
+        what = f"writing the mask of {keys[0]} into {context.shown(effect.path)}"
+        yield Finding("mask", what, _IS_A_MASK, "Edit only the lines around it.")
+
+
+def _masks_written(write: Write, context: Context) -> list[str]:
+    added = [write.text or "", write.fragment, *(new for _, new in write.changes or ())]
+    if not any("masked:" in text for text in added):
+        return []
+    from ...state.config.secret_files import start_of
+    from ...state.masking import known_secrets
+
+    secrets = known_secrets(context.project, context.policy)
+    on_disk = secrets.masks_in(start_of(write.path).decode(errors="replace"))
+    return [key for key in secrets.masks_in("\n".join(added)) if key not in on_disk]
 
 
 def _breaches(effect: Effect, context: Context) -> Iterator[tuple[str, str]]:
@@ -86,7 +102,7 @@ def _removed_by(effect: Delete | Discard, context: Context) -> list[str]:
         return effect.paths
     if not effect.recursive or not os.path.isdir(effect.path) or os.path.islink(effect.path):
         return [effect.path]
-    from .disposable import is_disposable
+    from .worth import is_disposable
 
     # Outside the project, the destructive guard refuses without a walk of the whole disk.
     is_ours = context.place_of(effect.path) == "project" or os.path.basename(effect.path)[:1] == "."

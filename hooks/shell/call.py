@@ -32,7 +32,7 @@ class Shell:
 class Call:
     def __init__(self, words: list[str], scope: Scope, stdin: Output, shell: Shell) -> None:
         self.word = words[0]
-        self.program = os.path.basename(words[0]).removesuffix(".exe")
+        self.program = os.path.basename(words[0]).lower().removesuffix(".exe")
         self.arguments = words[1:]
         self.scope, self.world = scope, scope.world
         self.stdin = stdin
@@ -61,7 +61,8 @@ class Call:
             self.scope.move_to(self.path(folder))
 
     def read(self, word: str, verb: str = "read", certain: bool = True) -> None:
-        self.emit(Read(self.path(word), verb, certain))
+        self.emit(Read(path := self.path(word), verb, certain))
+        self.world.opened.add(path)
 
     def read_tree(self, word: str, verb: str, excluded: list[str] | None = None) -> None:
         path = self.path(word)
@@ -81,20 +82,23 @@ class Call:
     ) -> None:
         self.world.write(Write(self.path(word), text, append=append, fragment=fragment))
 
+    def overwrite(self, word: str, text: str | None = None) -> None:
+        """Unlike an edit, it takes no notice of what the file held."""
+        self.world.write(Write(self.path(word), text, replaces=True))
+
     def delete(self, word: str, recursive: bool = False, moved: bool = False) -> None:
         # `rm -rf "$UNSET/"` starts from the root.
         if recursive and word.startswith(f"{UNSET}/"):
             word = word.replace(UNSET, "")
         if not word:
             return
-        path = absolute(word.replace(UNSET, UNKNOWN), self.scope.folder)
+        path = self.world.as_on_disk(absolute(word.replace(UNSET, UNKNOWN), self.scope.folder))
         path = real_path(path) if word.endswith(("/", "/.")) else real_place(path)
         effect = Delete(
             path, recursive=recursive, by_name=not isinstance(word, Matched), moved=moved
         )
-        for checkout, repository in self.world.repositories.items():
-            if path.startswith(checkout + os.sep):
-                effect.saved = repository.saved
+        effect.saved = self.world.saved_at(path)
+        self.world.dealt_with.add(path)
         self.world.has_removed = True
         self.emit(effect)
 

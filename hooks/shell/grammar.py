@@ -37,6 +37,7 @@ _REPAIRS = (
     # `cmd > file <<< text`, with the two changed round.
     (rb"(\d?>>? *[^\s<>;&|]+) +(<<< *(?:\"[^\"]*\"|'[^']*'|[^\s;&|]+))", rb"\2 \1"),
     (rb"<>", rb">>"),
+    (rb"([\w*?\]])\([ND./@^om]{1,6}\)(?=[\s;|&]|$)", rb"\1"),  # zsh qualifies a glob: `**/x(N)`.
 )
 
 

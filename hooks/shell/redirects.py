@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from .scope import Output
     from .words import Words
 
+_SCREEN = ("/dev/stdout", "/dev/stderr", "/dev/tty")
+
 
 class Streams:
     def __init__(self, stdin: Output) -> None:
@@ -26,7 +28,8 @@ class Streams:
             if isinstance(text, Committed) and text.path == path and not append:
                 lost = text.repository.unsaved_in(path, text.repository.saved)
                 scope.world.effects.append(Discard(text.repository, lost))
-            scope.world.write(Write(path, text, append=append))
+            scope.world.dealt_with.update(scope.world.stood_for(text, "file"))
+            scope.world.write(Write(path, text, append=append, replaces=not append))
         return "" if self.files else output
 
 
@@ -45,9 +48,13 @@ def redirect(node: Node, streams: Streams, scope: Scope, words: Words) -> list[s
         streams.stdin = words.heredoc(heredoc.body, scope) if heredoc.expands else heredoc.body
     elif operator == "<":
         scope.world.effects.append(Read(path))
-        streams.stdin = scope.world.written.get(path)
+        scope.world.opened.add(path)
+        streams.stdin = scope.content(target)
+    elif path in _SCREEN:
+        pass
     elif text_of(node.children[0]) in (operator, "1"):
         streams.files.append((path, operator.endswith(">>")))
     else:
-        scope.world.write(Write(path, append=operator.endswith(">>")))
+        appends = operator.endswith(">>")
+        scope.world.write(Write(path, append=appends, replaces=not appends))
     return arguments

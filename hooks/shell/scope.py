@@ -91,6 +91,11 @@ class Scope:
     def assign(self, name: str, *values: str) -> None:
         self.variables[name] = list(values) if sum(map(len, values)) <= LONGEST_VALUE else [UNKNOWN]
 
+    def content(self, word: str) -> str:
+        """Of a file: what the call wrote there, or else a stand-in."""
+        path = self.path(word)
+        return self.world.written.get(path) or self.world.stand_in("file", path)
+
     def path(self, word: str) -> str:
         return self.world.path(word.replace(UNSET, UNKNOWN), self.folder)
 

@@ -20,6 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+    from ..effects.repository import Repository, Work
     from .scope import Output
 
 LONGEST_COMMAND = 1024 * 1024
@@ -122,16 +123,26 @@ class Walker(Shell):
         self, steps: list[tuple[str, Node, list[Node]]], scope: Scope, stdin: Output
     ) -> Output:
         output, skipping = None, False
+        saved_before = {each: each.saved for each in scope.world.repositories.values()}
+        if_all_went_well: dict[Repository, tuple[Work, ...]] = {}
         for index, (operator, node, redirects) in enumerate(steps):
             following = steps[index + 1][0] if index + 1 < len(steps) else ""
             if operator != "|":
                 skipping = self.status is not None and operator == ("||" if self.status else "&&")
+            if operator == "||" and not if_all_went_well:
+                # What follows runs only if a stash or a commit before it may have failed.
+                for each in scope.world.repositories.values():
+                    if_all_went_well[each], each.saved = each.saved, saved_before.get(each, ())
             if not skipping:
                 self.checks_status = following in ("&&", "||")
                 own = scope.copy() if "|" in (operator, following) else scope
                 # Output is worked out late, but a long pipeline must not become a deep recursion.
                 piped = printed(output) if operator == "|" and index % 20 == 0 else output
                 output = self.statement(node, own, piped if operator == "|" else stdin, redirects)
+            if following in ("&&", ""):
+                while if_all_went_well:
+                    repository, saved = if_all_went_well.popitem()
+                    repository.saved = tuple(dict.fromkeys((*saved, *repository.saved)))
         self.checks_status = False
         return output
 

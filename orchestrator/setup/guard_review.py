@@ -34,7 +34,7 @@ def explain(command: str, context: Context, to_a_person: bool) -> tuple[list[str
     actions: list[Action] = [RunShell(command)]
     findings = judge(actions, os.getcwd(), context)
     try:
-        found = effects_of(actions, real_path(os.getcwd()), World())
+        found = effects_of(actions, World(real_path(os.getcwd())))
     except PastLimit:
         found = []
     described = list(dict.fromkeys(one_line(_described(each, context)) for each in found))
@@ -150,6 +150,14 @@ def _described(effect: kinds.Effect, context: Context) -> str:
             return f"discard changes in {files or 'no file'}"
         case kinds.SkipHooks():
             return "skip git's hooks"
+        case kinds.RewriteHistory():
+            return "rewrite the history"
+        case kinds.MoveBranch():
+            return f"{'move' if effect.target else 'delete'} the branch {effect.branch}"
+        case kinds.ChangeCheckout():
+            return f"change the checkout {effect.repository.checkout}"
+        case kinds.Write() if effect.replaces:
+            return f"overwrite {path}"
         case kinds.DropStash():
             return "drop a stash"
     return f"change {path}"

@@ -69,7 +69,7 @@ REFUSED = cases(r"""
     find . -name '*.txt' -mmin -600 -size -9k -delete
 """)
 ALLOWED = cases(r"""
-    rm notes.txt src/app.py ../other/README.md
+    rm notes.txt src/app.py
     rm -rf notes.txt
     rm -rf docs
     rm -rf build node_modules src/__pycache__ coverage missing

@@ -40,6 +40,7 @@ _HANDLERS = {
     "reading.filter_by_script": "sed gsed awk gawk mawk jq yq",
     "reading.aws": "aws",
     "reading.compare": "diff colordiff",
+    "reading.plutil": "plutil",
     "reading.openssl": "openssl",
     "reading.transfer": "curl wget http https xh",
     "search.grep": "grep egrep fgrep ggrep zgrep ugrep",
@@ -50,7 +51,11 @@ _HANDLERS = {
     "files.copy": "cp mv install ln rsync scp ditto",
     "files.overwrite": "tee sponge truncate touch ssh-keygen sd",
     "files.change_mode": "chmod chown chgrp chattr",
-    "files.archive": "tar zip 7z gzip bzip2 xz zstd",
+    "archives.tar": "tar bsdtar",
+    "archives.zip_files": "zip",
+    "archives.unzip": "unzip",
+    "archives.seven_zip": "7z 7za 7zz",
+    "archives.compress": "gzip gunzip bzip2 xz zstd",
     "files.dd": "dd",
     "files.format_device": (
         "mkfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk sgdisk parted diskutil"
@@ -59,7 +64,7 @@ _HANDLERS = {
     "wrappers.wrapper": (
         "sudo doas env command builtin exec time timeout gtimeout nice ionice nohup setsid stdbuf "
         "caffeinate chronic unbuffer watch flock strace busybox cross-env dotenv corepack xvfb-run "
-        "coproc { ! dotenv-cli dotenvx env-cmd"
+        "noglob nocorrect arch coproc { ! dotenv-cli dotenvx env-cmd"
     ),
     "wrappers.shell": "bash sh zsh dash ksh ash fish su script",
     "wrappers.xargs": "xargs parallel",
@@ -76,6 +81,10 @@ _HANDLERS = {
     "other_packages.compiled": "cargo go",
     "builtins.agentguard": "agentguard",
 }
+_GNU_ON_A_MAC = (
+    *("grm", "gcp", "gmv", "gln", "gfind", "gxargs", "gtar", "gcat", "ghead", "gtail", "gdd"),
+    *("gtee", "gshred", "gtruncate", "gchmod", "gchown", "genv", "gsort", "gcut"),
+)
 _BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
 
 
@@ -83,6 +92,7 @@ def follow(call: Call) -> Output:
     name = call.program
     if name not in _BY_NAME:  # python3.12, pip3, mkfs.ext4
         plain = "mkfs" if name.startswith(("mkfs.", "newfs")) else name.rstrip("0123456789.")
+        plain = name[1:] if name in _GNU_ON_A_MAC else plain
         call.program = plain if plain in _BY_NAME else name
     call.emit(Run(call.program, call.arguments))
     if "/" in call.word and (script := call.world.written.get(call.path(call.word))):

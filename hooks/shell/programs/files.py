@@ -7,7 +7,7 @@ import os
 import re
 
 from ....state.config.secret_files import start_of
-from ...effects.kinds import ChangeMode, Discard
+from ...effects.kinds import ChangeMode, Discard, Write
 from ...effects.paths import entries_in, own_files, selected_by
 from ..options import Options
 from ..scope import Committed, Matched
@@ -26,7 +26,6 @@ _VALUED = {
     "truncate": "-s --size -r",
     "touch": "-d -t -r",
     "ssh-keygen": "-f -t -b -C -N -P -R -F -E",
-    "tar": "-f --file -C --directory --exclude --exclude-from -T -X",
 }
 _MOST_COPIED = 2000
 _RECURSIVE = "-r -R --recursive -a --archive"
@@ -34,13 +33,11 @@ _RECURSIVE = "-r -R --recursive -a --archive"
 
 def remove(call: Call) -> None:
     options = Options(call.arguments, _VALUED.get(call.program, ""))
-    recursive = options.has("-r -R --recursive") or call.program == "rimraf"
+    recursive = options.has("-r -R --recursive") or call.program.startswith(("rimraf", "trash"))
     for word in options.operands:
         if call.program == "shred":
             call.write(word)
-        call.delete(
-            word, recursive or call.program.startswith("trash"), call.program.startswith("trash")
-        )
+        call.delete(word, recursive)
 
 
 def copy(call: Call) -> None:
@@ -62,10 +59,7 @@ def copy(call: Call) -> None:
             continue
         if call.program not in ("scp", "rsync") or not _is_remote(source):
             _take(call, source, "send" if is_sent else "copy", options)
-        keeps_old = options.has("-n --no-clobber --ignore-existing") or "none" in options.values(
-            "--update"
-        )
-        if not is_sent and not (keeps_old and os.path.lexists(call.path(placed))):
+        if not is_sent:
             _place(call, source, placed, options)
     if any(name.startswith("--del") for name, _ in options.given) and not is_sent:
         _delete_extra(call, sources, target, options.values("--exclude"))
@@ -76,26 +70,58 @@ def _take(call: Call, source: str, verb: str, options: Options) -> None:
         call.read(source, "move")
         call.delete(source, recursive=True, moved=True)
     elif options.has(_RECURSIVE) or call.program == "ditto":
-        call.read_tree(source, verb, _excluded(call, options))
+        call.read_tree(source, verb, excluded_by(call, options))
     else:
         call.read(source, verb)
+    call.world.dealt_with.add(call.path(source))
 
 
 def _place(call: Call, source: str, placed: str, options: Options) -> None:
     path = call.path(source)
     if not os.path.isdir(path):
-        call.write(placed, call.world.written.get(path))
+        _place_file(call, path, call.path(placed), options)
         return
-    if (call.program == "rsync" and source.endswith("/")) or options.has("-T"):
-        placed = os.path.dirname(placed)
+    if (
+        call.program == "ditto"
+        or options.has("-T")
+        or (call.program == "rsync" and source[-1:] == "/")
+    ):
+        placed = os.path.dirname(placed) or placed
+    excluded = excluded_by(call, options)
     files = own_files(path) if os.path.isdir(call.path(placed)) else ()
     for file in itertools.islice(files, _MOST_COPIED):
-        call.write(os.path.join(placed, file[len(path) :].lstrip(os.sep)))
+        if not selected_by(file, path, excluded):
+            _place_file(call, file, call.path(placed + file[len(path) :]), options)
+
+
+def _place_file(call: Call, source: str, target: str, options: Options) -> None:
+    world, is_there = call.world, os.path.isfile(target)
+    if is_there and _leaves_alone(call, source, target, options):
+        return
+    is_rework = source in world.written and target in world.opened  # `sed x f > t && mv t f`
+    is_kept = is_rework or options.has("-b --backup") or (is_there and _are_alike(source, target))
+    world.write(Write(target, world.written.get(source), replaces=not is_kept))
+
+
+def _leaves_alone(call: Call, source: str, target: str, options: Options) -> bool:
+    if options.has("-n --no-clobber --ignore-existing") or "none" in options.values("--update"):
+        return True
+    is_older = os.path.isfile(source) and os.path.getmtime(source) < os.path.getmtime(target)
+    return is_older and options.has("-u --update") and source not in call.world.written
+
+
+def _are_alike(first: str, second: str) -> bool:
+    is_as_long = os.path.isfile(first) and os.path.getsize(first) == os.path.getsize(second)
+    return (
+        is_as_long
+        and len(start := start_of(first)) == os.path.getsize(first)
+        and start == start_of(second)
+    )
 
 
 def _link(call: Call, source: str, placed: str, options: Options) -> None:
     if options.has("-f --force"):
-        call.write(placed)
+        call.overwrite(placed)
     call.world.links[call.path(placed)] = call.path(os.path.join(os.path.dirname(placed), source))
 
 
@@ -108,7 +134,7 @@ def _delete_extra(call: Call, sources: list[str], target: str, excluded: list[st
                 call.delete(Matched(entry.path), recursive=True)
 
 
-def _excluded(call: Call, options: Options) -> list[str]:
+def excluded_by(call: Call, options: Options) -> list[str]:
     merged = (rule.partition(":- ")[2] for rule in options.values("--filter -f"))
     lists = [*options.values("--exclude-from -X"), *filter(None, merged)]
     lists += [".gitignore"] if options.has("--exclude-vcs-ignores") else []
@@ -133,7 +159,9 @@ def overwrite(call: Call) -> Output:
     for word in options.operands:
         if call.program != "touch":
             text = "" if call.program == "truncate" else call.input
-            call.write(word, text, options.has("-a --append"))
+            appends = options.has("-a --append") or "+" in "".join(options.values("-s --size"))
+            replaces = not appends and call.program != "sponge"
+            call.world.write(Write(call.path(word), text, append=appends, replaces=replaces))
         elif not os.path.lexists(call.path(word)):
             call.write(word, "")
     return call.stdin if call.program == "tee" else None
@@ -145,36 +173,12 @@ def change_mode(call: Call) -> None:
         call.emit(ChangeMode(call.path(word), options.has("-R --recursive")))
 
 
-def archive(call: Call) -> None:
-    arguments = call.arguments
-    if call.program == "tar":
-        dashed = [f"-{word}" if word[:1] != "-" else word for word in arguments[:1]]
-        options = Options([*dashed, *arguments[1:]], _VALUED["tar"])
-        if not options.has("-c --create -r --append -u --update"):
-            return
-        for word in options.values("-f --file"):
-            call.write(word)
-        call.enter(options.value("-C --directory"))
-        sources, excluded = options.operands, _excluded(call, options)
-    else:
-        if "-i" in arguments:  # It takes only what these patterns match.
-            return
-        end = arguments.index("-x") if "-x" in arguments else len(arguments)
-        options, excluded = Options(arguments[:end]), arguments[end + 1 :]
-        sources = options.operands[{"zip": 1, "7z": 2}.get(call.program, 0) :]
-    for word in sources:
-        if call.program in ("tar", "7z") or options.has("-r"):
-            call.read_tree(word, "copy", excluded)
-        else:
-            call.read(word, "copy")
-
-
 def dd(call: Call) -> None:
     for name, _, word in (argument.partition("=") for argument in call.arguments):
         if name == "if":
             call.read(word)
         elif name == "of":
-            call.write(word)
+            call.overwrite(word)
 
 
 def format_device(call: Call) -> None:

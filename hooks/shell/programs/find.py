@@ -6,6 +6,7 @@ import os
 import re
 import time
 
+from ....state.project import checkout_root, is_within
 from ...effects.paths import DEPENDENCY_FOLDERS, UNKNOWN, walk, wildcard
 from ..options import Options
 from ..scope import Matched
@@ -35,13 +36,19 @@ def find(call: Call) -> Output:
     )
     roots, expression = words[:first] or ["."], _Expression(words[first:], call)
     if not expression.actions:
-        return lambda: "\n".join(expression.tried_on(roots).printed)
+        return lambda: "\n".join(expression.tried_on(roots).printed or _unseen(call, roots))
     expression.tried_on(roots)
     for command, picked in expression.actions:
         # What cannot be looked at is taken to hold something.
         picked += (f"{root}/{UNKNOWN}" for root in roots if not os.path.exists(call.path(root)))
-        _act(call, command, picked)
+        _act(call, command, picked or _unseen(call, roots))
     return None
+
+
+def _unseen(call: Call, roots: list[str]) -> list[str]:
+    """Beyond the checkout a walk is soon cut short, so that it found nothing shows nothing."""
+    near = checkout_root(call.world.folder) or call.world.folder
+    return [f"{root}/{UNKNOWN}" for root in roots if not is_within(call.path(root), near)]
 
 
 def fd(call: Call) -> Output:
@@ -68,7 +75,9 @@ def fd(call: Call) -> Output:
         return [path for path in paths if os.path.basename(path) in chosen]
 
     if command := [word for word in call.arguments[end + 1 :] if word != ";"]:
-        _act(call, command if "{}" in command else [*command, "{}"], picked())
+        _act(
+            call, command if "{}" in command else [*command, "{}"], picked() or _unseen(call, roots)
+        )
     return lambda: "\n".join(picked())
 
 

@@ -6,7 +6,9 @@ import itertools
 import os
 import re
 
+from ...effects.kinds import Write
 from ...effects.paths import own_files, selected_by
+from ...effects.world import LONGEST_VALUE
 from ..options import Options
 from ..scope import printed
 from .unknown import unknown
@@ -44,7 +46,8 @@ def show(call: Call) -> Output:
     for word in options.operands if call.program != "tr" else ():
         call.read(word)
     for word in options.values("-o --output"):
-        call.write(word)
+        is_sorted_in_place = call.path(word) in call.world.opened
+        call.world.write(Write(call.path(word), replaces=not is_sorted_in_place))
     if (
         start := re.fullmatch(r"(\d{1,3})-", options.value("-c") or "")
         if call.program == "cut"
@@ -53,6 +56,9 @@ def show(call: Call) -> Output:
         return _each_line(call, lambda line: line[int(start[1]) - 1 :])
     if call.program not in _KEEP_LINES:
         return None
+    if call.program == "cat" and options.operands:
+        parts = [call.input or "" if w == "-" else call.scope.content(w) for w in options.operands]
+        return parts[0] if len(parts) == 1 else "".join(parts)[:LONGEST_VALUE]
     parts = [
         call.stdin if w == "-" else call.world.written.get(call.path(w)) for w in options.operands
     ]
@@ -89,7 +95,7 @@ def filter_by_script(call: Call) -> Output:
         call.program, call.program
     )
     # `-i.bak` and BSD's `-i ''` carry a suffix; jq's `--arg` takes two words.
-    arguments = [re.sub(r"^(-[nErsu]*i)\W.*", r"\1", word) for word in call.arguments if word]
+    arguments = [re.sub(r"^(-[nErsu]*[iI])\W.*", r"\1", word) for word in call.arguments if word]
     for index in reversed(range(len(arguments))):
         if arguments[index] in ("--arg", "--argjson"):
             del arguments[index : index + 3]
@@ -97,7 +103,9 @@ def filter_by_script(call: Call) -> Output:
     scripts, files = options.values("-e --expression"), options.operands
     if not scripts and not options.has("-f --file --from-file"):
         scripts, files = files[:1], files[1:]
-    in_place = options.has("-i --in-place --inplace") and call.program != "jq"
+    in_place = call.program != "jq" and (
+        options.has("-i --in-place --inplace") or (family == "sed" and options.has("-I"))
+    )
     for word in files:
         if in_place:
             call.write(word, fragment=added_by(scripts))
@@ -125,6 +133,7 @@ def added_by(scripts: list[str]) -> str:
             r"s([/|#,@])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1", script
         )
         for _, old, new in substitutions:
+            added += re.findall(r"\[masked:[\w.-]+\]", new.replace("\\", ""))
             added += (
                 word
                 for word in re.findall(r"[\w@/.-]+", new.replace("\\n", " "))
@@ -133,6 +142,11 @@ def added_by(scripts: list[str]) -> str:
         if not substitutions:
             added += re.findall(r"(?s)^(?:\$|\d+|/.*?/) ?[aic](.*)", script)
     return " ".join(added)
+
+
+def plutil(call: Call) -> None:
+    for word in call.arguments if {"-p", "-extract", "-"}.intersection(call.arguments) else ():
+        call.read(word, certain=False)
 
 
 def openssl(call: Call) -> None:
@@ -160,4 +174,4 @@ def transfer(call: Call) -> None:
         if url.startswith("file://"):
             call.read(url.removeprefix("file://"))
     for word in options.values("-O --output-document" if call.program == "wget" else "-o --output"):
-        call.write(word)
+        call.overwrite(word)

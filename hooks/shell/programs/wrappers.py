@@ -17,6 +17,7 @@ _WRAPPERS = {
     "sudo": ("-u -g -p -h -C -D -R -T -U --user --group --chdir", 0),
     "doas": ("-u -C", 0),
     "env": ("-u -C -S --unset --chdir --split-string", 0),
+    "arch": ("-arch", 0),
     "exec": ("-a", 0),
     "time": ("-f -o --format --output", 0),
     "timeout": ("-s -k --signal --kill-after", 1),

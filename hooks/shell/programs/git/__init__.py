@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ....effects.kinds import ChangeCheckout
 from ...options import Options
 from .command import Git
 
@@ -19,6 +20,7 @@ _HANDLERS = {
     "history.push": "push",
     "history.subtree": "subtree",
     "history.create": "init clone",
+    "history.rewrite": "filter-repo filter-branch",
     "history.branch": "branch",
     "history.configure": "remote config",
     "files.checkout": "checkout switch",
@@ -32,6 +34,7 @@ _HANDLERS = {
     "saving.stash": "stash",
     "saving.forget": "reflog update-ref",
     "queries.show": "show diff log blame annotate cat-file whatchanged",
+    "queries.archive": "archive",
     "queries.list_files": "ls-files status",
     "queries.name": "rev-parse symbolic-ref",
     "queries.run_inside": "submodule bisect",
@@ -40,6 +43,11 @@ _HANDLERS = {
 _BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
 # No alias can take these names, so git need not be asked.
 _HARMLESS = "fetch tag describe ls-tree ls-remote check-ignore rev-list shortlog merge-base help"
+_CHANGING_THE_CHECKOUT = (
+    *("add", "am", "apply", "checkout", "cherry-pick", "clean", "commit", "merge", "mv", "pull"),
+    *("rebase", "reset", "restore", "revert", "rm", "stash", "switch"),
+)
+_CHANGING = (*_CHANGING_THE_CHECKOUT, "branch", "push", "worktree", "filter-repo", "filter-branch")
 _VALUED = "-C -c --git-dir --work-tree --namespace --config-env"
 
 
@@ -50,10 +58,18 @@ def git(call: Call) -> Output:
     git_dir = options.value("--git-dir") or "".join(call.scope.variables.get("GIT_DIR", []))
     call.enter(os.path.join(git_dir, "..") if git_dir else options.value("--work-tree"))
     name, *call.arguments = options.operands or ["help"]
-    if name in _HARMLESS.split() or call.arguments[:1] in (["--help"], ["-h"]):
+    if name in _HARMLESS.split():
         return None
+    if name in _CHANGING:
+        from .spelling import asks_for_help, spelled_out
+
+        if asks_for_help(call.arguments):
+            return None
+        call.arguments = spelled_out(call, name)
     pairs = (setting.partition("=") for setting in options.values("-c"))
     command = Git(call, name, {key.lower(): value for key, _, value in pairs})
+    if name in _CHANGING_THE_CHECKOUT and call.arguments[:1] not in (["list"], ["show"]):
+        call.emit(ChangeCheckout(command.repository))
     if name in _BY_NAME:
         module, function = _BY_NAME[name].split(".")
         return getattr(__import__(module, globals(), None, [function], 1), function)(command)

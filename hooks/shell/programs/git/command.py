@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ....effects.kinds import MoveBranch
 from ....effects.paths import UNKNOWN
 from ...scope import UNSET
 
@@ -40,3 +41,7 @@ class Git:
         if word in ("HEAD", "@"):
             return self.repository.branch
         return None if UNKNOWN in word or UNSET in word else word.removeprefix("refs/heads/")
+
+    def move_branch(self, name: str, target: str | None, forced: bool = True) -> None:
+        if name not in self.repository.made_branches:
+            self.call.emit(MoveBranch(self.repository, name, target, forced))

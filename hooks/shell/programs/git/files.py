@@ -6,15 +6,16 @@ import os
 import re
 
 from .....state.files import real_path
+from .....state.project import is_within
 from ....effects.kinds import Discard, Restore, Run
-from ....effects.paths import selected_by
+from ....effects.paths import own_files, selected_by, wildcard
 from ....effects.repository import Repository
 from ...options import Options
 from ...scope import Matched
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from .command import Git
 
@@ -47,6 +48,8 @@ def _switch(git: Git, options: Options, revision: str) -> None:
     name = git.branch_named(new or revision)
     if new:
         fails = options.has("-b -c --create") and repository.has_branch(new)
+        if options.has("-B -C --force-create"):
+            git.move_branch(new, revision or "HEAD")
         repository.made_branches.add(new)
     else:
         fails = git.call.failure_goes_on and name is not None and not _may_exist(git, name)
@@ -89,8 +92,22 @@ def clean(git: Git) -> None:
     if not options.has("-X"):
         unsaved = repository.unsaved(repository.saved)
         git.call.emit(Discard(repository, chosen(p for p in unsaved if unsaved[p] == "??")))
-    for path in chosen(repository.ignored()) if options.has("-x -X") else ():
-        git.call.delete(Matched(path), recursive=True)
+    if options.has("-x -X"):
+        ignored = repository.ignored()
+        reached = _reached_into(ignored, pathspec.wanted, whole=options.has("-X"))
+        for path in (*chosen(ignored), *reached):
+            git.call.delete(Matched(path), recursive=True)
+        git.call.emit(Discard(repository, []))  # Git may not have said what it ignores.
+
+
+def _reached_into(ignored: list[str], wanted: set[str], whole: bool) -> Iterator[str]:
+    """With `-X`, git takes the whole of each ignored folder in which a path could match."""
+    for folder in filter(os.path.isdir, ignored):
+        for path in wanted:
+            start = re.split(r"[*?[]", path)[0]
+            if is_within(start, folder) or (start != path and folder.startswith(start)):
+                inside = (each for each in own_files(folder) if wildcard(each, path))
+                yield from [folder] if whole else [path] if start == path else inside
 
 
 def remove(git: Git) -> None:

@@ -6,7 +6,7 @@ import os
 
 from .....state.files import real_path
 from .....state.project import is_checkout
-from ....effects.kinds import Commit, Push, SkipHooks
+from ....effects.kinds import Commit, Push, RewriteHistory, SkipHooks
 from ....effects.paths import wildcard
 from ....effects.repository import Repository, Work
 from ...options import Options
@@ -92,10 +92,7 @@ def push(git: Git) -> None:
         return
     _note_skipped_hooks(git, options)
     remote, *refspecs = options.operands or [options.value("--repo") or "origin"]
-    # git takes any unambiguous start of a long option.
-    forced = options.has("-f --mirror") or any(
-        name == "--force" or name.startswith("--force-w") for name, _ in options.given
-    )
+    forced = options.has("-f --force --force-with-lease --mirror")
     if options.has("--all --branches --mirror"):
         refspecs = ["refs/heads/*"]
     elif not refspecs and not options.has("--tags"):
@@ -142,6 +139,14 @@ def branch(git: Git) -> Output:
     )
     if options.has("--show-current"):
         return repository.branch
+    forced = options.has("-D -f --force")
+    if options.has("-d -D --delete") and not options.has("-r --remotes"):
+        for name in options.operands:
+            git.move_branch(name, None, forced)
+    elif options.has("-m -M --move") and len(options.operands) == 2:
+        git.move_branch(options.operands[0], None, forced=False)
+    elif forced and options.operands:
+        git.move_branch(options.operands[0], [*options.operands, "HEAD"][1])
     if options.has("-m -M --move") and options.operands[:-1] in ([], [repository.branch]):
         repository.branch = git.branch_named("".join(options.operands[-1:]))
     elif not options.has("-d -D --delete -l --list -a -r"):
@@ -149,8 +154,21 @@ def branch(git: Git) -> Output:
     return None
 
 
+def rewrite(git: Git) -> None:
+    if not Options(git.call.arguments).has("--analyze --dry-run --version"):
+        git.call.emit(RewriteHistory(git.repository))
+
+
 def configure(git: Git) -> None:
-    words = Options(git.call.arguments).operands
+    options = Options(git.call.arguments)
+    words = options.operands
+    reads = options.has("--get --get-all --get-regexp -l --list") or words[:1] == ["get"]
+    if (
+        options.has("--global")
+        and not reads
+        and (len(words) > 1 or options.has("--unset --unset-all"))
+    ):
+        git.call.write(os.path.join(git.call.scope.value("HOME"), ".gitconfig"))
     if git.subcommand == "remote" and len(words) == 3 and words[0] in ("add", "set-url"):
         git.repository.remotes[words[1]] = words[2]
     elif [word.lower() for word in words[-2:]] == ["core.hookspath", "/dev/null"]:
@@ -166,7 +184,7 @@ def _note_skipped_hooks(git: Git, options: Options, skipped: bool = False) -> No
     variables = git.call.scope.variables
     if (
         skipped
-        or any(len(name) > 8 and "--no-verify".startswith(name) for name, _ in options.given)
+        or options.has("--no-verify")
         or "core.hookspath" in git.settings
         or ["0"] in (variables.get("HUSKY"), variables.get("LEFTHOOK"))
     ):

@@ -42,6 +42,13 @@ def show(git: Git) -> Output:
     return Committed(path, git.repository)
 
 
+def archive(git: Git) -> Output:
+    words = Options(git.call.arguments, "-o --output --format --prefix").operands
+    whole = git.call.path(words[1]) if len(words) == 2 else git.repository.checkout
+    is_moved = any(word.startswith("--prefix") for word in git.call.arguments)
+    return None if is_moved else Committed(whole, git.repository)
+
+
 def list_files(git: Git) -> Output:
     options = Options(git.call.arguments)
 

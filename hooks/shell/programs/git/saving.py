@@ -55,6 +55,8 @@ def forget(git: Git) -> None:
     expires = verb == "expire" and options.has("--expire") and (names_stash or options.has("--all"))
     if expires or (names_stash and (verb == "delete" or options.has("-d"))):
         _drop(git)
+    elif git.subcommand == "update-ref" and verb.startswith("refs/heads/"):
+        git.move_branch(verb.removeprefix("refs/heads/"), [*options.operands, None][1])
 
 
 def _push(git: Git, options: Options, words: list[str]) -> None:
@@ -68,5 +70,6 @@ def _push(git: Git, options: Options, words: list[str]) -> None:
 
 def _drop(git: Git) -> None:
     repository = git.repository
-    if (repository.made_stash and repository.changes()) or repository.ask("stash", "list"):
+    has_new = repository.made_stash and repository.changes()
+    if has_new or repository.ask("stash", "list", is_vital=True) or repository.failure:
         git.call.emit(DropStash(repository))
