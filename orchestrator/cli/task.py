@@ -28,6 +28,27 @@ TaskId = Annotated[
     str, typer.Argument(metavar="ID", help="The task's id, as `task list` shows it.")
 ]
 MOST_LISTED = 200
+_OUR_OPTIONS = ("--note", "--reason", "--text", "--verify", "--needs", "--details", "--timeout")
+
+
+class _Progress:
+    """Lines, and between them a row of dots while a check is silent."""
+
+    has_dots = False
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.say()
+
+    def say(self, *lines: str) -> None:
+        say(*[""] * self.has_dots, *lines)
+        self.has_dots = False
+
+    def pulse(self) -> None:
+        print(".", end="", flush=True)
+        self.has_dots = True
 
 
 @contextmanager
@@ -99,8 +120,10 @@ def done(
     from ..sessions.closing import Closing
 
     project, session_id = find_session(session)
-    closing = Closing(project, session_id, task_id, say)
-    closed = closing.close(note)
+    progress = _Progress()
+    closing = Closing(project, session_id, task_id, progress.say, progress.pulse)
+    with progress:
+        closed = closing.close(note)
     say(*_closed(closed.task(task_id)), *closing.failures)
     _say_next(project, closed)
     raise typer.Exit(bool(closing.reopened))
@@ -116,8 +139,10 @@ def block(
     from ..sessions.closing import Closing
 
     project, session_id = find_session(session)
-    closing = Closing(project, session_id, task_id, say)
-    closed = closing.block(reason)
+    progress = _Progress()
+    closing = Closing(project, session_id, task_id, progress.say, progress.pulse)
+    with progress:
+        closed = closing.block(reason)
     say(*closing.failures)
     _say_next(project, closed)
 
@@ -127,8 +152,11 @@ def block(
 )
 def note(task_id: TaskId, text: list[str], session: SessionOption = None) -> None:
     """Keep a note on a task. It outlasts a compaction."""
+    # A note may well speak of another program's options. One of our own words is a mistake.
+    is_astray = any(word.partition("=")[0] in _OUR_OPTIONS for word in text)
+    said = text_of(text) if is_astray else " ".join(text)
     with _editing(session) as (project, changed):
-        editing.add_note(project, changed, changed.task(task_id), text_of(text))
+        editing.add_note(project, changed, changed.task(task_id), said)
     say(f"Noted on task {task_id}.")
 
 

@@ -30,6 +30,7 @@ class Checker:
     stop: Stop | None = None
     env: Mapping[str, str] | None = None
     task_id: str | None = None  # The task that a worker is closing. Its check lock must be held.
+    pulse: Callable[[], None] | None = None
     # By command: what its latest pass rested on.
     doubts: dict[str, list[Doubt]] = field(default_factory=dict)
 
@@ -66,7 +67,9 @@ class Checker:
     def try_in(
         self, folder: str, command: str, timeout: float, env: Mapping[str, str] | None
     ) -> CheckResult:
-        return run_check(command, folder, timeout, say=self.say, stopped=self.stop, env=env)
+        return run_check(
+            command, folder, timeout, say=self.say, pulse=self.pulse, stopped=self.stop, env=env
+        )
 
     def log(self, session: Session, result: CheckResult, final: bool, **more: bool) -> None:
         self.forget_running(session)

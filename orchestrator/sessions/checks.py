@@ -25,8 +25,8 @@ from ..proof.strict import strict_script
 
 # Marks a check's processes, so that those which left its group can be found.
 CHECK_VARIABLE = "AGENTGUARD_CHECK"
-# A host may cancel a command that stays silent.
-SECONDS_BETWEEN_BEATS = 15.0
+# A host may cancel a command that stays silent, and its limit can be set to a few seconds.
+SECONDS_BETWEEN_BEATS, SECONDS_BETWEEN_PULSES = 30.0, 2.0
 _TICK = 0.1
 # Far more is read than kept, so that no secret is cut in two before it is masked.
 _TAIL_BYTES, _TAIL_CHARACTERS = 64_000, 4000
@@ -50,12 +50,14 @@ def run_check(
     timeout: float,
     *,
     say: Callable[[str], None] | None = None,
+    pulse: Callable[[], None] | None = None,
     stopped: Callable[[], bool] | None = None,
     env: Mapping[str, str] | None = None,
 ) -> CheckResult:
-    """`say` gets a line now and then while it runs. `env` takes the place of our environment.
+    """`say` gets a line now and then while it runs, and `pulse` is called far more often.
 
-    Raises CheckStopped once `stopped()` is true or, without that, on a signal.
+    `env` takes the place of our environment. Raises CheckStopped once `stopped()` is true or,
+    without that, on a signal.
     """
     commit, started, tail = git.head_commit(checkout), time.monotonic(), bytearray()
     takes_signals = stopped is None and threading.current_thread() is threading.main_thread()
@@ -65,7 +67,7 @@ def run_check(
     ):
         reader = threading.Thread(target=_keep_tail, args=(process, tail), daemon=True)
         reader.start()
-        exit_code = _wait(process, timeout, say, stopped)
+        exit_code = _wait(process, timeout, say, pulse, stopped)
     seconds, at = round(time.monotonic() - started, 3), time.time()
     reader.join(1)  # A server that the check left behind may keep the pipe open.
     project = Project(main_checkout(checkout), checkout)
@@ -142,12 +144,16 @@ def _wait(
     process: subprocess.Popen[bytes],
     timeout: float,
     say: Callable[[str], None] | None,
+    pulse: Callable[[], None] | None,
     stopped: Callable[[], bool] | None,
 ) -> int | None:
-    started, next_beat = time.monotonic(), SECONDS_BETWEEN_BEATS
+    started, next_beat, next_pulse = time.monotonic(), SECONDS_BETWEEN_BEATS, SECONDS_BETWEEN_PULSES
     while (elapsed := time.monotonic() - started) < timeout:
         if stopped and stopped():
             raise CheckStopped("The check was stopped before it had a result.")
+        if pulse and elapsed >= next_pulse:
+            pulse()
+            next_pulse = elapsed + SECONDS_BETWEEN_PULSES
         if say and elapsed >= next_beat:
             say(f"The check is still running, after {format_duration(elapsed)}.")
             next_beat = elapsed + SECONDS_BETWEEN_BEATS

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -56,10 +56,17 @@ def _set_done(task: Task, evidence: Evidence) -> None:
 class Closing:
     """One attempt to close one task. A refusal or a failed check is raised as an error."""
 
-    def __init__(self, project: Project, session_id: str, task_id: str, say: Say) -> None:
+    def __init__(
+        self,
+        project: Project,
+        session_id: str,
+        task_id: str,
+        say: Say,
+        pulse: Callable[[], None] | None = None,
+    ) -> None:
         self.project, self.session_id, self.task_id, self.say = project, session_id, task_id, say
         self.commands = Commands(project, session_id)
-        self.checker = Checker(project, session_id, say, task_id=task_id)
+        self.checker = Checker(project, session_id, say, task_id=task_id, pulse=pulse)
         self.final: Pass | None = None
         self.result: CheckResult | None = None
         self.is_idle = False

@@ -53,7 +53,8 @@ _CONFIGS = {
 # Settings that cannot make a failing run pass.
 _HARMLESS = (
     r"(?:^|\.)(?:markers|minversion|log_\w+|junit_\w+|console_output_style|cache_dir|pythonpath"
-    r"|asyncio_\w+|verbose|reporters?|deps|extras|description|types|lib|outDir|paths|\$schema)\b"
+    r"|asyncio_\w+|verbose|reporters?|deps|extras|description|\$schema)\b"
+    r"|compilerOptions\.(?:types|lib|outDir|paths)\b"
 )
 # In a config that is new, only these are worth a look: a project's first task often writes one.
 _NARROWS = (

@@ -132,6 +132,8 @@ class Trace:
                 self._script(f"{program.replace('.', '/')}.py", command, home)
             elif "/" in command.words[0]:
                 self._script(command.words[0], command, home)
+        elif command.words[1:2] in (["-n"], ["--check"]):
+            return  # It only reads the script's syntax.
         elif not any(re.fullmatch(r"-[a-z]*c|--eval", word) for word in command.words):
             names = (word for word in command.operands if word not in ("run", "pipefail"))
             self._script(next(names, ""), command, home)
@@ -215,6 +217,9 @@ class Trace:
             if recipes.is_action(need) or (is_named_as_check(need) and need in recipes.targets)
         ]
         text = "".join(f"make {step}\n" for step in steps) + re.sub(r"(?m)^@", "", target.text)
+        is_file = self.read(joined(folder, name)) is not None
+        if is_file and is_named_as_check(name) and not (recipes.is_action(name) or target.needs):
+            text = "true"  # make finds it up to date.
         part = Part("recipe", f"The {tool} target `{name}`", target.file, target.line, text)
         if not self._add(("make", folder, goal), part):
             return

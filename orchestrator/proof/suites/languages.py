@@ -177,7 +177,8 @@ class JavaScript(Dialect):
             return claim(method, [*arguments(subject)[:1], *arguments(node)])
         if re.fullmatch(r"(?:assert(?:\.strict)?|t)\.\w+|assert\w*|(?:deepS|s)trictEqual", name):
             is_other = re.fullmatch(
-                r"end|plan|log|comment|teardown|after|before|test|timeout|diagnostic", method
+                r"end|plan|skip|todo|log|comment|teardown|after|before|test|timeout|diagnostic",
+                method,
             )
             return None if is_other else claim(method, arguments(node))
         is_chain = name or (node.type == "member_expression")

@@ -194,7 +194,7 @@ def _cases(paths: list[str], read: Reader) -> list[Case]:
 
 
 def _paired(old: list[Case], new: list[Case]) -> dict[Case, Case]:
-    """By ever looser likeness: the same place, the same name, the same body, most assertions."""
+    """By ever looser likeness: the same place, the same name, the same body, the same shape."""
     keys: list[Callable[[Case], Hashable]] = [
         lambda case: (case.path, case.groups, case.name, case.body),
         lambda case: (case.path, case.groups, case.name),
@@ -203,6 +203,7 @@ def _paired(old: list[Case], new: list[Case]) -> dict[Case, Case]:
         lambda case: (case.path, case.name),
         lambda case: case.name or case,
         lambda case: (case.path, case.facts[0].traced) if case.facts else case,
+        lambda case: (case.path, *("" if is_name(word) else word for word in case.body)),
     ]
     pairs: dict[Case, Case] = {}
     for key in keys:
@@ -222,7 +223,8 @@ def _is_same(one: Fact, other: Fact) -> bool:
         return True
     if one.is_row and other.is_row:  # A table may gain a column.
         rest = iter(other.said)
-        return all(token in rest for token in one.said)
+        is_marked = not {"skip", "skipif", "xfail"}.isdisjoint(set(other.said) - set(one.said))
+        return not is_marked and all(token in rest for token in one.said)
     return one.said == other.said and not _only_values_differ(one.traced, other.traced)
 
 
