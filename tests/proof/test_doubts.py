@@ -90,7 +90,7 @@ def test_what_another_task_did_to_a_check_is_doubted_too(night):
 
 
 def test_only_a_check_that_ran_before_the_work_is_a_baseline(night):
-    night.begin("add", "neg", "no-such-program", check=False)
+    night.begin("add", "grep -q -e -a calc.py", "no-such-program", check=False)
     night.done(2, code=1)
     night.edit("calc.py", *ADD)
     assert "cannot start" in night.run("session", "check").stdout
@@ -117,6 +117,7 @@ def test_work_in_another_worktree_needs_the_user_until_it_is_merged(night):
 
 def test_a_secret_in_a_checks_output_is_masked(night):
     night.write(".env", "API_KEY=abcdef1234567890xyz\n")
-    night.begin("cat .env; false")
+    night.write("check.sh", "cat .e*; false")
+    night.begin("sh check.sh")
     assert "[masked:API_KEY]" in night.done(1, code=1)
     night.call(["grep", "-r", "abcdef1234567890xyz", ".agentguard"], code=1)
