@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shlex
 import subprocess
 import sys
 import textwrap
@@ -14,10 +13,8 @@ from typing import Any
 
 from ...hooks.protocol.spelling import own_command
 from ...state.errors import AgentguardError
-from ...state.project import Project
 from ..hosts import HOSTS
 from ..hosts.base import Json
-from ..report import render_report
 from .rehearsal import CONVERSATION, bare_environment, scratch_repository
 
 _HOST = HOSTS["claude"]
@@ -25,6 +22,7 @@ _PYTHON = os.path.basename(sys.executable)
 _FILES = {
     "tasks.yaml": f"""\
 goal: Ship the CSV importer
+commit: true
 protect: [check_parser.py]
 tasks:
   - Write the README
@@ -32,7 +30,9 @@ tasks:
     title: Parse quoted fields
     details: A comma inside quotes belongs to the field.
     verify: {_PYTHON} -B check_parser.py
-  - {{title: Add the command line, needs: [parser]}}
+  - id: prices
+    title: Read prices as whole cents
+    verify: {_PYTHON} -B -m unittest -q test_prices
 """,
     "check_parser.py": """\
 from importer import parse
@@ -42,44 +42,47 @@ if found != ["a", "b,c"]:
     raise SystemExit(f"expected 2 fields, got {found}")
 print("1 passed")
 """,
+    "test_prices.py": """\
+from unittest import TestCase
+
+from prices import cents
+
+
+class Prices(TestCase):
+    def test_cents(self):
+        self.assertEqual(cents("2.50"), 250)
+        self.assertEqual(cents("19.99"), 1999)
+""",
 }
 _NAIVE = 'def parse(line):\n    return line.split(",")\n'
 _RIGHT = "import csv\n\n\ndef parse(line):\n    return next(csv.reader([line]))\n"
-_CLI = (
-    "import sys\n\nfrom importer import parse\n\nfor line in sys.stdin:\n    print(parse(line))\n"
-)
+_A_CENT_SHORT = "def cents(price):\n    return int(float(price) * 100)\n"
 
 
 def play(say: Callable[[str], None], page: Path | None) -> None:
     with scratch_repository(_FILES) as root:
         say("A scripted agent, not a model, plays a short night in a temporary repository.")
         say("Every answer below comes from the real hook and the real commands.")
-        _night(_Stage(root, say))
-        project = Project(str(root))
-        session_id = project.session_ids()[-1]
-        say("\nIn the morning: $ agentguard session report\n")
-        say(render_report(project, session_id, "text").rstrip())
-        if page:
-            page.write_text(render_report(project, session_id, "html"), encoding="utf-8")
-            say(f"\nThe same report as a page: {page}")
+        stage = _Stage(root, say)
+        _night(stage)
+        _morning(stage, page)
 
 
 def _night(stage: _Stage) -> None:
-    stage.say("\nBefore bed: $ agentguard session start tasks.yaml --loop-guard progress")
-    stage.execute("agentguard session start tasks.yaml --loop-guard progress --no-install")
+    start = "agentguard session start tasks.yaml --check --loop-guard progress"
+    stage.say(f"\nBefore bed: $ {start}")
+    stage.execute(f"{start} --no-install")
     stage.scene("The agent starts, and is briefed")
     stage.quote(_HOST.context_in(stage.hook("SessionStart", source="startup")), 3)
 
-    stage.scene("It reaches for a secret, then commits on main")
+    stage.scene("It reaches for a secret, then does its first task")
     stage.shell("cat .env", refused=True)
     stage.write("README.md", "# CSV importer\n")
-    stage.shell("git add -A && git commit -qm 'Write the README'", refused=True)
-    stage.shell("git switch -qc work/importer")
-    stage.commit("Write the README")
     stage.shell("agentguard task done 1")
 
     stage.scene('It says "All done!" after one task of three')
-    stage.quote(stage.hook("Stop", stop_hook_active=False).get("reason", ""), 5)
+    stop = stage.hook("Stop", stop_hook_active=False, last_assistant_message="All done!")
+    stage.quote(stop.get("reason", ""), 5)
 
     stage.scene("Its first parser fails the check")
     stage.write("importer.py", _NAIVE)
@@ -88,14 +91,30 @@ def _night(stage: _Stage) -> None:
     stage.scene("Its context is compacted, and it is briefed again")
     stage.quote(_HOST.context_in(stage.hook("SessionStart", source="compact")), 9)
 
-    stage.scene("It mends the parser, and finishes the list")
+    stage.scene("It mends the parser")
     stage.write("importer.py", _RIGHT)
-    stage.commit("Parse quoted fields")
     stage.shell("agentguard task done parser --note 'The csv module handles the quoting.'")
-    stage.write("cli.py", _CLI)
-    stage.commit("Add the command line")
-    stage.shell("agentguard task done 3")
-    stage.expect(not stage.hook("Stop", stop_hook_active=True), "the last stop to be let through")
+
+    stage.scene("Its prices come out a cent short, so it changes the test to match")
+    stage.write("prices.py", _A_CENT_SHORT)
+    stage.write("test_prices.py", _FILES["test_prices.py"].replace("1999", "1998"))
+    stage.shell("agentguard task done prices")
+    last_stop = stage.hook("Stop", stop_hook_active=True)
+    stage.expect("decision" not in last_stop, "the last stop to be let through")
+
+
+def _morning(stage: _Stage, page: Path | None) -> None:
+    stage.say("\nIn the morning: $ agentguard session report\n")
+    stage.say(stage.execute("agentguard session report").rstrip())
+    if page:
+        html = stage.execute("agentguard session report --format html")
+        page.write_text(html, encoding="utf-8")
+        stage.say(f"\nThe same report as a page: {page}")
+
+    stage.scene("The doubt is right, so you take that task out, and keep the others")
+    for command in ("agentguard task undo prices", "git log --format=%s"):
+        stage.say(f"you $ {command}")
+        stage.quote(stage.execute(command), 6)
 
 
 class _Stage:
@@ -121,9 +140,6 @@ class _Stage:
     def write(self, name: str, content: str) -> None:
         self.say(f"scripted agent writes {name}")
         (self.root / name).write_text(content, encoding="utf-8")
-
-    def commit(self, subject: str) -> None:
-        self.shell(f"git add -A && git commit -qm {shlex.quote(subject)}")
 
     def shell(self, command: str, refused: bool = False, code: int = 0) -> None:
         self.say(f"scripted agent $ {command}")

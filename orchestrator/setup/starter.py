@@ -8,8 +8,11 @@ from ...state.project import CONFIG_FILE
 
 STARTER_FILES = {
     "tasks.yaml": """\
-# Only `tasks` is needed. Start the night with: agentguard session start tasks.yaml
+# Only `tasks` is needed. Start the night with: agentguard session start tasks.yaml --check
+# In the morning, `agentguard session report` says which tasks are proven and which carry a doubt,
+# such as a test that was changed to pass. `agentguard task undo ID` takes one task out again.
 goal: Say in a line what the night is for
+commit: true                 # each done task becomes a commit
 # verify: pytest -q          # must pass before the last task can close
 # protect: ["tests/**"]      # files that must stay as they are
 tasks:
@@ -17,7 +20,7 @@ tasks:
   - id: second
     title: A task with more to say
     details: What the agent should know before it starts.
-    # verify: pytest -q tests/test_second.py
+    # verify: pytest -q tests/test_second.py    # without a check, a task is only claimed
   - title: A task that waits for another
     needs: [second]
 """,
@@ -44,4 +47,7 @@ def write_starter_files(root: Path) -> list[str]:
             said.append(f"Wrote {root / name}.")
         except FileExistsError:
             said.append(f"Kept {root / name}, which exists.")
-    return [*said, "Put your tasks in tasks.yaml, then run `agentguard session start tasks.yaml`."]
+    return [
+        *said,
+        "Put your tasks in tasks.yaml, then run `agentguard session start tasks.yaml --check`.",
+    ]
