@@ -78,3 +78,9 @@ class Night:
 @pytest.fixture
 def night(box):
     return Night(box)
+
+
+@pytest.fixture(scope="session")
+def night_in():
+    """For a night that several tests look at."""
+    return Night

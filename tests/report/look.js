@@ -1,0 +1,52 @@
+// What a reader sees of the report in each frame, written into the outer page as JSON.
+
+function luminance(colour) {
+  const [red, green, blue] = colour.match(/[\d.]+/g).map((part) => {
+    const share = part / 255;
+    return share <= 0.04045 ? share / 12.92 : ((share + 0.055) / 1.055) ** 2.4;
+  });
+  return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+}
+
+function background(element) {
+  const colour = getComputedStyle(element).backgroundColor;
+  return colour === "rgba(0, 0, 0, 0)" ? background(element.parentElement) : colour;
+}
+
+// As WCAG defines it.
+function contrast(element) {
+  const pair = [getComputedStyle(element).color, background(element)].map(luminance);
+  return (Math.max(...pair) + 0.05) / (Math.min(...pair) + 0.05);
+}
+
+function look(frame) {
+  const page = frame.contentDocument;
+  const all = (selector) => [...page.querySelectorAll(selector)];
+  const linesShown = () => all(".task .diff tr").filter((row) => row.checkVisibility()).length;
+  const linesShownAtFirst = linesShown();
+  all("details:not([open]) > summary").forEach((summary) => summary.click());
+
+  const hasText = (element) =>
+    [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+  const texts = all("main *:not(svg *)").filter(hasText);
+  const width = page.documentElement.clientWidth;
+  const doubtRow = page.querySelector(".task .beside").parentElement;
+  return {
+    isDark: luminance(background(page.body)) < 0.1,
+    overflows: texts
+      .filter((element) => element.getBoundingClientRect().right > width)
+      .map((element) => element.textContent.slice(0, 40)),
+    loads: frame.contentWindow.performance.getEntriesByType("resource").length + page.scripts.length,
+    linesShownAtFirst,
+    linesShownOnceOpen: linesShown(),
+    lowestContrast: Math.min(...texts.map(contrast)),
+    lineAboveTheDoubt: doubtRow.previousElementSibling.lastElementChild.textContent.trim(),
+    text: page.body.innerText,
+  };
+}
+
+addEventListener("load", () => {
+  const output = document.createElement("output");
+  output.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(look));
+  document.body.replaceChildren(output);
+});
