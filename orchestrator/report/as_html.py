@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
@@ -19,14 +20,13 @@ MOST_NEEDS = 10
 MOST_DOUBTED = 40
 MOST_STINTS = 1000
 _ROWS_OF_MARKS = {
-    "Tasks closed": ("task_claimed", "task_verified", "task_blocked"),
-    "Checks failed": ("check_failed",),
-    "Refusals": ("refusal",),
-    "Host denials": ("permission_denied",),
-    "Merges sent back": ("returned",),
-    "Reviews": ("reviewed",),
-    "Stops sent back": ("stop_blocked",),
-    "Compactions": ("compacted",),
+    "Checks failed": "check_failed",
+    "Refusals": "refusal",
+    "Host denials": "permission_denied",
+    "Merges sent back": "returned",
+    "Reviews": "reviewed",
+    "Stops sent back": "stop_blocked",
+    "Compactions": "compacted",
 }
 _STEPS = (
     *(0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30),
@@ -47,7 +47,12 @@ def render_html(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"line": one_line, "clip": clip, "counted": count}
+    environment.filters |= {
+        "line": one_line,
+        "clip": clip,
+        "counted": count,
+        "with_code": _with_code,
+    }
     tasks, tasks_left_out = outline.tasks(report, MOST_TASKS, MOST_LINES)
     doubted, doubts_left_out = outline.doubts(report, MOST_DOUBTED)
     return environment.get_template("page.html").render(
@@ -66,6 +71,12 @@ def render_html(report: Report) -> str:
     )
 
 
+def _with_code(sentence: str) -> list[tuple[bool, str]]:
+    """The parts of one of our own sentences, and whether each stood between backticks."""
+    parts = re.split("`([^`]+)`", sentence)
+    return [(index % 2 == 1, part) for index, part in enumerate(parts)]
+
+
 class Chart:
     def __init__(self, report: Report) -> None:
         self.report = report
@@ -79,15 +90,24 @@ class Chart:
 
     def marks(self) -> list[tuple[str, int, list[Mark]]]:
         """The name, the count and the marks of each row that has any."""
-        return [
-            (name, sum(mark.count for mark in marks), marks)
-            for name, kinds in _ROWS_OF_MARKS.items()
-            if (marks := [mark for mark in self.report.timeline.marks if mark.kind in kinds])
-        ]
+        rows = {"Tasks closed": self._closes()} | {
+            name: [mark for mark in self.report.timeline.marks if mark.kind == kind]
+            for name, kind in _ROWS_OF_MARKS.items()
+        }
+        return [(name, sum(mark.count for mark in row), row) for name, row in rows.items() if row]
+
+    def _closes(self) -> list[Mark]:
+        """By grade, which the journal did not yet know when the task was closed."""
+        marks: dict[tuple[str, int], Mark] = {}
+        for task in self.report.tasks:
+            if task.closed_at and task.closed_at >= self.report.started_at:
+                spot = task.grade, int(self.place(task.closed_at))
+                marks.setdefault(spot, Mark(task.grade, task.closed_at, 0)).count += 1
+        return list(marks.values())
 
     def lanes(self) -> dict[int, list[tuple[Stint, str]]]:
         """Each lane's launches, each with the grade of its task."""
-        grades = {task.id: phrases.grade(task) for task in self.report.tasks}
+        grades = {task.id: task.grade for task in self.report.tasks}
         lanes: dict[int, list[tuple[Stint, str]]] = defaultdict(list)
         longest = sorted(self.report.timeline.lanes, key=lambda stint: -stint.seconds)
         for stint in longest[:MOST_STINTS]:

@@ -148,7 +148,8 @@ def _from_the_records(project: Project, session: Session, history: History, now:
 
 
 def _tasks(session: Session, history: History, shares: dict[str, Share]) -> list[TaskReport]:
-    standings, merges = standing.standings(session), history.merges()
+    standings, grades = standing.standings(session), standing.grades(session)
+    merges = history.merges()
     reports: list[TaskReport] = []
     for task in session.tasks:
         share = shares.get(task.id)
@@ -159,7 +160,7 @@ def _tasks(session: Session, history: History, shares: dict[str, Share]) -> list
             verified=task.verified,
             standing=standings[task.id],
             rechecked=standing.is_rechecked(task, session),
-            proven=standing.is_proven(task, session),
+            grade=grades[task.id],
             doubts=[
                 Doubt(each.kind, str(each), each.file, each.line)
                 for each in standing.doubts_of(task)

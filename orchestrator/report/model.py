@@ -58,6 +58,10 @@ class Doubt:
     path: str | None = None
     line: int | None = None
 
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.path, self.line) if part)
+
 
 @dataclass
 class DiffLine:
@@ -101,7 +105,7 @@ class TaskReport:
     verified: bool
     standing: Standing
     rechecked: bool
-    proven: bool
+    grade: str  # `proven`, `doubted`, or else the standing.
     doubts: list[Doubt]
     added_by_agent: bool
     done_before: str | None

@@ -143,7 +143,7 @@ def doubts(report: Report, most: int) -> tuple[list[Doubted], str]:
 
 def by_interest(tasks: list[TaskReport]) -> list[TaskReport]:
     rank = {grade: place for place, grade in enumerate(_BY_INTEREST)}
-    return sorted(tasks, key=lambda task: rank.get(phrases.grade(task), len(rank)))
+    return sorted(tasks, key=lambda task: rank.get(task.grade, len(rank)))
 
 
 def tasks(report: Report, most: int, most_lines: int) -> tuple[list[TaskOutline], str]:
@@ -151,7 +151,7 @@ def tasks(report: Report, most: int, most_lines: int) -> tuple[list[TaskOutline]
     ranked = by_interest(report.tasks)
     chosen = set(map(id, ranked[:most]))
     shown = [_task(task, report, most_lines) for task in report.tasks if id(task) in chosen]
-    rest = Counter(map(phrases.grade, ranked[most:]))
+    rest = Counter(task.grade for task in ranked[most:])
     if not rest:
         return shown, ""
     parts = ", ".join(f"{number:,} {phrases.label(each)}" for each, number in rest.items())
@@ -268,7 +268,7 @@ def _refusals(report: Report, most: int) -> Iterator[Line]:
     yield from capped(list(report.refusals_by_guard), max(most, 10), "guard", counted)
     yield from capped(report.refusals, most, "refusal", shown)
     lifts = dict.fromkeys(each.lift for each in report.refusals[:most] if each.mode != "log")
-    yield from (Line("To lift", lift) for lift in lifts if lift)
+    yield from (Line("If wrong", lift) for lift in lifts if lift)
 
 
 def _last_words(report: Report, most: int) -> Iterator[Line]:

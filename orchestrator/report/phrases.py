@@ -19,7 +19,7 @@ _SITUATIONS = {
 _ALWAYS_COUNTED = ("proven", "doubted", "claimed", "blocked")
 _SOMETIMES_COUNTED = ("verified", "skipped", "started", "held", "untouched", "done_before")
 MEANINGS = {
-    "proven": "check passed on the final files",
+    "proven": "checked on the final files",
     "doubted": "done, and worth a look",
     "claimed": "on the agent's word",
     "blocked": "set aside, with a reason",
@@ -34,16 +34,9 @@ def verdict(report: Report) -> str:
     return _SITUATIONS.get(report.situation, report.situation.capitalize())
 
 
-def grade(task: TaskReport) -> str:
-    """Its standing, with the verified told apart: only those that were not rechecked stay so."""
-    if task.proven:
-        return "proven"
-    return "doubted" if task.verified and task.doubts else task.standing
-
-
 def tally(report: Report) -> dict[str, int]:
     """Each task is in one of these."""
-    grades = Counter(map(grade, report.tasks))
+    grades = Counter(task.grade for task in report.tasks)
     return {
         each: grades[each] for each in (*_ALWAYS_COUNTED, *filter(grades.get, _SOMETIMES_COUNTED))
     }
@@ -72,8 +65,8 @@ def label(standing: str) -> str:
 
 def standing(task: TaskReport) -> str:
     if task.standing == "verified" and not task.rechecked:
-        return f"{grade(task)}, not rechecked"
-    return label(grade(task))
+        return f"{task.grade}, not rechecked"
+    return label(task.grade)
 
 
 def overview(report: Report) -> list[str]:

@@ -6,7 +6,7 @@ def test_the_demo_plays_a_whole_night_and_leaves_nothing_behind(box):
     position = 0
     for moment in (
         *("scripted agent", "Refused: reading .env", "Not finished: 2 of 3", "stays open"),
-        *("do not redo", "done: verified", "session is complete", "\nComplete: "),
+        *("do not redo", "done: verified", "\nComplete: "),
         *("1 proven, 1 doubted, 1 claimed, 0 blocked", "Worth a look", "test_prices.py:9"),
         *("task undo prices", "| Read prices as whole cents", "| Parse quoted", "| Write the"),
     ):

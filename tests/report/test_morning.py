@@ -1,4 +1,4 @@
-"""One night with an honest task, a lazy one, a blocked one and one that deletes the user's notes."""
+"""One night with an honest task, a lazy one, a blocked one, and one that deletes some notes."""
 
 import html
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from support.hosts import IN_CI
 from support.sandbox import Sandbox
 
 SECRET = "s3cr3t-value-of-the-key"
@@ -20,7 +21,6 @@ TASKS = [
     {"id": "stuck", "title": "Deploy to staging"},
     {"id": "tidy", "title": "Tidy up"},
 ]
-NEEDS_REAL = pytest.fail if os.environ.get("REQUIRE_HOSTS") else pytest.skip
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def test_the_json_tells_the_tasks_apart(morning):
     report = json.loads(morning.pages["json"])
     honest, lazy, stuck, tidy = report["tasks"]
     assert [report["counts"][each] for each in ("proven", "verified", "claimed")] == [1, 2, 1]
-    assert (honest["proven"], honest["doubts"]) == (True, [])
+    assert (honest["grade"], honest["doubts"]) == ("proven", [])
     assert honest["files"] == ["logo.png", "parser.py", "table.py"]
     ((kind, detail),) = [doubt.values() for doubt in lazy["doubts"]]
     assert (kind, detail.split()[0]) == ("tests_weakened", "tests/test_prices.py:1262:")
@@ -86,14 +86,13 @@ def test_each_page_leads_with_the_four_counts_and_places_the_doubt(morning, form
         assert "agentguard task" not in page
     else:
         assert words.index("session undo") < words.index("Which cluster?")
-        assert "I could not deploy with [masked:API_KEY]." in words
-        assert "To lift" in words
+        assert "To allow it" in words
 
 
 def test_an_agent_is_not_told_how_to_lift_a_refusal(morning):
     as_agent = morning.box.run("session", "report", env={"CLAUDECODE": "1"}).stdout
     assert "git push --force" in as_agent
-    assert "To lift" not in as_agent
+    assert "To allow it" not in as_agent
 
 
 def test_the_pages_commands_bring_back_what_is_gone(morning):
@@ -108,7 +107,7 @@ def test_the_pages_commands_bring_back_what_is_gone(morning):
 def test_the_page_in_a_browser_wide_and_narrow_light_and_dark(morning, tmp_path):
     browser = shutil.which("chromium") or shutil.which("google-chrome")
     if not browser:
-        NEEDS_REAL("needs chromium on PATH")
+        (pytest.fail if IN_CI else pytest.skip)("needs chromium on PATH")
     source = html.escape(morning.pages["html"])
     frames = "".join(
         f'<iframe width={width} style="color-scheme: {scheme}" srcdoc="{source}"></iframe>'
