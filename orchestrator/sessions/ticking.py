@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -16,8 +18,7 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task
 from ...state.text import count, listed, one_line
 from ..taskfiles.loading import Contents, contents_of, digest_of, read_contents
-from ..taskfiles.model import TaskFile
-from ..taskfiles.ticks import with_ticks
+from ..taskfiles.model import Edit, TaskFile
 
 _NOTHING_CHANGED = "Nothing was changed."
 # Never the id alone: lists get renumbered, and a new plan starts again at US-001.
@@ -31,50 +32,43 @@ _IDENTITIES: tuple[Callable[[Task], object], ...] = (
 def tick(project: Project, session_id: str) -> list[str]:
     """Returns what to tell the user."""
     with changing(project, session_id) as session:
-        source = session.source
+        source, tasks = session.source, [task for task in session.tasks if task.origin == "file"]
         path, name = Path(project.root, source.path), one_line(source.path)
-        finished = [task for task in session.tasks if _is_finished(task)]
+        finished = [task for task in tasks if task.status == "done" and task.done_before != "file"]
         if not finished:
             return [f"Session {session.id} has no done task to mark in {name}."]
+
         before = contents_of(path)
-        titles = [task.title for task in _from_file(session)]
-        file = read_contents(path, before, source.tag, source.read_as, titles)
-        in_file = _find(_from_file(session), file.task_list.tasks)
-        is_as_read = file.digest == source.digest
+        file = read_contents(path, before, source.tag, source.read_as, [t.title for t in tasks])
+        in_file = _find(tasks, file.task_list.tasks)
         # If the file is as it was last read, a reload has already told of the tasks that it lacks.
-        if not is_as_read and (lost := [task for task in finished if task.id not in in_file]):
-            raise AgentguardError(
-                f"{name} has changed, and these done tasks cannot be found in it, or told from "
-                f"others with their title: {_named(lost)}. {_NOTHING_CHANGED} Put them back as "
-                "they were, or mark the file by hand."
-            )
+        is_as_read = file.digest == source.digest
+        if not is_as_read:
+            _refuse_lost([task for task in finished if task.id not in in_file], name)
+
         due = [t for t in finished if t.id in in_file and in_file[t.id].status != "done"]
-        unmarkable = [task for task in due if not file.items[in_file[task.id].id].ticks]
-        if due and unmarkable == due and not _has_marks(file):
-            raise AgentguardError(
-                f"{name} ({file.format_name}) has no done mark. {_NOTHING_CHANGED} Give each task "
-                "a `- [ ]` box, or mark it by hand. The next session carries done tasks over "
-                "either way."
-            )
         marked = [task for task in due if file.items[in_file[task.id].id].ticks]
-        ids = {in_file[task.id].id for task in marked}
-        after = with_ticks(path, before, file, ids, source.tag)
+        unmarked = [task for task in due if not file.items[in_file[task.id].id].ticks]
+        if unmarked and not marked:
+            raise AgentguardError(
+                f"{name} ({file.format_name}) has no done mark for {_named(unmarked)}. "
+                f"{_NOTHING_CHANGED} Give each task a `- [ ]` box, or mark the file by hand. The "
+                "next session carries done tasks over either way."
+            )
+        after = with_ticks(path, before, file, {in_file[t.id].id for t in marked}, source.tag)
         _write(path, before, after)
         if is_as_read:
             source.digest = digest_of(after)  # So the report does not take this for an edit.
-        return _told(session, name, marked, unmarkable, in_file)
+        return _told(session, name, marked, unmarked, in_file)
 
 
-def _from_file(session: Session) -> list[Task]:
-    return [task for task in session.tasks if task.origin == "file"]
-
-
-def _is_finished(task: Task) -> bool:
-    return task.origin == "file" and task.status == "done" and task.done_before != "file"
-
-
-def _has_marks(file: TaskFile) -> bool:
-    return any(item.ticks for item in file.items.values())
+def _refuse_lost(lost: list[Task], name: str) -> None:
+    if lost:
+        raise AgentguardError(
+            f"{name} has changed, and these done tasks cannot be found in it, or told from others "
+            f"with their title: {_named(lost)}. {_NOTHING_CHANGED} Put them back as they were, or "
+            "mark the file by hand."
+        )
 
 
 def _find(tasks: list[Task], in_file: list[Task]) -> dict[str, Task]:
@@ -93,6 +87,53 @@ def _find(tasks: list[Task], in_file: list[Task]) -> dict[str, Task]:
             if len(ours) == len(theirs):
                 found |= {task.id: same for task, same in zip(ours, theirs, strict=True)}
     return found
+
+
+def with_ticks(
+    path: Path, contents: Contents, file: TaskFile, ids: set[str], tag: str | None
+) -> Contents:
+    edits: dict[str, list[Edit]] = defaultdict(list)
+    for task_id, item in file.items.items():
+        if task_id in ids:
+            edits[item.file] += item.ticks
+    after = contents | {name: _edited(contents[name], each) for name, each in edits.items()}
+    _prove(path, after, file, ids, tag)
+    return after
+
+
+def _edited(data: bytes, edits: list[Edit]) -> bytes:
+    """The readers saw no BOM and no CR before a newline, so their offsets are moved past those."""
+    text = data.decode()
+    bom = int(text.startswith("\ufeff"))
+    crlfs = [match.start() - bom - i for i, match in enumerate(re.finditer("\r\n", text))]
+    first_break = re.search("\r\n|\r|\n", text)
+    newline = first_break[0] if first_break else "\n"
+    pieces: list[str] = []
+    copied = 0
+    for edit in sorted(edits):
+        start, end = (at + bom + bisect_left(crlfs, at) for at in (edit.start, edit.end))
+        pieces += (text[copied:start], edit.text.replace("\n", newline))
+        copied = end
+    return "".join((*pieces, text[copied:])).encode()
+
+
+def _prove(path: Path, after: Contents, file: TaskFile, ids: set[str], tag: str | None) -> None:
+    """YAML has many spellings, and tasks can share an anchor. So the result is read back first."""
+
+    def gist(task: Task) -> object:
+        return task.id, task.title, task.verify, task.timeout
+
+    expected = [(gist(t), t.id in ids or t.status == "done") for t in file.task_list.tasks]
+    try:
+        tasks = read_contents(path, after, tag, file.way, ()).task_list.tasks
+    except AgentguardError:
+        tasks = []
+    if [(gist(task), task.status == "done") for task in tasks] != expected:
+        raise AgentguardError(
+            f"{one_line(str(path))} is written in a way that cannot be marked without changing "
+            f"what else it says, as with a shared YAML anchor. Nothing was changed. "
+            "Mark it by hand."
+        )
 
 
 def _write(path: Path, before: Contents, after: Contents) -> None:

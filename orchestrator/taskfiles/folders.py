@@ -18,6 +18,9 @@ _ID_IN_NAME = re.compile(
     r"(?![0-9]{4}-[0-9]{2}-)(?:[A-Za-z]{1,10}-?)?[0-9]+(?:\.[0-9]+)*(?![^\W_])"
 )
 _NEEDS_KEYS = ("dependencies", "depends_on", "depends-on", "dependsOn", "blocked_by", "needs")
+_PARENT_KEYS = ("parent_task_id", "parent")
+_BACKLOG_KEYS = ("assignee", "dependencies", "created_date")
+_KEYS = {"id", "title", "name", "status", *_NEEDS_KEYS, *_PARENT_KEYS, *_BACKLOG_KEYS}
 _NO_TASK = re.compile(
     r"(?i)[._]|(?:[0-9]+[-_ ])?(?:readme\b|(?:index|overview|agents|claude|gemini)\.)"
     r"|(?:.*[-_.])?template\."
@@ -40,7 +43,7 @@ def is_one_task(document: Document) -> bool:
     task_id = fields.get("id").text
     if not task_id or not fields.get("title").text:
         return False
-    if fields.fields.keys() & {"assignee", "dependencies", "created_date"}:
+    if fields.fields.keys() & set(_BACKLOG_KEYS):
         return True
     boxes = (CHECKBOX.sub("", box.lead, count=1).strip() for box in boxes_in(document.blocks))
     plan = find_plan(document)
@@ -92,6 +95,8 @@ def _front_matter(document: Document) -> Node:
     """Key by key, since much of it is not YAML (`assignee: @me`), and then is text as typed."""
     fields: dict[str, Node] = {}
     for entry in _ENTRY.finditer(document.front_matter):
+        if entry[1] not in _KEYS or entry[1] in fields:
+            continue
         line = document.front_matter.count("\n", 0, entry.start()) + 2
         try:
             node = parse_yaml(entry[0], Reading()).fields.get(entry[1])
@@ -130,7 +135,7 @@ def _linked(tasks: list[tuple[Item, Node]], reading: Reading) -> Draft:
                 # Backlog.md moves finished tasks to another folder.
                 cause = f"its dependency {one_line(need.text, 64)!r} is not among the tasks read."
                 reading.warn(line, f"{cause} It will not wait.", item.file)
-        parent = by_name.get(_loosely(fields.get("parent_task_id", "parent").text))
+        parent = by_name.get(_loosely(fields.get(*_PARENT_KEYS).text))
         if parent and item.progress == "open":
             parent[1].follows.append(item.id or str(position))
     return Draft([item for item, _ in tasks])

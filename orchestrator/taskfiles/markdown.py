@@ -26,7 +26,9 @@ _BOX = rf"\[[ \xa0]?([{_MARKS}]?)[ \xa0]?\](?![(\[:])(?:\\?\*(?=\s))?"
 CHECKBOX = re.compile(_BOX)
 CHECKLIST_LINE = re.compile(rf"[ \t>]*+(?:(?:[-*+]|[0-9]{{1,9}}[.)])[ \t\xa0]*+)++{_BOX}")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
-_CRAMPED_BOX = re.compile(r"^([ \t]*+[-*+])\xa0?(?=\[[ xX]\] )", re.MULTILINE)
+_TASK_HEADING = re.compile(r"#+ (?:Task\b|US-)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_CRAMPED_BOX = re.compile(r"^([ \t]*+[-*+])(?=\[[ xX]\] )", re.MULTILINE)
 VERIFY_LABEL = re.compile(r"(\*\*|__|\*|_)?verify(?:\1)? ?:(?:\1)?\s*", re.IGNORECASE)
 _CODE = re.compile(r"(`++)(.+?)(?<!`)\1(?!`)")
 _JOINER = re.compile(r"[\s,]*+(?:and\s|then\s|&&)?\s*+(?=`)")
@@ -65,12 +67,15 @@ class Block:
 
 class Document:
     def __init__(self, text: str) -> None:
-        front = _FRONT_MATTER.match(text)
+        # Pasting leaves no-break spaces and colour codes, which would hide a list item.
+        text = text.replace("\xa0", " ")
+        clean = _COLOUR.sub("", text)
+        front = _FRONT_MATTER.match(clean)
         self.front_matter = front[1] if front else ""
         self.body_start = self.front_matter.count("\n") + 2 if front else 0
         self.lines = text.split("\n")
         self.line_starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
-        body = "\n" * self.body_start + "\n".join(self.lines[self.body_start :])
+        body = "\n" * self.body_start + clean[front.end() if front else 0 :]
         self.blocks = _parse(body).children
 
     @property
@@ -130,15 +135,19 @@ class _Limits:
     """A parser rule that matches nothing. It runs before each block, so can stop a parse early."""
 
     def __init__(self) -> None:
-        self._tasks = 0
+        self._boxes = self._in_list = self._headings = 0
 
     def __call__(self, state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
         check_shape(state.level // 2, len(state.tokens), line + 1)
+        start = state.bMarks[line] + state.tShift[line]
         if state.level == 2 and state.tokens[-1].type == "list_item_open":
-            box = CHECKBOX.match(state.src, state.bMarks[line] + state.tShift[line])
-            self._tasks += bool(box)
-            if self._tasks > MOST_TASKS:
-                raise too_many_tasks(line + 1)
+            self._boxes += bool(CHECKBOX.match(state.src, start))
+            self._in_list += 1
+        elif state.level == 0:
+            self._headings += bool(_TASK_HEADING.match(state.src, start))
+            self._in_list = 0
+        if max(self._boxes, self._in_list, self._headings) > MOST_TASKS:
+            raise too_many_tasks(line + 1)
         return False
 
 

@@ -10,9 +10,8 @@ from itertools import pairwise
 from ...state.errors import AgentguardError
 from ...state.text import one_line
 from ...state.times import parse_duration
-from .marks import flag_edits, title_edits
 from .model import Draft, Item, Reading, Refusal
-from .tree import Node
+from .tree import Node, flag_edits, title_edits
 
 _LIST_KEYS = ("goal", "verify", "timeout", "protect", "commit", "setup", "tasks")
 _TASK_KEYS = ("id", "title", "details", "verify", "timeout", "needs", "done")

@@ -10,10 +10,9 @@ from math import inf
 
 from ...state.text import listed, one_line
 from . import native
-from .marks import flag_edits, status_edits
 from .model import Draft, Edit, Item, Progress, Reading, Refusal, paragraphs, progress_of
 from .native import means_a_check, task_nodes, uses_native_keys
-from .tree import Node
+from .tree import Node, flag_edits, status_edits
 
 _PRIORITIES = {"critical": 0, "urgent": 0, "high": 1, "medium": 2, "normal": 2, "low": 3}
 _TITLE_KEYS = ("title", "name", "feature", "story", "description")

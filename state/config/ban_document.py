@@ -10,7 +10,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from ..text import one_line
+from ..text import one_line, plain
 from .ban_names import (
     BOLD,
     Named,
@@ -60,7 +60,8 @@ class _Section:
 def ban_lists(text: str, heading: str = "") -> list[BanList]:
     """Those under the given heading, else under any of the usual ones. Some may be empty."""
     path = [_Section(None)]
-    text = re.sub(r"\A---\r?\n(?=[\w-]+:)(?s:.*?)\n---", lambda m: "\n" * m[0].count("\n"), text)
+    text = plain("\n".join(text.splitlines())).replace("\xa0", " ")
+    text = re.sub(r"\A---\n(?=[\w-]+:)(?s:.*?)\n---", lambda m: "\n" * m[0].count("\n"), text)
     for block in SyntaxTreeNode(MarkdownIt().enable("table").parse(text)).children:
         if block.type != "heading":
             path[-1].blocks.append(block)

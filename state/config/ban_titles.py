@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import re
 
-_WORDS = ("ban", "forbid", "prohibit", "allow", "list", "block", "not ", "n't", "never", "avoid")
+# Looking for these first spares most documents the cost of compiling the patterns.
+_BANNING_STEMS = (
+    *("ban", "forbid", "prohibit", "disallow", "block", "black", "deny"),
+    *("not", "n't", "never", "avoid"),
+)
+_PACKAGE_STEMS = ("package", "lib", "dep", "crate", "module", "framework", "tech", "stack")
 _BANNING = (
     r"\b(?:banned|bans?|forbidden|prohibited|disallowed|blocked|(?:black|block|deny) ?list(?:ed)?"
     r"|not (?:allowed|permitted)|(?:to )?avoid"
@@ -53,10 +58,13 @@ def may_have_title(text: str, heading: str) -> bool:
     is_in_topic = False
     for line, below in zip(lines, [*lines[1:], ""], strict=False):
         is_heading = line.lstrip().startswith("#") or below.startswith(("==", "--"))
-        is_in_topic = is_in_topic or (is_heading and is_about_packages(line))
-        is_label = ":" in line or line.rstrip().endswith("**")
-        if (is_heading or is_label) and any(word in line for word in _WORDS):
-            title = line if is_heading else line.partition(":")[0]
-            if bans_packages(title) or ((is_heading or is_in_topic) and only_forbids(title)):
-                return True
+        if not (is_heading or ":" in line or line.rstrip().endswith("**")):
+            continue
+        title = line if is_heading else line.partition(":")[0]
+        has_topic = any(stem in title for stem in _PACKAGE_STEMS)
+        is_in_topic = is_in_topic or (is_heading and has_topic)
+        may_be_bare = (is_heading or is_in_topic) and len(title) < 80
+        is_likely = (has_topic or may_be_bare) and any(stem in title for stem in _BANNING_STEMS)
+        if is_likely and (bans_packages(title) or (may_be_bare and only_forbids(title))):
+            return True
     return False

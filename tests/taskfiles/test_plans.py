@@ -100,6 +100,7 @@ def test_a_heading_is_the_task_and_its_section_the_details(read):
         ("## Done\n- a\n## Later\n- ✅ b\n- ~~c~~\n- d\n## Notes\n- e", "x1 a|x2 ✅ b|4 d"),
         ("# T\n- [Go](#go)\n## Design\n- a\n## Tasks\n1. b\n\nRules:\n- c", "1 b"),
         ("## Completed\n- a\n## Current state\n- b\n## What remains\n- c", "x1 a|2 c"),
+        ("1.\xa0a\xa0b\n\x1b[1m2. c\x1b[0m", "1 a b|2 c"),
         ("- *a* b\n- !c\n- 'd\n- @e: f: g", "1 *a* b|2 !c|3 'd|4 @e: f: g"),
         # YAML keeps working under any name.
         ("# Mine\ntasks:\n- a\n- {id: b, title: c}", "1 a|b c"),

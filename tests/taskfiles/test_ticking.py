@@ -8,7 +8,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agentguard.orchestrator.taskfiles.ticks import with_ticks
+from agentguard.orchestrator.sessions.ticking import with_ticks
 from agentguard.state.errors import AgentguardError
 
 # In each, «old»«new» is what ticking the task called `a` changes.
@@ -125,4 +125,7 @@ def test_a_folder_is_ticked_as_far_as_it_has_marks(box):
 def test_a_plain_list_has_no_done_mark(box):
     box.start("# T\n\n* a\n* b\n", owner=None, file="TODO.md")
     box.run("task", "done", "1")
-    assert "has no done mark. Nothing was changed" in box.run("session", "tick", code=1).stderr
+    assert (
+        "has no done mark for [1] a. Nothing was changed"
+        in box.run("session", "tick", code=1).stderr
+    )
