@@ -230,3 +230,15 @@ def test_a_beads_epic_waits_for_its_open_children(read):
     ]
     order = working_order(read("\n".join(lines)).task_list.tasks)
     assert [task.id for task in order] == ["first", "child", "epic", "after"]
+
+
+def test_a_chosen_reading_lasts_through_a_reload_and_into_the_next_night(box):
+    box.start(PLAN, "--read-as", "checkboxes", owner=None, file="plan.md")
+    box.write("plan.md", PLAN + "- [ ] It is filed\n")
+    box.run("session", "reload")
+    box.run("task", "done", "3")
+    box.run("session", "end")
+    assert (
+        "As in its earlier session" in box.run("session", "start", "plan.md", "--no-install").stdout
+    )
+    assert [box.status()["counts"][key] for key in ("total", "done")] == [5, 3]
