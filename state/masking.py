@@ -9,35 +9,22 @@ from __future__ import annotations
 import json
 import os
 import re
-import time
 
 from .config.policy import current_policy
-from .config.secret_files import SecretFiles, start_of
-from .errors import AgentguardError
-from .files import read_record, write_record
+from .config.secret_files import start_of
+from .secret_search import secret_files
 from .secret_values import SHORTEST, is_placeholder, secrets_in_environment, secrets_in_file
 from .text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
     from .config.settings import Policy
     from .project import Project
 
 MASK_OPENING = "[masked:"
-_IN_THE_HOME = """
-    .netrc .pgpass .git-credentials .pypirc .npmrc .vault-token .aws/credentials .kube/config
-    .docker/config.json .config/gh/hosts.yml .cargo/credentials.toml .claude/.credentials.json
-    .codex/auth.json .gemini/oauth_creds.json .ssh/id_rsa .ssh/id_ecdsa .ssh/id_ed25519 .env
-"""
 _SAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
-_NOT_THE_PROJECTS = """
-    .git .agentguard node_modules .venv venv site-packages __pycache__ .tox vendor target .next
-    .cache .gradle Pods
-"""
-# This many names are looked at on every call. What lies beyond is listed now and then.
-_NEAR, _FAR, _SECONDS_LISTED = 400, 200_000, 60
 
 
 class Secrets:
@@ -92,28 +79,27 @@ class Secrets:
     def _add(self, key: str, value: str) -> None:
         if is_placeholder(value) or len(value) < 3:
             return
-        key = "".join(each if each.isalnum() or each in "._-" else "_" for each in key[:80])
+        if not key.isidentifier():  # A mask has to stand in JSON and in a shell as it is.
+            key = "".join(each if each.isalnum() or each in "._-" else "_" for each in key)
         mask = f"{MASK_OPENING}{key}]"
         self.keys.add(key)
         if len(value) < SHORTEST:  # Only where it is plainly the secret.
             for shape in (f"{key}=%s", f'{key}="%s"', f"{key}='%s'", ":%s@"):
                 self._masks.setdefault(shape % value, shape % mask)
             return
-        # As it stands in a JSON string too: hosts log in JSON, and programs print it.
-        for spelling in (
-            value,
-            json.dumps(value)[1:-1],
-            _in_json(value),
-            _in_json(_in_json(value)),
-        ):
-            self._masks.setdefault(spelling, mask)
+        self._masks.setdefault(value, mask)
+        if (
+            escaped := json.dumps(value)[1:-1]
+        ) != value:  # Hosts log in JSON, and programs print it.
+            for spelling in (escaped, _in_json(value), _in_json(_in_json(value))):
+                self._masks.setdefault(spelling, mask)
 
 
 def known_secrets(project: Project, policy: Policy | None = None) -> Secrets:
     """From the secret files of the project and the home folder, and from credential variables."""
     policy = policy or current_policy(project)
     pairs: list[tuple[str, str]] = []
-    for path in dict.fromkeys(secret_files(project, policy)):
+    for path in secret_files(project, policy):
         folder, name = os.path.split(path)
         found = list(secrets_in_file(name, _text_of(path)))
         # What the sample beside it shows as well is public.
@@ -126,59 +112,6 @@ def known_secrets(project: Project, policy: Policy | None = None) -> Secrets:
 def without_secrets(text: str, project: Project) -> str:
     """For one text. It reads the secret files, so keep `known_secrets` for many."""
     return known_secrets(project).mask(text) if text else text
-
-
-def secret_files(project: Project, policy: Policy) -> Iterator[str]:
-    """Those that exist, in the caller's checkout, the main one, and the home folder."""
-    for root in dict.fromkeys((project.checkout, project.root)):
-        # Asking git would cost more than the whole hook, and masking a fixture does little harm.
-        kinds = SecretFiles(policy, root, is_tracked=lambda _: False)
-        found, is_whole = _search(root, kinds, _NEAR)
-        if not is_whole and root == project.root:
-            found += _far_files(project, kinds)
-        yield from filter(os.path.isfile, found)
-    kinds, home = SecretFiles(policy, project.root, lambda _: False), os.path.expanduser("~")
-    in_the_home = (os.path.join(home, name) for name in _IN_THE_HOME.split())
-    yield from kinds.among(filter(os.path.isfile, in_the_home))
-
-
-def _search(root: str, kinds: SecretFiles, most: int) -> tuple[list[str], bool]:
-    """Secret files, nearest first, and whether the search got to the end within `most` names."""
-    found: list[str] = []
-    folders, passed_over = [root], _NOT_THE_PROJECTS.split()
-    for folder in folders:
-        if most <= 0:
-            return found, False
-        try:
-            entries = list(os.scandir(folder))
-        except OSError:
-            continue
-        most -= len(entries) + 5  # Opening a folder costs as much as a few names.
-        for entry in entries:
-            if not entry.is_dir(follow_symlinks=False):
-                found += [entry.path] * kinds.is_secret(entry.path)
-            elif entry.name not in passed_over:
-                folders.append(entry.path)
-    return found, True
-
-
-def _far_files(project: Project, kinds: SecretFiles) -> list[str]:
-    """Only their paths are kept, and only in a project that has state already."""
-    cache = project.state_path("secret-files.json")
-    if not os.path.isdir(project.state_path()):
-        return []
-    try:
-        listing = read_record(cache)
-        if 0 <= time.time() - listing["at"] < _SECONDS_LISTED:
-            return kinds.among(listing["paths"])
-    except (AgentguardError, KeyError, TypeError, AttributeError):
-        pass
-    paths, _ = _search(project.root, kinds, _FAR)
-    try:
-        write_record(cache, {"at": time.time(), "paths": paths})
-    except OSError:
-        pass
-    return paths
 
 
 def _text_of(path: str) -> str:

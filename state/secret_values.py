@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 # A shorter value would turn up in all sorts of text by chance.
 SHORTEST = 6
 _SECRET_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE")
-_SECRET_WORDS = "PASS PWD PW PAT PIN AUTH CREDENTIAL CREDENTIALS SALT PEPPER COOKIE KEYS SECRETS"
+_SECRET_WORDS = {
+    *("PASS", "PWD", "PW", "PAT", "PIN", "AUTH", "CREDENTIAL", "CREDENTIALS"),
+    *("SALT", "PEPPER", "COOKIE", "KEYS", "SECRETS"),
+}
 # A key that ends in one of these describes a secret or a service, and holds none.
-_SETTING_WORDS = """
+_SETTINGS = """
     NAME USER USERNAME HOST HOSTNAME SERVER PORT DB DATABASE SCHEMA TABLE BUCKET QUEUE REGION ZONE
     URL URI ENDPOINT DOMAIN ORIGIN ORIGINS HOSTS EMAIL FROM FILE PATH DIR FOLDER SOCK SOCKET HELPER
     ENV MODE LEVEL TYPE METHOD PROVIDER DRIVER BACKEND ALGORITHM MODEL VERSION TAG IMAGE BRANCH
@@ -26,22 +29,19 @@ _SETTING_WORDS = """
 _PLACEHOLDERS = """
     password passwd secret changeme change-me change_me example placeholder default postgres
     postgresql mariadb mongodb rabbitmq minioadmin localhost development testing
-    true false none null
+    true false none null enabled disabled required optional
 """
-_ASSIGNMENT = (
-    r"(?m)^[ \t-]*(?:export +|set +)?([\w./:@-]+?)[ \t]*(?:=|:[ \t])[ \t]*"
-    r"""(?:"((?:[^"\\]|\\[\s\S])*)"|'([^']*)'|(.*))"""
-)
+_SETTING_WORDS, _PLACEHOLDER_WORDS = set(_SETTINGS.split()), set(_PLACEHOLDERS.split())
+_ADDRESS_PARTS = str.maketrans("/?&=@:;", "       ")
 
 
 def is_credential_name(name: str) -> bool:
     words = _words(name)
-    if not words or words[-1] in _SETTING_WORDS.split() or name.startswith("GIT_CONFIG_KEY_"):
+    if not words or words[-1] in _SETTING_WORDS or name.startswith("GIT_CONFIG_KEY_"):
         return False
-    if "PUBLIC" in words or "PUBLISHABLE" in words or name == "PWD":
+    if _is_public(words) or name == "PWD":
         return False
-    known = _SECRET_WORDS.split()
-    return any(word.endswith(_SECRET_ENDINGS) or word in known for word in words)
+    return any(word.endswith(_SECRET_ENDINGS) or word in _SECRET_WORDS for word in words)
 
 
 def secrets_in_environment(variables: Mapping[str, str]) -> Pairs:
@@ -69,21 +69,43 @@ def secrets_in_file(name: str, content: str) -> Pairs:
 
 
 def is_placeholder(value: str) -> bool:
-    return value.lower() in _PLACEHOLDERS.split() or value.startswith(("${", "$(", "<"))
+    return value.lower() in _PLACEHOLDER_WORDS or value.startswith(("${", "$(", "<"))
 
 
 def _settings_in(content: str) -> Pairs:
-    """JSON, or the lines of a dotenv, INI, TOML or YAML file."""
     try:
-        yield from _leaves("", json.loads(content))
+        return _leaves("", json.loads(content))
     except (ValueError, RecursionError):
-        for key, double, single, bare in re.findall(_ASSIGNMENT, content):
-            unescaped = double.replace("\\n", "\n").replace('\\"', '"').replace("\\\\", "\\")
-            value = unescaped or single or bare.partition(" #")[0].strip()
-            key = key.rpartition(":")[2]  # An .npmrc puts the registry first.
-            yield key, value
-            if double != unescaped and "\n" not in unescaped:
-                yield key, double
+        return _assignments_in(content)
+
+
+def _assignments_in(content: str) -> Pairs:
+    """The lines of a dotenv, INI, TOML or YAML file. A regex would take longer to compile."""
+    lines = iter(content.splitlines())
+    for line in lines:
+        # One that is commented out is still a secret.
+        line = line.lstrip(" \t-#").removeprefix("export ")
+        key, _, value = min(line.partition("="), line.partition(": "), key=lambda cut: len(cut[0]))
+        key, value = key.strip().rpartition(":")[2], value.strip()  # .npmrc has the registry first.
+        if not key or not value or " " in key:
+            continue
+        if value[0] not in "\"'`":
+            yield key, value.partition(" #")[0].strip()
+            continue
+        quoted = _quoted(value, lines if "-----BEGIN" in value else iter(()))
+        yield key, quoted
+        if value[0] == '"' and "\\" in quoted:
+            yield key, quoted.replace("\\n", "\n").replace('\\"', '"').replace("\\\\", "\\")
+
+
+def _quoted(opening: str, further_lines: Iterator[str]) -> str:
+    """What stands between the quote that `opening` starts with and the one that closes it."""
+    quote, line, taken = opening[0], opening[1:], []
+    while line is not None:
+        end = line.replace("\\\\", "..").replace(f"\\{quote}", "..").find(quote)
+        taken.append(line if end < 0 else line[:end])
+        line = next(further_lines, None) if end < 0 else None
+    return "\n".join(taken)
 
 
 def _leaves(key: str, value: object) -> Pairs:
@@ -113,14 +135,15 @@ def _secrets_of(key: str, value: str, is_named: bool) -> Pairs:
     if "://" in value or "password=" in value.lower():
         yield from _passwords_in(key, value)
         # Webhooks and DSNs carry their token in the address.
-        parts = re.split(r"[/?&=@:;]", value)
+        parts = value.translate(_ADDRESS_PARTS).split()
         yield from ((key, part) for part in parts if len(part) >= 20 and _looks_random(part))
     elif not _is_path(value) and (is_named or _may_be_a_token(key, value)):
         yield from _lines_of(key, value)
 
 
 def _may_be_a_token(key: str, value: str) -> bool:
-    is_setting = "".join(_words(key)[-1:]) in ("ID", *_SETTING_WORDS.split())
+    words = _words(key)
+    is_setting = _is_public(words) or "".join(words[-1:]) in ("ID", *_SETTING_WORDS)
     return "PRIVATE KEY" in value or (not is_setting and len(value) >= 12 and _looks_random(value))
 
 
@@ -128,6 +151,8 @@ def _looks_random(value: str) -> bool:
     """Letters and digits mixed in one run, which a name such as `eu-west-1` does not have."""
     runs = value.replace("-", " ").replace("_", " ").replace(".", " ").split()
     is_mixed = (len(run) >= 6 and not run.isalpha() and not run.isdigit() for run in runs)
+    if value.isalpha():
+        return len(value) >= 20 and sum(map(str.isupper, value)) >= 5 and not value.isupper()
     return " " not in value and any(map(str.isdigit, value)) and any(is_mixed)
 
 
@@ -135,6 +160,8 @@ def _passwords_in(key: str, address: str) -> Pairs:
     authority = address.partition("://")[2].rpartition("@")[0]
     user, _, password = authority.partition(":")
     found = [password] if password and "/" not in user and password != user else []
+    if not password and "/" not in user and len(user) >= 12 and _looks_random(user):
+        found.append(user)  # A token in the user's place.
     if "=" in address:
         found += re.findall(r"(?i)(?:password|pwd|secret|token|key)=([^&;\s]+)", address)
     for each in found:
@@ -151,6 +178,10 @@ def _lines_of(key: str, value: str) -> Pairs:
     if len(lines) > 1:
         lines = [line for line in lines if len(line) >= 12 and not line.startswith("-----")]
     return ((key, line) for line in lines if line)
+
+
+def _is_public(words: list[str]) -> bool:
+    return "PUBLIC" in words or "PUBLISHABLE" in words
 
 
 def _is_path(value: str) -> bool:

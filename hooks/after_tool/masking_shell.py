@@ -6,6 +6,7 @@ import os
 import select
 import signal
 import sys
+from collections.abc import Callable
 
 from ...state.config.policy import current_policy, session_policy
 from ...state.masking import Secrets, known_secrets
@@ -17,8 +18,8 @@ _CHUNK = 1024 * 1024  # More than a pipe holds.
 class MaskedOutput:
     """Holds a line back only while it may end in the first part of a value."""
 
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets, self._held = secrets, ""
+    def __init__(self, secrets: Secrets, send: Callable[[bytes], object]) -> None:
+        self._secrets, self._send_bytes, self._held = secrets.bytewise(), send, ""
 
     def write(self, chunk: bytes) -> None:
         text, self._held = self._held + chunk.decode("latin-1"), ""
@@ -41,8 +42,7 @@ class MaskedOutput:
         self._held = line
 
     def _send(self, text: str) -> None:
-        sys.stdout.buffer.write(self._secrets.mask(text).encode("latin-1"))
-        sys.stdout.buffer.flush()
+        self._send_bytes(self._secrets.mask(text).encode("latin-1"))
 
 
 def main(root: str, checkout: str, *command: str) -> int:
@@ -53,7 +53,7 @@ def main(root: str, checkout: str, *command: str) -> int:
     redirects = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_DUP2, writing, 2)]
     child = os.posix_spawnp(command[0], command, os.environ, file_actions=redirects)
     os.close(writing)
-    output = MaskedOutput(secrets.bytewise())
+    output = MaskedOutput(secrets, _to_stdout)
     while True:
         has_ended, status = os.waitpid(child, os.WNOHANG)
         is_open = _pass_on(reading, output, 0 if has_ended else 0.05)
@@ -78,6 +78,11 @@ def _pass_on(pipe: int, output: MaskedOutput, seconds_waited: float | None) -> b
     chunk = os.read(pipe, _CHUNK)
     output.write(chunk)
     return bool(chunk)
+
+
+def _to_stdout(chunk: bytes) -> None:
+    sys.stdout.buffer.write(chunk)
+    sys.stdout.buffer.flush()
 
 
 def _secrets_to_mask(project: Project) -> Secrets:

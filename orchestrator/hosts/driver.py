@@ -16,8 +16,8 @@ from typing import Any, Literal
 from ...state.config.policy import current_policy
 from ...state.errors import AgentguardError
 from ...state.files import replace_file
-from ...state.masking import secret_files
 from ...state.project import Project
+from ...state.secret_search import secret_files
 from ...state.text import one_line
 
 VERDICT = {
@@ -167,17 +167,23 @@ class Driver(ABC):
         """Remove whatever was made for the launches."""
         self._private_folder.cleanup()
 
-    def private_file(self, name: str, content: str) -> str:
-        """A file outside the project that only the user can read, or run. It may hold keys."""
-        path = os.path.join(self._private_folder.name, name)
+    def private_folder(self, name: str) -> str:
+        """Outside the project, and only the user's."""
         os.makedirs(self._private_folder.name, 0o700, exist_ok=True)  # The agent may clear /tmp.
+        path = os.path.join(self._private_folder.name, name)
+        os.makedirs(path, exist_ok=True)
+        return path
+
+    def private_file(self, name: str, content: str) -> str:
+        """It may hold keys, and it may be run."""
+        path = os.path.join(self.private_folder("files"), name)
         with self._writing:
             replace_file(path, content.encode(errors="surrogateescape"), 0o700)
         return path
 
     def secret_files(self, launch: Launch) -> list[str]:
         project = Project(str(self.root), str(launch.folder))
-        return list(dict.fromkeys(secret_files(project, current_policy(project))))
+        return secret_files(project, current_policy(project))
 
     def given(self, *options: str) -> bool:
         return any(word.split("=")[0] in options for word in self.arguments)

@@ -65,8 +65,10 @@ def leave_protected_branch(project: Project, session_id: str) -> Iterator[str]:
     yield f"Moved from {branch or 'a detached HEAD'} to the work branch {work}."
 
 
-def foretell_denials(driver: Driver, work: TaskList) -> Iterator[str]:
-    if not (denied := driver.denied_work(["git add", "git commit", *_check_commands(work)])):
+def foretell_denials(driver: Driver, work: TaskList, commits: bool = False) -> Iterator[str]:
+    """`commits`: `task done` makes the commits, so the agent needs no git command."""
+    for_git = [] if commits else ["git add", "git commit"]
+    if not (denied := driver.denied_work([*for_git, *_check_commands(work)])):
         return
     warning, remedy = denied
     yield f"Warning: {warning}"

@@ -1,5 +1,1 @@
 """Codex CLI."""
-
-from .host import Codex
-
-__all__ = ["Codex"]

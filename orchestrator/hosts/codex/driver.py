@@ -6,6 +6,7 @@ import json
 import os
 import re
 import time
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,9 @@ class CodexDriver(Driver):
             # With this folder, even an empty one, Codex runs the main checkout's hooks.
             (launch.folder / ".codex").mkdir(exist_ok=True)
             carry_over(self.root, launch.folder, ".codex/config.toml")
+        if self.sandbox:  # The temp folder is open to commands, so it must hold nothing else.
+            temp_folder = {"TMPDIR": self.private_folder("tmp")}
+            launch = replace(launch, environment={**launch.environment, **temp_folder})
         return super().prepare(launch)
 
     def command(self, launch: Launch) -> list[str]:
@@ -112,7 +116,7 @@ class CodexDriver(Driver):
             needed = (str(self.root / STATE_FOLDER), *_git_folders(launch.folder))
             return [word for each in needed if must_commit for word in ("--add-dir", each)]
         if must_commit:
-            return self.permissions.for_work(launch.folder, own_loopback=self.sandbox)
+            return self.permissions.for_work(launch.folder, self.sandbox)
         return [] if self.permissions.users_profile else ["--sandbox", "workspace-write"]
 
     def _review_command(self, launch: Launch) -> list[str]:

@@ -40,6 +40,11 @@ class Codex(SettingsHost):
         project = Path(main_checkout(str(root)), ".codex")
         return (codex_home() if scope == "user" else project) / "hooks.json"
 
+    def prepare_checkout(self, root: Path) -> None:
+        """A linked worktree gets those hooks only if it has the folder too, even an empty one."""
+        if self.settings_path(root, "project").exists():
+            (root / ".codex").mkdir(exist_ok=True)
+
     def driver(self, root: Path, arguments: list[str], sandbox: bool = False) -> CodexDriver:
         return CodexDriver(root, arguments, sandbox)
 
@@ -62,7 +67,7 @@ class Codex(SettingsHost):
             text = (
                 "In a linked worktree, Codex runs the project's hooks only beside a .codex folder."
             )
-            yield Finding("fault", text, "Run `mkdir .codex` here.")
+            yield Finding("fault", text, self.install_again)
         if in_project and not self._trusts(root):
             text = "Codex does not trust this project, so it loads none of the project's hooks."
             yield Finding("fault", text, "Start `codex` here and trust the folder.", ("--trust",))

@@ -56,8 +56,11 @@ class Permissions:
         writable = (path for path, access in self._users_entries() if access == "write")
         return any(os.path.basename(path) == ".git" for path in writable)
 
-    def for_work(self, checkout: Path, own_loopback: bool) -> list[str]:
-        """Arguments that open our state and git's folders, but for git's hooks and config."""
+    def for_work(self, checkout: Path, is_sandbox: bool) -> list[str]:
+        """Arguments that open our state and git's folders, but for git's hooks and config.
+
+        `is_sandbox`: for `run --sandbox`, which also closes /tmp and lets a check open a port.
+        """
         common = common_git_folder(str(checkout))
         paths = {str(self._root / STATE_FOLDER): "write"}
         if os.path.isdir(common):
@@ -66,10 +69,11 @@ class Permissions:
         base = self.users_profile if self.users_profile and not self.is_unconfined else ":workspace"
         if not self.users_profile:
             paths |= dict.fromkeys(self._workspace_write.get("writable_roots", []), "write")
+            paths |= {":slash_tmp": "read"} if is_sandbox else {}
         profile: Json = {"extends": base, "filesystem": paths}
         if self.opens_network:
             return _arguments(profile | {"network": {"enabled": True}})
-        if not own_loopback:
+        if not is_sandbox:
             return _arguments(profile)
         # Behind Codex's proxy, which lets no domain through, a command may listen on loopback.
         network = {"enabled": True, "allow_local_binding": True}

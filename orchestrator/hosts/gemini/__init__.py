@@ -1,5 +1,1 @@
 """Gemini CLI."""
-
-from .host import Gemini
-
-__all__ = ["Gemini"]
