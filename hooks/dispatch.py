@@ -18,6 +18,7 @@ from .protocol.events import (
     Origin,
     Prompted,
     Reply,
+    SettingsChanged,
     Started,
     joined,
 )
@@ -36,13 +37,23 @@ def decide(origin: Origin, event: Event) -> Reply | None:
         if isinstance(event, BeforeTool | AfterTool):
             reply = _on_tool(event, origin, project, markers)
         else:
-            reply = _on_conversation(event, origin, project, markers)
-        if restored:
-            reply = reply or Reply()
-            reply.warning = "\n".join(filter(None, (_RESTORED, reply.warning)))
-        return reply
+            from .conversation import wrap_up
+
+            late = wrap_up.respond(event, origin, project)
+            reply = _warning_too(
+                _on_conversation(event, origin, project, markers), late and late.warning
+            )
+        return _warning_too(reply, _RESTORED if restored else None)
     except Exception as error:
         return _fault(error)
+
+
+def _warning_too(reply: Reply | None, warning: str | None) -> Reply | None:
+    if not warning:
+        return reply
+    reply = reply or Reply()
+    reply.warning = "\n".join(filter(None, (warning, reply.warning)))
+    return reply
 
 
 def _fault(error: Exception) -> Reply:
@@ -74,6 +85,10 @@ def _on_tool(
 def _news(event: AfterTool, origin: Origin, project: Project, marker: Marker) -> Reply | None:
     """What a worker has yet to hear."""
     backup.catch_up(project, marker.id)
+    if os.path.exists(project.state_path("checkpoints", marker.id, "unsecured")):
+        from ..state.checkpoints.store import Checkpoints
+
+        Checkpoints(project, marker.id).secure()
     if marker.state != "running" or origin.subagent or not event.was_compacted:
         return None
     if not event.was_compacted(_compaction_file(project, marker, origin)):
@@ -92,6 +107,8 @@ def _on_conversation(
 ) -> Reply | None:
     if origin.subagent and isinstance(event, Started | Prompted | Compacting):
         return None
+    if isinstance(event, SettingsChanged):
+        return None  # It is heard only so that deleted state is brought back in time.
     if isinstance(event, Compacting):
         if owned := owned_by(markers, origin.conversation):
             write_record(_compaction_file(project, owned, origin), {})

@@ -8,6 +8,8 @@ from .files import make_private_folder, open_private, real_path
 
 STATE_FOLDER = ".agentguard"
 CONFIG_FILE = ".agentguard.yaml"
+# In the git folder of a lane's worktree. The project may itself be a linked worktree.
+ROOT_POINTER = "agentguard-root"
 
 
 class Project:
@@ -53,6 +55,8 @@ def find_project(cwd: str, hint: str | None = None) -> Project:
     cwd = real_path(cwd)
     hint = real_path(hint) if hint else None
     checkout = checkout_root(cwd)
+    if checkout and (root := _folder_named_in(os.path.join(git_folder(checkout), ROOT_POINTER))):
+        return Project(root, checkout)
     main = main_checkout(checkout) if checkout else None
     for root in (*ancestors(cwd), hint, main):
         if root and Project(root).live_ids():

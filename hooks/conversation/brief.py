@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from ...state.project import Project
 from ...state.sessions.session import RunningCheck, Session
 from ...state.sessions.tasks import Task, held_ids, working_order
-from ...state.sessions.workers import Worker
 from ...state.text import clip, count, one_line, plain
 from ..protocol.events import SIGNATURE
 from ..protocol.spelling import agent_command
@@ -60,12 +59,6 @@ def wait_message(check: RunningCheck, commands: Commands) -> str:
         f"{one_line(check.command)}\nWait for its result with this command, and give it your "
         f"longest timeout:\n  {commands.task('done', check.task)}"
     )
-
-
-def brief_for(
-    worker: Worker, session: Session, commands: Commands, opening: str | None = None
-) -> str:
-    return full_brief(session, commands, opening)
 
 
 def full_brief(session: Session, commands: Commands, opening: str | None = None) -> str:

@@ -24,7 +24,7 @@ def on_stop(
     checks: list[RunningCheck],
     commands: brief.Commands,
 ) -> Reply | None:
-    if session.state != "running" or stop.subagent_running or _already_decided(worker, stop):
+    if session.state != "running" or stop.subagent_running or already_decided(worker, stop):
         return None
     worker.stop_decided = time.monotonic()
     if not working_order(session.tasks) and not session.all_done:
@@ -32,7 +32,7 @@ def on_stop(
     if session.past_deadline:
         return _release(session, "deadline")
     if checks:
-        return _wait_for(checks[0], worker, stop, commands)
+        return wait_for(checks[0], worker, stop, commands)
 
     turn = worker.turn
     # The flag is also set after a block that only asked the agent to wait for a check.
@@ -54,11 +54,11 @@ def on_stop(
         return Reply(block=f"{SIGNATURE} Only the final pass is left. Run it:\n  {finish}")
     if stop.context_full:
         session.log("compacted")
-        return Reply(block=brief.brief_for(worker, session, commands), clear_context=True)
+        return Reply(block=brief.full_brief(session, commands), clear_context=True)
     return Reply(block=brief.stop_message(session, commands))
 
 
-def _already_decided(worker: Worker, stop: Stopping) -> bool:
+def already_decided(worker: Worker, stop: Stopping) -> bool:
     """A hook that is registered twice sees each stop twice, at once.
 
     If both counted it, one copy could block whenever the other let go, and so for ever. A real
@@ -67,7 +67,7 @@ def _already_decided(worker: Worker, stop: Stopping) -> bool:
     return 0 < worker.stop_decided - stop.received < HOOK_PATIENCE
 
 
-def _wait_for(
+def wait_for(
     check: RunningCheck, worker: Worker, stop: Stopping, commands: brief.Commands
 ) -> Reply | None:
     host_will_wake_agent = any("task done" in command for command in stop.background_commands)

@@ -23,8 +23,8 @@ from ..protocol.events import (
     Started,
     Stopping,
 )
-from . import gate
-from .brief import Commands, brief_for
+from . import gate, lanes
+from .brief import Commands, full_brief
 from .notices import take_notice
 
 # How soon after its worker was cleared a session follows it to the new id.
@@ -119,7 +119,7 @@ def _join(
         disown(project, given_up.id)
     left = count(sum(task.status == "open" for task in session.tasks), "open task")
     return Reply(
-        context=brief_for(worker, session, Commands(project, session.id)),
+        context=full_brief(session, Commands(project, session.id)),
         warning=f"{SIGNATURE} This conversation now works on session {session.id} ({left}). "
         "To let it go, run `agentguard session pause` in a terminal.",
     )
@@ -143,7 +143,8 @@ def _for_worker(event: Event, session: Session, worker: Worker, project: Project
     match event:
         case Stopping():
             checks = activity.running_checks(project, session)
-            return gate.on_stop(session, worker, event, checks, commands)
+            decide = lanes.on_stop if worker.task else gate.on_stop
+            return decide(session, worker, event, checks, commands)
         case Started():
             return _on_start(event, session, worker, project, commands)
         case Prompted(by_person=True) if session.state == "running":
@@ -170,11 +171,13 @@ def _on_start(
     if session.state == "paused":
         return Reply(context=_paused_notice(commands))
     session.briefed(worker)
+    if worker.task:
+        return Reply(context=lanes.brief(worker, session, commands))
     opening = None
     # A resume comes before its prompt, so it cannot know yet whether this is the morning chat.
     if event.how != "compacted" and activity.long_silent(project, session):
         opening = f"Work on this task list stopped more than an hour ago. {_ONLY_IF_ASKED}"
-    return Reply(context=brief_for(worker, session, commands, opening))
+    return Reply(context=full_brief(session, commands, opening))
 
 
 def _on_prompt(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +12,7 @@ from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import outcome_words
 from ...state.sessions.session import Session
-from ...state.sessions.standing import standings, tally
+from ...state.sessions.standing import doubts_of, grades, proof_counts
 from ...state.sessions.tasks import count_tasks, working_order
 from ...state.text import count, one_line
 from ...state.times import format_moment
@@ -19,7 +20,14 @@ from ..sessions.controls import WAITING
 from .common import say
 
 MOST_ROWS = 200
-_COLOURS = {"verified": "green", "claimed": "cyan", "blocked": "red", "held": "yellow"}
+_COLOURS = {
+    "proven": "green",
+    "doubted": "yellow",
+    "verified": "green",
+    "claimed": "cyan",
+    "blocked": "red",
+    "held": "yellow",
+}
 
 
 def headline(session: Session) -> dict[str, Any]:
@@ -31,7 +39,7 @@ def headline(session: Session) -> dict[str, Any]:
         "state": session.state,
         "conversation": session.conversation,
         "outcome": session.outcome,
-        "counts": count_tasks(session.tasks),
+        "counts": count_tasks(session.tasks) | proof_counts(session),
     }
 
 
@@ -55,7 +63,11 @@ def as_json(project: Project, session: Session) -> dict[str, Any]:
         "supervised": activity.is_supervised(project, session.id),
         "recovered_files": store.recovered_files(project, session.id),
         "next": [task.id for task in working_order(session.tasks)[:3]],
-        "tasks": [{name: getattr(task, name) for name in fields} for task in session.tasks],
+        "tasks": [
+            {name: getattr(task, name) for name in fields}
+            | {"doubts": [{"kind": each.kind, "detail": str(each)} for each in doubts_of(task)]}
+            for task in session.tasks
+        ],
     }
 
 
@@ -67,7 +79,8 @@ def list_line(project: Project, session: Session) -> str:
 
 
 def tally_line(session: Session) -> str:
-    parts = (f"{number:,} {_words(each)}" for each, number in tally(session).items() if number)
+    tally = Counter(grades(session).values())
+    parts = (f"{number:,} {_words(each)}" for each, number in tally.items())
     done = count_tasks(session.tasks)["done"]
     return f"{count(len(session.tasks), 'task')}, {done:,} done: {', '.join(parts)}."
 
@@ -82,7 +95,7 @@ def show(project: Project, session: Session) -> None:
     say(f"Session {session.id} ({name}) is {activity.state_in_words(project, session)}.")
     say(*_remarks(project, session))
     say(tally_line(session), "")
-    standing_of = standings(session)
+    standing_of = grades(session)
     table = Table("id", "status", "task", box=None, pad_edge=False)
     shown = session.tasks
     if len(shown) > MOST_ROWS:

@@ -85,8 +85,13 @@ def list_tasks(
 @commands.with_example("next", "task next")
 def next_task(session: SessionOption = None) -> None:
     """Show the task to work on now."""
+    from ..sessions import handing_in
+
     project, session_id = find_session(session)
-    _say_next(project, store.load(project, session_id))
+    if (loaded := store.load(project, session_id)).lanes:
+        say(*handing_in.next_task(project, session_id))
+    else:
+        _say_next(project, loaded)
 
 
 @commands.with_example("show", "task show parser")
@@ -117,9 +122,13 @@ def done(
     session: SessionOption = None,
 ) -> None:
     """Run the task's check and, if it passes, close the task."""
+    from ..sessions import handing_in
     from ..sessions.closing import Closing
 
     project, session_id = find_session(session)
+    if store.load(project, session_id).lanes:
+        say(*handing_in.done(project, session_id, task_id, note, say))
+        return
     progress = _Progress()
     closing = Closing(project, session_id, task_id, progress.say, progress.pulse)
     with progress:
@@ -136,9 +145,13 @@ def block(
     session: SessionOption = None,
 ) -> None:
     """Set aside a task that cannot be finished."""
+    from ..sessions import handing_in
     from ..sessions.closing import Closing
 
     project, session_id = find_session(session)
+    if store.load(project, session_id).lanes:
+        say(*handing_in.block(project, session_id, task_id, reason))
+        return
     progress = _Progress()
     closing = Closing(project, session_id, task_id, progress.say, progress.pulse)
     with progress:

@@ -21,6 +21,8 @@ from .night import TICK, Night
 from .pacing import Again, Finish, Pacing
 from .roster import Seat
 
+_SECONDS_TO_EXIT = 1.5
+
 
 class Lane(ABC):
     number = 0  # From 1, under --lanes.
@@ -133,7 +135,7 @@ class Lane(ABC):
             number = self.night.launches
         self.say(f"{'Resuming' if launch.resume else 'Launching'} {seat.host} (launch {number}).")
         self.display.doing(self.number, "in review" if launch.review else "")
-        variables = {**launch.environment, "AGENTGUARD_SESSION": session.id}
+        variables = {} if launch.review else {"AGENTGUARD_SESSION": session.id}
         return replace(launch, environment=variables), self._briefs(session)
 
     def _watch(
@@ -146,10 +148,13 @@ class Lane(ABC):
             has_answered, now = host.seen.model_answered, time.monotonic()
             self.seconds_at_work, last = self.seconds_at_work + now - last, now
             session = self.night.session
-            earlier = session.tokens.get(self._account(session, launch), 0)
+            account = self._account(session, launch)
+            earlier = session.tokens.get(account, 0)
             self.night.roster.note_tokens(self.number, seat.tokens_of(host.seen, earlier) - earlier)
             if finish := self.reason_to_end():
                 return finish
+            if _is_over_budget(host, launch, session.costs.get(account, 0.0)):
+                return Ending("budget")
             working_at = working_at if self.is_wrapping_up(session) else now
             if now - working_at > self.seconds_to_wrap_up:
                 return Ending("quit")
@@ -158,6 +163,11 @@ class Lane(ABC):
             self._record_denials(host)
             if self._is_checking(session):
                 host.heard_at = now
+            # A server that the agent left running keeps its host alive after its last words.
+            has_nothing_to_do = launch.review or self.is_settled(session)
+            patience = _SECONDS_TO_EXIT if has_nothing_to_do else idle_seconds
+            if host.seen.turn_ended and now - host.heard_at > patience:
+                return None
             if now - host.heard_at > idle_seconds:
                 return Ending("crash", f"It was silent for {format_duration(idle_seconds)}.")
             self.display.show(session)
@@ -171,6 +181,8 @@ class Lane(ABC):
             if seen.cost is not None:
                 # The host's total already takes in the conversation's earlier launches.
                 session.costs[account] = max(session.costs.get(account, 0.0), seen.cost)
+            elif seat.driver.reports_cost:  # It was killed, and the host forgets such a launch.
+                session.unpriced_tokens += seen.tokens or 0
             if seen.tokens is not None:
                 session.tokens[account] = seat.tokens_of(seen, session.tokens.get(account, 0))
             session.log(
@@ -210,6 +222,12 @@ class Lane(ABC):
         """For the journal."""
         place = {"lane": self.number, "task": self.task_id, "review": launch.review}
         return {name: value for name, value in place.items() if value}
+
+
+def _is_over_budget(host: RunningHost, launch: Launch, earlier: float) -> bool:
+    """Not every host can be given a budget. One that has ended its turn is left to exit."""
+    spent = (host.seen.cost or 0) - earlier
+    return launch.budget is not None and spent >= launch.budget and not host.seen.turn_ended
 
 
 def _without_hooks(seat: Seat, said: str) -> Finish:

@@ -86,6 +86,9 @@ class Night:
     def interrupt(self) -> None:
         self.halt(Finish("cancelled", "The run was interrupted."))
 
+    def must_end(self) -> bool:
+        return self.reason_to_end() is not None
+
     def is_cancelled(self) -> bool:
         return self._cancellation() is not None
 
@@ -106,7 +109,7 @@ class Night:
         session = self.session
         if finish := self.reason_to_end():
             return finish
-        if session.max_cost is not None and (session.cost or 0) >= session.max_cost:
+        if session.max_cost is not None and session.spent >= session.max_cost:
             return _out_of("--max-cost")
         for_the_tasks = MOST_LAUNCHES_FOR_A_TASK * len(session.tasks) if session.lanes else 0
         most = self.limits.most_launches or max(MOST_LAUNCHES, for_the_tasks)

@@ -12,7 +12,8 @@ FRUITLESS_LAUNCHES = 3
 MOST_SETBACKS = 20  # About an hour of backing off.
 FIRST_BACKOFF, LONGEST_BACKOFF = 2.0, 300.0
 AFTER_RESET = 5.0  # The service's clock is not ours.
-UNKNOWN_RESET = 30 * 60.0
+# A limit with no stated end may last a minute or a day.
+FIRST_GUESS, LONGEST_GUESS = 60.0, 30 * 60.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Pacing:
     def __init__(self, closed: int) -> None:
         self.most_closed = closed
         self.launches = self.fruitless = self.setbacks = 0
+        self.guess = FIRST_GUESS
 
     def after(
         self, ending: Ending, closed: int, now: float, answered: bool = True
@@ -40,6 +42,7 @@ class Pacing:
         self.launches += 1
         if closed > self.most_closed:
             self.most_closed, self.fruitless, self.setbacks = closed, 0, 0
+            self.guess = FIRST_GUESS
         elif ending.kind in ("quit", "crash") or (ending.kind == "lost" and answered):
             self.fruitless += 1
         if ending.kind == "fatal":
@@ -57,7 +60,8 @@ class Pacing:
             return Again()
         # A reset that has passed and is still refused would otherwise be tried without a pause.
         if ending.kind == "limit" and (ending.resets_at is None or ending.resets_at > now):
-            seconds = UNKNOWN_RESET if ending.resets_at is None else ending.resets_at - now
+            seconds = self.guess if ending.resets_at is None else ending.resets_at - now
+            self.guess = min(2 * self.guess, LONGEST_GUESS)
             return Again(seconds + AFTER_RESET, "limit")
         self.setbacks += 1
         if self.setbacks > MOST_SETBACKS or (

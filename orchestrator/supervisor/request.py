@@ -63,7 +63,7 @@ def run_night(request: Request, display: Display) -> Session | None:
     """None if the file's tasks are all done already."""
     project, earlier = _earlier_session(request)
     plan = request.file and starting.read_plan(
-        project, request.file, request.tag, identify_caller()
+        project, request.file, request.tag, identify_caller(), request.read_as, request.restart
     )
     given = request.settings
     arguments = preflight.from_the_root(given.host_arguments, project)
@@ -193,9 +193,15 @@ def _drop_unknowable_budgets(settings: Settings, given: Settings, roster: Roster
 def _started(
     project: Project, plan: starting.Plan, settings: Settings, request: Request, display: Display
 ) -> Session | None:
-    plan.work.commit = plan.work.commit or request.commit or bool(settings.lanes)
     options = starting.Options(
-        settings.host, "progress", request.name, request.deadline, request.restart, supervised=True
+        settings.host,
+        "progress",
+        request.name,
+        request.deadline,
+        request.restart,
+        supervised=True,
+        commit=request.commit,
+        lanes=settings.lanes,
     )
     start = starting.start(project, plan, options)
     display.say(*plan.remarks, *start.remarks)

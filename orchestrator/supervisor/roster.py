@@ -44,7 +44,7 @@ class Roster:
         if session.max_cost is None:
             return None
         with self._lock:
-            left = session.max_cost - (session.cost or 0) - sum(self._promised.values())
+            left = session.max_cost - session.spent - sum(self._promised.values())
             share = left / max(1, session.lanes - len(self._promised))
             if share > 0:
                 self._promised[lane] = share

@@ -10,7 +10,6 @@ from ...state.sessions.tasks import working_order
 from ...state.sessions.workers import Worker
 from ..hosts.driver import Launch
 from .lane import Lane
-from .pacing import Finish
 from .roster import Seat
 
 # It names no task: without our hooks the agent has nothing to do, and so does nothing unguarded.
@@ -23,12 +22,9 @@ PROMPT = (
 class WholeList(Lane):
     seconds_to_wrap_up = 300  # After its last task the agent may commit, and say what it did.
 
-    def work(self) -> Finish | None:
-        """None if no task is left to work on."""
-        return self.converse()
-
     def is_settled(self, session: Session) -> bool:
-        return session.state == "ended" or not working_order(session.tasks)
+        # With every task done, the session still needs its final pass.
+        return session.state == "ended" or not (session.all_done or working_order(session.tasks))
 
     def is_wrapping_up(self, session: Session) -> bool:
         return session.state == "ended"
@@ -46,4 +42,10 @@ class WholeList(Lane):
             session.wait(reserved=True)
             if conversation:  # Some hosts keep our variables from their hooks.
                 session.claim(conversation, seat.host)
-        return Launch(Path(self.project.root), conversation, PROMPT, resume=resume)
+        return Launch(
+            Path(self.project.root),
+            conversation,
+            PROMPT,
+            resume=resume,
+            commits=session.work.commit,
+        )

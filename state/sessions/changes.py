@@ -46,6 +46,7 @@ def changing(
     try:
         with store.transaction(project, session_id, patience) as session:
             before = (session.outcome, session.stopped_at)
+            was_at_work = _is_at_work(session)
             yield session
             is_news = last_word or (
                 (session.outcome, session.stopped_at) != before
@@ -54,6 +55,7 @@ def changing(
             if is_news and session.outcome and session.outcome != "cancelled":
                 session.alert(session.outcome, outcome_words(session))
             _note_commit(project, session)
+            _keep_the_users_edits_apart(project, session, was_at_work)
             is_saving = True
     except OSError as error:
         if is_saving or session is None:
@@ -78,6 +80,20 @@ def fail_session(project: Project, session_id: str, reason: str) -> None:
     with changing(project, session_id, HOOK_PATIENCE) as session:
         if session.state != "ended":
             session.end("failed", reason)
+
+
+def _is_at_work(session: Session) -> bool:
+    """Under `run`, the agent's turn lasts until the supervisor's last word."""
+    return session.supervised or (session.state == "running" and session.stopped_at is None)
+
+
+def _keep_the_users_edits_apart(project: Project, session: Session, was_at_work: bool) -> None:
+    """What changes while no agent works is not the next task's, to be committed or shelved."""
+    if session.pictures and not session.lanes and _is_at_work(session) != was_at_work:
+        from ..checkpoints import users_files
+
+        note = users_files.worker_left if was_at_work else users_files.worker_back
+        note(project, session.id, session.pictures)
 
 
 def _note_commit(project: Project, session: Session) -> None:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
         # Its tasks
         "check", "task_done", "task_blocked", "task_reopened", "task_added", "task_noted",
         "committed", "shelved", "task_undone", "task_redone", "session_undone", "session_redone",
-        "handed_in", "merged", "returned", "reviewed",
+        "handed_in", "merged", "returned", "reviewed", "left_out",
         # A worker
         "active", "briefed", "compacted", "stop_blocked", "closed", "refusal", "question",
         "exposed",

@@ -85,11 +85,12 @@ class Session:
     costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
     max_tokens: int | None = None
     tokens: dict[str, int] = field(default_factory=dict)  # By conversation.
+    unpriced_tokens: int = 0  # Those of launches that were killed before they gave a cost.
     sandbox: bool = False
     review: bool = False
     fallback: str | None = None  # The host to go on with during a usage limit.
     fallback_arguments: list[str] = field(default_factory=list)
-    branch_is_green: bool = False  # The list's `verify` has passed on the night's branch.
+    branch_is_green: bool | None = None  # The list's `verify` has passed there. None: not tried.
     denials: int = 0
     alerted: list[str] = field(default_factory=list)
 
@@ -134,10 +135,18 @@ class Session:
     def tokens_used(self) -> int | None:
         return sum(self.tokens.values()) if self.tokens else None
 
+    @property
+    def spent(self) -> float:
+        """The cost, with that of killed launches reckoned at the others' price for a token."""
+        priced = (self.tokens_used or 0) - self.unpriced_tokens
+        return (self.cost or 0) * (1 + (self.unpriced_tokens / priced if priced > 0 else 0))
+
+    def find(self, task_id: str | None) -> Task | None:
+        return next((task for task in self.tasks if task.id == task_id), None)
+
     def task(self, task_id: str) -> Task:
-        for task in self.tasks:
-            if task.id == task_id:
-                return task
+        if task := self.find(task_id):
+            return task
         raise AgentguardError(
             f"There is no task {one_line(task_id, 60)!r}. `agentguard task list` shows the ids."
         )

@@ -25,9 +25,10 @@ class Landing:
     """How far a lane's task is on its way to the night's branch."""
 
     base: str | None = None  # The commit that its worktree is at. None: not made yet.
-    before: str | None = None  # The checkpoint of that worktree, after `setup`.
-    after: str | None = None  # The latest checkpoint of its work.
+    pristine: str | None = None  # That commit's checkpoint.
+    before: str | None = None  # The worktree's, after `setup`. None: its files count for nothing.
     handed_in: bool = False  # The agent has closed it, and the merge queue has not answered.
+    failed_checks: int = 0
     returns: int = 0  # How often the merge queue has sent it back.
     feedback: str | None = None  # Why it was last sent back.
     conflicts: list[str] = field(default_factory=list)

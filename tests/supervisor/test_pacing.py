@@ -53,7 +53,7 @@ def test_a_lost_conversation_is_replaced():
     assert steps("lost")[0].new_conversation
 
 
-@pytest.mark.parametrize(("resets_at", "seconds"), [(NOW + 9000, 9005), (None, 1805), (NOW - 9, 2)])
+@pytest.mark.parametrize(("resets_at", "seconds"), [(NOW + 9000, 9005), (None, 65), (NOW - 9, 2)])
 def test_a_limit_is_waited_out(resets_at, seconds):
     assert Pacing(0).after(Ending("limit", "", resets_at), 0, NOW).seconds == seconds
 
@@ -72,7 +72,7 @@ class Waiting:
         clock = Clock(lambda: self.now, self.sleep)
         roster = Roster([Seat("claude", sys.executable, driver)])
         night = Night(project, session.id, roster, Display(), Limits(), clock)
-        self.outcome = WholeList(night).work().outcome
+        self.outcome = WholeList(night).converse().outcome
 
     def ending(self, *_):
         self.launched.append(self.now - NOW)

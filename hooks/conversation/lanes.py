@@ -1,0 +1,119 @@
+"""What a lane's worker is told, and when it may stop. It has one task, and is offered no other."""
+
+from __future__ import annotations
+
+import time
+
+from ...state.sessions.session import RunningCheck, Session
+from ...state.sessions.tasks import Task
+from ...state.sessions.workers import Worker
+from ...state.text import clip, listed, one_line, plain
+from ..protocol.events import SIGNATURE, Reply, Stopping
+from . import gate
+from .brief import LONGEST_BRIEF, SLOW_CHECKS, Commands, particulars
+
+STOP_NOW = "Stop now, and change nothing more. Other tasks have their own conversations."
+
+
+def is_settled(worker: Worker, session: Session) -> bool:
+    task = session.find(worker.task)
+    return not task or task.status != "open" or bool(worker.landing and worker.landing.handed_in)
+
+
+def prompt(worker: Worker, session: Session, commands: Commands) -> str:
+    """The first names no task, so that an agent without our hooks does nothing unguarded."""
+    if not (feedback := _feedback(worker)):
+        return f"{SIGNATURE} Work on the task that agentguard has given you, until it is closed."
+    task = session.task(worker.task or "")
+    return f"{SIGNATURE} {_named(task)} has not landed. {feedback}\n\n{to_close(task, commands)}"
+
+
+def brief(worker: Worker, session: Session, commands: Commands) -> str:
+    task = session.find(worker.task)
+    if not task or is_settled(worker, session):
+        return f"{SIGNATURE} Your task is closed. {STOP_NOW}"
+    top = ["\n".join((f"{SIGNATURE} Your task: {_named(task)}", *particulars(task, 3000)))]
+    if session.work.goal:
+        top.append(f"Goal of the whole list: {one_line(session.work.goal, 600)}")
+    if feedback := _feedback(worker):
+        top.append(f"It has not landed yet. {clip(feedback, 1200)}")
+    elif any(change.state == "shelved" for change in task.changes):
+        top.append("The work of an earlier try is in your files. Keep what is good of it.")
+    bottom = _instructions(task, session, commands)
+    room = LONGEST_BRIEF - sum(len(part) + 2 for part in (*top, bottom))
+    return "\n\n".join(filter(None, (*top, _notes_of_others(task, session, room), bottom)))
+
+
+def on_stop(
+    session: Session, worker: Worker, stop: Stopping, checks: list[RunningCheck], commands: Commands
+) -> Reply | None:
+    """A stop that is let through ends nothing: the supervisor decides what becomes of the task."""
+    if session.state != "running" or stop.subagent_running or gate.already_decided(worker, stop):
+        return None
+    worker.stop_decided = time.monotonic()
+    if is_settled(worker, session) or session.past_deadline:
+        return None
+    if own := [check for check in checks if check.task == worker.task]:
+        return gate.wait_for(own[0], worker, stop, commands)
+    if worker.turn.blocks >= gate.FRUITLESS_BLOCKS:
+        return None
+    worker.turn.blocks += 1
+    session.log("stop_blocked", task=worker.task, lane=worker.lane)
+    if stop.context_full:
+        session.log("compacted", task=worker.task)
+        return Reply(block=brief(worker, session, commands), clear_context=True)
+    task = session.task(worker.task or "")
+    opening = f"{SIGNATURE} Not finished: {_named(task)} is still open."
+    return Reply(block=f"{opening} {to_close(task, commands)}")
+
+
+def to_close(task: Task, commands: Commands) -> str:
+    block = commands.task("block", task.id, '--reason "what stops you"')
+    return (
+        f"When it is finished, close it, and then stop:\n  {commands.task('done', task.id)}\n"
+        f"If it cannot be finished, say why:\n  {block}"
+    )
+
+
+def _named(task: Task) -> str:
+    return f"[{task.id}] {one_line(task.title, 400)}"
+
+
+def _feedback(worker: Worker) -> str:
+    landing = worker.landing
+    if not landing or not (landing.feedback or landing.conflicts):
+        return ""
+    markers = bool(landing.conflicts) * (
+        f"Resolve the conflict in {listed(landing.conflicts)}: keep the intent of both sides, and "
+        "take out the markers."
+    )
+    files = "Your files hold your work, merged with what has landed. You need no git command."
+    return "\n".join(filter(None, (plain(landing.feedback or ""), files, markers)))
+
+
+def _instructions(task: Task, session: Session, commands: Commands) -> str:
+    lines = [
+        "This folder is your own git worktree. Do this one task, and only here. agentguard "
+        "commits and merges it. Nobody is there to answer questions.",
+        to_close(task, commands),
+        "Add `--note TEXT` to `task done` for what later tasks should know.",
+    ]
+    if session.work.verify:
+        lines.append(f"This must not break: {one_line(session.work.verify, 200)}")
+    if session.work.protect:
+        lines.append(f"Leave these files as they are: {one_line(', '.join(session.work.protect))}")
+    return "\n".join([*lines, *[SLOW_CHECKS] * bool(task.verify)])
+
+
+def _notes_of_others(own: Task, session: Session, room: int) -> str:
+    """Those of the tasks that it needs come first, then the latest."""
+    finished = [task for task in session.tasks if task.status == "done" and task.notes]
+    finished.sort(key=lambda task: (task.id not in own.needs, -(task.closed_at or 0)))
+    lines = ["Notes from finished tasks:"]
+    for task in finished:
+        notes = " ".join(one_line(note.text, 300) for note in task.notes[-3:])
+        lines.append(f"- {one_line(task.title, 80)}: {notes}")
+        if sum(len(line) + 1 for line in lines) > room:
+            lines.pop()
+            break
+    return "\n".join(lines) if len(lines) > 1 else ""

@@ -1,0 +1,72 @@
+"""Gives each task a lane as soon as one is free and the tasks that it needs have landed."""
+
+from __future__ import annotations
+
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from ...state.errors import AgentguardError
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import working_order
+from ..sessions.checks import CheckStopped
+from .merge_queue import MergeQueue
+from .night import TICK, Night
+from .pacing import Finish
+from .task_lane import TaskLane
+
+
+def work_in_lanes(night: Night, queue: MergeQueue) -> Finish | None:
+    """None if no task is left to work on."""
+    busy: dict[Future[Finish | None], TaskLane] = {}
+    finish: Finish | None = None
+    with ThreadPoolExecutor(night.session.lanes) as threads:
+        try:
+            while True:
+                session = night.session
+                for number, task_id in [] if finish else _assignments(session, [*busy.values()]):
+                    if not (finish := finish or _reason_not_to_start(night, session, task_id)):
+                        lane = TaskLane(night, queue, number, task_id)
+                        busy[threads.submit(_work, lane)] = lane
+                if not busy:
+                    return night.halted or finish
+                night.display.show(session)
+                for done in wait(busy, TICK, FIRST_COMPLETED).done:
+                    del busy[done]
+                    finish = done.result() or finish
+        except BaseException as error:
+            night.halt(
+                Finish("failed", str(error))
+            )  # Or the threads would be waited for all night.
+            raise
+
+
+def _assignments(session: Session, busy: list[TaskLane]) -> list[tuple[int, str]]:
+    """Each free lane, with the task that it is to start."""
+    free = sorted(set(range(1, session.lanes + 1)) - {lane.number for lane in busy})
+    if not free:
+        return []
+    taken = {lane.task_id for lane in busy}
+    not_landed = {task.id for task in session.tasks if task.status != "done"}
+    ready = [
+        task.id
+        for task in working_order(session.tasks)
+        if task.id not in taken and not_landed.isdisjoint(task.needs)
+    ]
+    return list(zip(free, ready, strict=False))
+
+
+def _reason_not_to_start(night: Night, session: Session, task_id: str) -> Finish | None:
+    worker = session.worker_on(task_id)
+    only_has_to_land = worker and worker.landing and worker.landing.handed_in
+    return night.reason_to_end() if only_has_to_land else night.reason_not_to_launch()
+
+
+def _work(lane: TaskLane) -> Finish | None:
+    try:
+        finish = lane.work()
+    except CheckStopped:
+        finish = lane.night.reason_to_end() or Finish("cancelled")
+    except (AgentguardError, OSError) as error:
+        finish = lane.night.reason_to_end() or Finish("failed", str(error))
+    if finish and finish.outcome == "failed":
+        lane.night.halt(finish)
+    return finish
