@@ -57,7 +57,7 @@ class RunningHost:
         self, program: str, launch: Launch, driver: Driver, project: Project, session_id: str
     ) -> None:
         launch = driver.prepare(launch)
-        self.seen = Observed()
+        self.seen = Observed(launch.conversation)
         self.heard_at = time.monotonic()
         self._driver, self._launch = driver, launch
         self._mark = run_mark(project, session_id, launch.lane)
