@@ -54,9 +54,7 @@ _KNOWN = (
     "files. The simplest is one '- title' on each line."
 )
 _JSON = re.compile(r'(?:\s|//.*)*+[\[{](?:[\s\[{]|//.*)*+"')
-_STARTS_AS_YAML = re.compile(
-    r"(?:\s|#.*)*+(?:tasks:|- (?:title|id):|(?:goal|verify):(?s:.*)\ntasks:)"
-)
+_STARTS_AS_YAML = re.compile(r"(?:\s|#.*)*+(?:tasks:|- (?:title|id):|[a-z-]+:(?s:.*)\ntasks:)")
 _RECORDS = re.compile(r"^(tasks:|- title:)", re.MULTILINE)
 _MARKDOWN_LINE = re.compile(r"^(?:#{2,6} |[*+] |[0-9]+[.)] |\*\*|[A-Z][\w']* \w)", re.MULTILINE)
 _YAML_BLOCK = re.compile(r"([ -]*+)[\w-]++: ++[|>][-+0-9]{0,2} *+(?:#.*)?$")
@@ -84,6 +82,8 @@ def _likely_ways(document: Document, text: str) -> list[str]:
     plan = sections.find_plan(document)
     if folders.is_one_task(document):
         return ["task", *(["headings"] if plan else []), *(["checkboxes"] if boxes else [])]
+    if plan is None and sections.is_titled_as_task(document):
+        return [*as_list, "task"] if boxes else ["task", *as_list]
     if plan is None:
         # Boxes that Markdown does not see are the reading to explain, if there is no other.
         return as_list or (["checkboxes"] if _has_checkboxes(text) else [])

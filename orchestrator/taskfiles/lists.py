@@ -59,7 +59,8 @@ _NO_WORK = re.compile(
 
 def read_checkboxes(document: Document, reading: Reading) -> Draft:
     draft = read_positions(document, reading)
-    _lift_numbers(draft.items, reading)
+    if _lift_numbers(draft.items, reading):
+        reading.notes.append("Ids are the file's numbers. With --read-as positions, they are not.")
     return draft
 
 
@@ -76,12 +77,6 @@ def read_positions(document: Document, reading: Reading) -> Draft:
     return Draft(items)
 
 
-def are_numbered(titles: list[str]) -> bool:
-    """Whether the list as a whole is: one title may well start with `2.0`."""
-    numbers = {match["id"] for title in titles if (match := _LEADING_NUMBER.match(title))}
-    return len(numbers) >= 0.75 * len(titles) > 0
-
-
 def has_task_id(title: str) -> bool:
     """As in spec-kit, whose headings only group the tasks."""
     match = _LEADING_ID.match(title)
@@ -90,7 +85,8 @@ def has_task_id(title: str) -> bool:
 
 def read_bullets(document: Document, reading: Reading) -> Draft:
     lists = list(_plain_lists(document))
-    has_work = any(_WORK.search(name) for _, _, names in lists for name in names)
+    is_all_work = (title := document.title) and _WORK.search(title.text.lower())
+    has_work = not is_all_work and any(_WORK.search(name) for *_, names in lists for name in names)
     items: list[Item] = []
     numbers: list[str] = []
     passed_over: dict[str, None] = {}
@@ -223,10 +219,14 @@ def _progress(mark: str, title: str, line: int, reading: Reading) -> Progress:
     return "open"
 
 
-def _lift_numbers(items: list[Item], reading: Reading) -> None:
-    if are_numbered([item.title for item in items]):
-        found = [(item, _LEADING_NUMBER.match(item.title)) for item in items if item.id is None]
-        _lift([(item, match) for item, match in found if match], reading)
+def _lift_numbers(items: list[Item], reading: Reading) -> bool:
+    """Only if the list as a whole is numbered: one title may well start with `2.0`."""
+    unnamed = (item for item in items if item.id is None)
+    found = [(item, match) for item in unnamed if (match := _LEADING_NUMBER.match(item.title))]
+    is_numbered = len({match["id"] for _, match in found}) >= 0.75 * len(items)
+    if is_numbered:
+        _lift(found, reading)
+    return is_numbered
 
 
 def _keep_list_numbers(items: list[Item], numbers: list[str]) -> None:

@@ -27,6 +27,7 @@ CHECKBOX = re.compile(_BOX)
 CHECKLIST_LINE = re.compile(rf"[ \t>]*+(?:(?:[-*+]|[0-9]{{1,9}}[.)])[ \t\xa0]*+)++{_BOX}")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
 _TASK_HEADING = re.compile(r"#+ (?:Task\b|US-)")
+_FENCE = re.compile(r" *(`{3,}) *+([^`\s]*+)[^`]*")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CRAMPED_BOX = re.compile(r"^([ \t]*+[-*+])(?=\[[ xX]\] )", re.MULTILINE)
 VERIFY_LABEL = re.compile(r"(\*\*|__|\*|_)?verify(?:\1)? ?:(?:\1)?\s*", re.IGNORECASE)
@@ -76,7 +77,7 @@ class Document:
         self.lines = text.split("\n")
         self.line_starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         body = "\n" * self.body_start + clean[front.end() if front else 0 :]
-        self.blocks = _parse(body).children
+        self.blocks = _parse(_without_inner_fences(body)).children
 
     @property
     def title(self) -> Block | None:
@@ -101,6 +102,33 @@ class Document:
 def boxes_in(blocks: list[Block]) -> list[Block]:
     """The list items that have a checkbox, at any depth."""
     return [each for block in blocks for each in block.walk() if each.box]
+
+
+def _without_inner_fences(text: str) -> str:
+    """Plans quote a README that has code in it, with fences of one length.
+
+    To Markdown the inner one's end closes the outer, whose own end then hides the next task.
+    """
+    lines = text.split("\n")
+    inner: list[int] = []
+    depth = 0
+    outer = ""
+    for index, line in enumerate(lines):
+        fence = _FENCE.fullmatch(line)
+        if not fence or (depth and fence[1] != outer):
+            continue
+        if depth == 0:
+            outer, depth = fence[1], 1
+        elif fence[2]:
+            depth += 1
+        else:
+            depth -= 1
+            if depth:
+                inner.append(index)
+    # If they do not pair up in this way, the writer did not mean them so.
+    for index in inner if depth == 0 else ():
+        lines[index] = lines[index].replace("`", "'")
+    return "\n".join(lines)
 
 
 def _parse(text: str) -> Block:

@@ -17,17 +17,15 @@ MOST_PARTS = 1_000_000
 READ_AS = {
     "headings": "each task heading is a task",
     "checkboxes": "each checkbox is a task",
-    "positions": "each checkbox is a task, numbered by its position",
+    "positions": "each checkbox is a task, and its id is its position, not the file's number",
     "bullets": "each list item is a task",
     "task": "the whole file is one task",
     "yaml": "the file is YAML or JSON",
 }
 
 Progress = Literal["open", "done", "left out"]
-_DONE = re.compile(
-    r"(?:done|closed|completed?|finished|passed|passing|verified|resolved|implemented)\b(?! ?\?)"
-)
-_LEFT_OUT = re.compile(r"(?:cancell?ed|deferred|tombstone|skipped|won.?t.?(?:fix|do)|dropped)\b")
+_DONE = re.compile(r"done|closed|completed?|finished|passed|passing|verified|resolved|implemented")
+_LEFT_OUT = re.compile(r"cancell?ed|deferred|tombstone|skipped|won.?t.?(?:fix|do)|dropped")
 
 
 class Refusal(Exception):
@@ -105,8 +103,10 @@ class Reading:
 
 
 def progress_of(status: str) -> Progress:
-    words = re.sub(r"^[\W_]+", "", status.lower())
-    return "done" if _DONE.match(words) else "left out" if _LEFT_OUT.match(words) else "open"
+    words = " ".join(re.findall(r"\w+", status.lower()))
+    if _DONE.fullmatch(words):
+        return "done"
+    return "left out" if _LEFT_OUT.fullmatch(words) else "open"
 
 
 def too_deep(line: int) -> Refusal:

@@ -16,7 +16,7 @@ _SERIAL = r"-?[0-9]{1,6}(?:[.-][0-9]{1,4}){0,3}[a-zA-Z]?"
 _NOT_WORK = r"(?!(?:N?FR|ADR|AC|SC|REQ|RISK|DEC|CVE|RFC|UTF|SHA|ISO|OQ|Q|P|R|D|H|V)-?[0-9])"
 # How a heading is labelled, from the surest sign of a task to the faintest.
 _LABELS = {
-    "task": rf"(?i:task|todo) {_NUMBER}",
+    "task": rf"(?i:task|todo|tarea|tarefa|tâche|aufgabe|задача) {_NUMBER}",
     "task id": rf"(?P<id>(?i:task|t){_SERIAL})",
     "unnumbered task": r"(?i:task)(?P<id>)(?=:)",
     "story": rf"(?i:(?:user )?story|ticket|issue|bug|fix|(?:work )?item|feature) {_NUMBER}",
@@ -73,6 +73,11 @@ def find_plan(document: Document) -> Plan | None:
     return None
 
 
+def is_titled_as_task(document: Document) -> bool:
+    title = document.title
+    return title is not None and _label(title)[0] in _FAMILIES[0]
+
+
 def read_headings(document: Document, reading: Reading) -> Draft:
     plan = find_plan(document)
     sections = plan.sections if plan else _sections(document, ("",))
@@ -94,6 +99,7 @@ def read_headings(document: Document, reading: Reading) -> Draft:
             earlier.add(section.id)
     _note_stray_boxes(sections, document, reading)
     _note_empty_groups(sections, document, reading)
+    _warn_of_hidden_tasks(sections, document, reading)
     return Draft(items, _goal(document, sections[0]))
 
 
@@ -214,12 +220,7 @@ def section_item(
     for index in _opening_lines(blocks):
         if status := _STATUS.match(document.lines[index]):
             value, offset = status["value"], document.line_starts[index]
-            box = CHECKBOX.match(value)
-            said = (
-                "done"
-                if value[0] in "✅✓✔" or (box and box[1] in DONE_MARKS)
-                else progress_of(value)
-            )
+            said = _stated_progress(value)
             if said != "open":
                 item.progress = said
             elif _is_open_status(value):
@@ -238,6 +239,14 @@ def _opening_lines(blocks: list[Block]) -> list[int]:
         prose = (each for each in block.walk() if each.kind == "paragraph")
         lines += (line for each in prose for line in range(each.start, each.end))
     return lines
+
+
+def _stated_progress(status: str) -> Progress:
+    """A date or a remark may follow the word."""
+    box = CHECKBOX.match(status)
+    if status[0] in "✅✓✔" or (box and box[1] in DONE_MARKS):
+        return "done"
+    return progress_of(re.split(r"[(,;.0-9\u2013\u2014]| - | on | in ", status)[0])
 
 
 def _is_open_status(value: str) -> bool:
@@ -279,6 +288,21 @@ def _note_empty_groups(sections: list[Section], document: Document, reading: Rea
     phases = [one_line(each.heading.text) for each in _sections(document, ("phase",))]
     if groups.intersection(phases) and (empty := [each for each in phases if each not in groups]):
         reading.notes.append(f"Left out, as it has no task heading: {listed(empty, 5)}.")
+
+
+def _warn_of_hidden_tasks(sections: list[Section], document: Document, reading: Reading) -> None:
+    """One fence too few or too many turns the headings below it into code."""
+    ids = {section.id for section in sections}
+    opening = "#" * int(sections[0].heading.tag[1]) + " "
+    for fence in (block for block in document.blocks if block.kind == "fence"):
+        for index, line in enumerate(fence.text.split("\n"), fence.start + 1):
+            if line.startswith(opening):
+                kind, task_id, _ = _label(Block("heading", index, index, text=line[len(opening) :]))
+                if kind == sections[0].kind and task_id not in ids:
+                    cause = (
+                        "this heading is in a code block, so it is not a task. Check the fences."
+                    )
+                    reading.warn(index + 1, cause)
 
 
 def _goal(document: Document, first: Section) -> str | None:

@@ -76,8 +76,8 @@ def ban_lists(text: str, heading: str = "") -> list[BanList]:
 def _lists_in(section: _Section, wanted: str, in_topic: bool) -> Iterator[BanList]:
     title = section.title
     in_topic = in_topic or is_about_packages(title)
-    # Under "Allowed and banned packages", only the inner titles tell which is which.
-    is_mixed = re.search(r"(?i)(?<!not )\b(?:allowed|approved|preferred|required)\b", title)
+    allows = re.search(r"(?i)(?<!not )\b(?:allowed|approved|preferred|required)\b", title)
+    is_mixed = allows and bans_packages(title) and not forbids(title[: allows.start()])
     is_list = wanted in words_of(title) if wanted else bans_packages(title) and not is_mixed
     if section.heading and (is_list or (not wanted and only_forbids(title))):
         entries = list(_entries(section))
@@ -87,14 +87,24 @@ def _lists_in(section: _Section, wanted: str, in_topic: bool) -> Iterator[BanLis
         if entries or (looks_like_one and words_of(text) not in ("none", "none yet")):
             yield BanList(title, _line(section.heading), entries)
         return
-    if not wanted:
-        yield from _labelled_lists(section.blocks, in_topic)
-        if is_mixed and bans_packages(title) and section.heading:
-            tables = (block for block in section.blocks if block.type == "table")
-            if entries := [entry for table in tables for entry in _table(table, is_mixed=True)]:
-                yield BanList(title, _line(section.heading), entries)
-    for subsection in section.subsections:
-        yield from _lists_in(subsection, wanted, in_topic)
+    found = [] if wanted else list(_labelled_lists(section.blocks, in_topic))
+    found += (each for inner in section.subsections for each in _lists_in(inner, wanted, in_topic))
+    if is_mixed and section.heading and not wanted:
+        entries = list(_singled_out(section.blocks))
+        if entries or not found:
+            yield BanList(title, _line(section.heading), entries)
+    yield from found
+
+
+def _singled_out(blocks: list[SyntaxTreeNode]) -> Iterator[Entry]:
+    """Under "Allowed and banned packages", an entry has to say which it is."""
+    for block in blocks:
+        if block.type == "table":
+            yield from _table(block, is_mixed=True)
+        elif block.type.endswith("_list"):
+            for line in (_marked(item) for item in block.children):
+                if line.startswith(("❌", "🚫", "⛔")):
+                    yield from _with_reason(names_in(line), line)
 
 
 def _labelled_lists(blocks: list[SyntaxTreeNode], in_topic: bool) -> Iterator[BanList]:

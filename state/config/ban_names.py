@@ -42,6 +42,7 @@ _ADVICE_FIRST = re.compile(
 _PHRASE_ENDS = re.compile(
     r"(?i)\s*(?:$|[^\w\s'\u2019`\x01])"
     r"|\s+(?:and|or|nor|use|prefer|try|with|in favou?r|instead|because|since|as|is|are|for|etc)\b"
+    r"| (?:library|package|crate) ?(?:$|[^\w\s])"
 )
 _IS_FINE = re.compile(
     r"(?i)\W*(?:(?:is|are|remains?) (?:still )?)?(?:allowed|approved|fine|ok(?:ay)?|not banned)"
@@ -55,9 +56,12 @@ _NO_NAME = re.compile(
     r"|vulnerable|compromised|malicious|slow|heavy|large|huge|bloat(?:ed)?|unnecessary|redundant"
     r"|overkill|unused|broken|buggy|important|warning|enforcement|[0-9.]+)"
 )
+_ECOSYSTEM = (
+    r"python|pypi|pip|npm|node(?:\.js)?|javascript|typescript|js|rust|cargo|go|(?:front|back)-?end"
+)
 _GROUP = re.compile(
-    r"(?i)(?<![\w./@-])(?:python|pypi|pip|npm|node(?:\.js)?|javascript|typescript|js|rust|cargo|go"
-    r"|(?:front|back)-?end|packages?|librar(?:y|ies)|libs?|dependenc(?:y|ies)|crates|modules"
+    rf"(?i)(?<![\w./@-])(?:{_ECOSYSTEM}"
+    r"|packages?|librar(?:y|ies)|libs?|dependenc(?:y|ies)|crates|modules"
     r"|frameworks?|tools|tooling|sdks?|orms?|clients?|engines|runners|bundlers|linters|formatters"
     r"|drivers|queues|utilities|utils|ui|css|styling|state|http|dates?|time|testing|tests|logging"
     r"|databases?|auth(?:entication)?|validation|forms|icons|animations?|charts|charting|routing"
@@ -137,7 +141,8 @@ def versions_in(text: str) -> str:
 def is_group(label: str) -> bool:
     """`Task queues` and `npm` head a group of names. `Gulp, Grunt` are names."""
     words = label.strip(f"{BOLD}: ")
-    if _STYLE_KIT.fullmatch(words):
+    is_like_a_name = re.fullmatch("[a-z]+", words) and not re.fullmatch(_ECOSYSTEM, words)
+    if is_like_a_name or _STYLE_KIT.fullmatch(words):
         return False
     if "`" in words and not _GROUP.fullmatch(words.strip("`")):
         return False

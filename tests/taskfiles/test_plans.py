@@ -84,6 +84,9 @@ def test_a_heading_is_the_task_and_its_section_the_details(read):
         ("## Tasks\n### 1. a\nText\n### 2. b\n- c\n## Done when\n- [ ] d", "1 a|2 b"),
         ("## Phase 1: a\nText\n- c\n## Phase 2: b\nText", "1 a|2 b"),
         ("# Plan\n**Task 1: a**\n- [x] c\n\n**Task 2: b**\n\nText\n## End", "x1 a|2 b"),
+        ("## Task 1: a\n```md\n```sh\nx\n```\n```\n## Task 2: b\n```sh\n```", "1 a|2 b"),
+        ("## T1: a (closed PRs)\n## T2: b\nStatus: Done (in May)", "T1 a (closed PRs)|xT2 b"),
+        ("# Task 3: a\n- b", "1 Task 3: a"),
         # These headings only group the tasks.
         ("## Phase 1: p\n- [ ] a\n## Phase 2: q\n- [ ] b", "1 a|2 b"),
         ("## Phase 1: p\n- a\n- b\n## Phase 2: q\n- c", "1 a|2 b|3 c"),
@@ -103,11 +106,17 @@ def test_a_heading_is_the_task_and_its_section_the_details(read):
         ("1.\xa0a\xa0b\n\x1b[1m2. c\x1b[0m", "1 a b|2 c"),
         ("- *a* b\n- !c\n- 'd\n- @e: f: g", "1 *a* b|2 !c|3 'd|4 @e: f: g"),
         # YAML keeps working under any name.
+        ("protect: [x]\ntasks:\n- a", "1 a"),
         ("# Mine\ntasks:\n- a\n- {id: b, title: c}", "1 a|b c"),
     ],
 )
 def test_what_the_tasks_are(read, text, tasks):
     assert gist(read(text, name="plan.md")) == tasks
+
+
+def test_a_task_that_an_unclosed_fence_hides_is_named(read):
+    (remark,) = read("## Task 1: a\n```sh\nx\n## Task 2: b\n```sh\ny\n```").remarks
+    assert remark.startswith("Warning: list:4: this heading is in a code block")
 
 
 def test_a_phase_with_no_task_heading_is_named(read):
