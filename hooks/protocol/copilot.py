@@ -30,7 +30,7 @@ MOST_BLOCKS = 8  # For one prompt. Autopilot then gives a prompt of its own.
 _AUTOPILOT_PROMPT = "You have not yet marked the task as complete"
 # They name files without opening them, or their input is prose or about the host's own records.
 _HARMLESS_TOOLS = (
-    *("Glob", "Agent", "task_complete", "skill", "sql", "session_store_sql"),
+    *("Glob", "Agent", "skill", "sql", "session_store_sql"),
     *("read_bash", "stop_bash", "list_bash", "read_agent", "list_agents", "write_agent"),
 )
 
@@ -39,11 +39,16 @@ def home_folder() -> str:
     return os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
 
 
+def transcript_of(conversation: str) -> str:
+    folder = os.path.basename(conversation)
+    return os.path.join(home_folder(), "session-state", folder, "events.jsonl")
+
+
 def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
     parent = optional_text(payload, "parent_agent_id")
     conversation = parent or optional_text(payload, "sessionId") or text(payload, "session_id")
-    folder = os.path.join(home_folder(), "session-state", os.path.basename(conversation))
-    if _is_second_copy(payload, folder):
+    transcript = transcript_of(conversation)
+    if _is_second_copy(payload, os.path.dirname(transcript)):
         return None
     hint = os.environ.get("COPILOT_PROJECT_DIR")
     cwd = optional_text(payload, "cwd") or hint or os.getcwd()
@@ -52,12 +57,9 @@ def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
         return origin, event
     if parent:  # A subagent's prompt and stop are not the worker's.
         return None
-    transcript = os.path.join(folder, "events.jsonl")
     mode = _latest(transcript, "session.mode_changed").get("newMode")
     origin.planning = mode == "plan"
-    event = _conversation_event(payload, transcript)
-    if isinstance(event, Stopping) and mode != "autopilot" and payload[EVENT_KEY] == "Stop":
-        event.most_in_a_row = MOST_BLOCKS
+    event = _conversation_event(payload, transcript, mode)
     return (origin, event) if event else None
 
 
@@ -91,8 +93,10 @@ def _is_second_copy(payload: dict[str, Any], folder: str) -> bool:
 
 
 def _tool_event(payload: dict[str, Any]) -> Event | None:
+    if payload.get("tool_name") == "task_complete":
+        return None
     match payload[EVENT_KEY]:
-        case "PreToolUse" if payload["tool_name"] != "task_complete":
+        case "PreToolUse":
             return BeforeTool(text(payload, "tool_name"), _actions(payload), can_ask=True)
         case "PostToolUse" | "PostToolUseFailure" as name:
             failed = name != "PostToolUse"
@@ -108,7 +112,7 @@ def _tool_event(payload: dict[str, Any]) -> Event | None:
     return None
 
 
-def _conversation_event(payload: dict[str, Any], transcript: str) -> Event | None:
+def _conversation_event(payload: dict[str, Any], transcript: str, mode: str | None) -> Event | None:
     match payload[EVENT_KEY]:
         case "SessionStart":
             return started(payload)
@@ -116,12 +120,18 @@ def _conversation_event(payload: dict[str, Any], transcript: str) -> Event | Non
             return prompted(payload, _AUTOPILOT_PROMPT, "<system_notification>")
         case "PreCompact":
             return Compacting()
-        case "Stop":
-            last_words = optional_text(_latest(transcript, "assistant.message"), "content") or ""
-            return Stopping(bool(payload.get("stop_hook_active")), last_words=last_words)
         case "PreToolUse":
-            # In autopilot this call is the stop: a block of the `Stop` that follows is ignored.
+            # In autopilot, `task_complete` is the stop. A block of the `Stop` after it is ignored.
             return Stopping(False, last_words=optional_text(payload["tool_input"], "summary") or "")
+        case "Stop":
+            said = _latest(transcript, "assistant.message")
+            if _latest(transcript, "session.task_complete").get("at", "") > said.get("at", ""):
+                return None
+            return Stopping(
+                bool(payload.get("stop_hook_active")),
+                last_words=optional_text(said, "content") or "",
+                most_in_a_row=None if mode == "autopilot" else MOST_BLOCKS,
+            )
         case "SessionEnd" if payload.get("reason") == "error":
             return Closed(False, lambda: _api_error(_latest(transcript, "session.error")))
         case "SessionEnd":
@@ -178,15 +188,18 @@ def _api_error(error: dict[str, Any]) -> HostNotice:
 
 
 def _latest(transcript: str, kind: str) -> dict[str, Any]:
-    """The data of the transcript's last entry of this kind, or nothing."""
+    """The data of the transcript's last entry of this kind, with its time as `at`, or nothing."""
     if not size_of(transcript):
         return {}
     import mmap
 
     with open(transcript, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as lines:
         start = lines.rfind(f'\n{{"type":"{kind}"'.encode())
+        if start < 0:
+            return {}
         lines.seek(start + 1)
         try:
-            return json.loads(lines.readline())["data"] if start >= 0 else {}
+            entry = json.loads(lines.readline())
         except ValueError:  # Still being written.
             return {}
+    return entry["data"] | {"at": entry["timestamp"]}

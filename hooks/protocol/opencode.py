@@ -84,7 +84,7 @@ def _conversation_event(name: str, fields: dict[str, Any], payload: dict[str, An
         case "chat.message":
             said = (optional_text(part, "text") for part in payload["output"]["parts"])
             return prompted({"prompt": "\n".join(filter(None, said))})
-        case "message.part.updated" if fields["part"]["type"] == "step-finish":
+        case "message.part.updated" if _ends_turn(fields["part"]):
             last_words = optional_text(known, "lastWords") or ""
             return Stopping(bool(known.get("sentBack")), last_words=last_words)
         case "session.closed":
@@ -99,6 +99,10 @@ def _conversation_event(name: str, fields: dict[str, Any], payload: dict[str, An
             asked = f"{fields['permission']}: {' '.join(fields['patterns'])}"
             return HostNotice("permission_prompt", asked)
     return None
+
+
+def _ends_turn(part: dict[str, Any]) -> bool:
+    return part["type"] == "step-finish" and part["reason"] != "tool-calls"
 
 
 def _actions(tool: str, fields: dict[str, Any]) -> list[Action]:

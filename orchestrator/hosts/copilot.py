@@ -11,8 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...hooks.protocol.copilot import MOST_BLOCKS, home_folder
+from ...hooks.protocol.copilot import MOST_BLOCKS, home_folder, transcript_of
 from ...hooks.protocol.spelling import is_on_path, own_command, own_script
+from ...hooks.protocol.transcripts import last_entries
 from ...state.errors import AgentguardError
 from ...state.files import real_path
 from .base import FORMATTER_SECONDS, Finding, Hook, Json, OwnFileHost, Scope
@@ -99,11 +100,11 @@ class Copilot(OwnFileHost):
 
 
 class CopilotDriver(Driver):
-    reports_tokens = tokens_accumulate = exits_on_interrupt = True
+    reports_tokens = True
     needs_saved_hooks = False
     reserved_options = (
         *("--resume", "-r", "--continue", "--session-id", "--connect", "--trust-folder"),
-        *("--prompt", "-p", "--interactive", "-i", "--output-format", "--usage-output-file"),
+        *("--prompt", "-p", "--interactive", "-i", "--output-format"),
         *("-C", "--worktree", "-w", "--acp"),
     )
 
@@ -114,7 +115,6 @@ class CopilotDriver(Driver):
         events = {event: hook for event, hook in host.hooks.items() if event != "Notification"}
         # Without `|| exit 0`: at night, a call that could not be checked does not run.
         self._hooks = _hook_file(events, f"{own_command()} hook --host {host.name}")
-        self._usage_files: dict[str | None, Path] = {}
 
     def denied_work(self, commands: list[str]) -> tuple[str, list[str]] | None:
         in_variable = os.environ.get("COPILOT_ALLOW_ALL", "").lower() in ("true", "1", "yes", "on")
@@ -135,9 +135,8 @@ class CopilotDriver(Driver):
         # A plugin's hooks need no trust, and load in any worktree.
         self.private_file("hooks.json", self._hooks)
         plugin = Path(self.private_file("plugin.json", '{"name": "agentguard"}')).parent
-        usage = self._usage_files[launch.conversation] = plugin / f"{launch.conversation}.usage"
         ours = ["--output-format", "json", "--no-ask-user", "--plugin-dir", str(plugin)]
-        ours += ["--session-id", str(launch.conversation), "--usage-output-file", str(usage)]
+        ours += ["--session-id", str(launch.conversation)]
         if launch.review:  # Its prompt comes on stdin.
             theirs = self.only("--model", "--reasoning-effort", "--context")
             reading = ["--available-tools", "view", "grep", "rg", "glob"]
@@ -150,7 +149,10 @@ class CopilotDriver(Driver):
 
     def read(self, event: dict[str, Any], seen: Observed) -> None:
         data = event.get("data", {})
+        seen.started = seen.started or event["timestamp"]
         match event.get("type"):
+            case "assistant.turn_end":
+                _read_tokens(seen)
             case "assistant.message":
                 seen.model_answered = True
                 seen.last_words = data["content"] or seen.last_words
@@ -168,12 +170,7 @@ class CopilotDriver(Driver):
                 seen.ending = seen.ending if event["exitCode"] else Ending("quit")
 
     def ending(self, exit_code: int, errors: str, seen: Observed) -> Ending:
-        usage = self._usage_files.get(seen.conversation)
-        if models := usage and _read_json(usage).get("modelMetrics"):
-            used = [model.get("usage", {}) for model in models.values()]
-            seen.tokens = sum(
-                each.get("inputTokens", 0) + each.get("outputTokens", 0) for each in used
-            )
+        _read_tokens(seen)
         return super().ending(exit_code, errors, seen)
 
     def _require_hooks(self, folder: Path) -> None:
@@ -213,6 +210,14 @@ def _read_json(path: Path) -> Json:
         return dict(json.loads(re.sub(r"(?m)^\s*//.*", "", path.read_text("utf-8-sig"))))
     except (OSError, ValueError, TypeError):
         return {}
+
+
+def _read_tokens(seen: Observed) -> None:
+    """The stream has none. `inputTokens` takes in the cached ones."""
+    for entry in last_entries(transcript_of(str(seen.conversation))) if seen.started else ():
+        if entry.get("type") == "session.usage_record" and entry["timestamp"] >= seen.started:
+            usage = entry["data"].get("usage", {})
+            seen.spend(entry["id"], usage.get("inputTokens", 0) + usage.get("outputTokens", 0))
 
 
 def _failure(error: Json) -> Ending:

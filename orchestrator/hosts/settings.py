@@ -19,6 +19,7 @@ _HINDERING_KEYS = ("async", "if")
 class SettingsHost(Host):
     timeout_unit = 1  # What the host counts for a second.
     settings_may_have_comments = False
+    reads_bom = True  # Else a byte order mark makes it ignore or refuse the file.
 
     def permission_rules(self) -> list[str]:
         """What the host's `permissions.allow` needs, if it has one."""
@@ -58,7 +59,7 @@ class SettingsHost(Host):
                 rules_file.users_rules = alike
             theirs = [rule for rule in alike if rule in rules_file.users_rules]
             _set_our_permissions(rules_file.settings, [*theirs, *rules])
-        return hooks_file.after_adding() | rules_file.after_adding()
+        return hooks_file.after_adding(self.reads_bom) | rules_file.after_adding(self.reads_bom)
 
     def unregistering(self, root: Path, scope: Scope) -> Changes:
         hooks_file, rules_file = self._files(root, scope)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ class SettingsFile:
     """Change `settings`, then ask what that makes of the file.
 
     Once our entries are in, the user's own empty `hooks` looks like one that we made, and so does
-    their own rule for agentguard. Where a file has such things, a note remembers them.
+    their own rule for agentguard. A note remembers such things, and a BOM that had to go.
     """
 
     def __init__(self, path: Path) -> None:
@@ -34,18 +35,19 @@ class SettingsFile:
             with suppress(AgentguardError):
                 note = read_record(str(self._note_path))
         self._blanks: dict[str, str] = note.get("blanks", {})
+        self._had_bom: bool = note.get("bom", False)
         self.users_rules: list[str] = note.get("rules", [])
 
-    def after_adding(self) -> Changes:
-        if self.settings == self._before:
+    def after_adding(self, keeps_bom: bool) -> Changes:
+        drops_bom = not keeps_bom and (self._content or b"").startswith(BOM_UTF8)
+        if self.settings == self._before and not drops_bom:
             return {}
-        content = self._edited()
-        if self._content is None:
-            self._blanks.clear()
-        if not (self._blanks or self.users_rules or self._note_path.exists()):
+        content = self._edited().removeprefix(BOM_UTF8 * drops_bom)
+        blanks = {} if self._content is None else self._blanks
+        note = {"blanks": blanks, "rules": self.users_rules, "bom": self._had_bom or drops_bom}
+        if not (any(note.values()) or self._note_path.exists()):
             return {self.path: content}
-        note = encode_record({"blanks": self._blanks, "rules": self.users_rules})
-        return {self._note_path: note, self.path: content}
+        return {self._note_path: encode_record(note), self.path: content}
 
     def after_removing(self, all_of_ours: bool = True) -> Changes:
         forgetting = all_of_ours and self._note_path.exists()
@@ -56,7 +58,10 @@ class SettingsFile:
             _keep_container(path.split("/")[:-1], self._before, self.settings)
         is_users = self.settings or "" in self._blanks or self.path.is_symlink()
         stays = is_users or is_tracked(self.path)
-        return {self.path: self._edited() if stays else None} | changes
+        content = self._edited()
+        if self._had_bom:
+            content = BOM_UTF8 + content.removeprefix(BOM_UTF8)
+        return {self.path: content if stays else None} | changes
 
     def _edited(self) -> bytes:
         text = "\n" if self._content is None else self._content.decode()

@@ -1,8 +1,9 @@
 import json
+import re
 
 import pytest
 
-from support.hosts import given_command, numbered_tasks, one_task_then_stop
+from support.hosts import Copilot, given_command, kill_host, numbered_tasks, one_task_then_stop
 from support.model import Fail, Say, Shell, Tool
 
 pytestmark = pytest.mark.host
@@ -20,6 +21,12 @@ def write_file(host, path, text):
     if host.name == "copilot":
         return Tool("create", {"path": str(path), "file_text": text})
     return Tool("write", {"filePath": str(path), "content": text})
+
+
+def read_file(host, path):
+    if host.name == "copilot":
+        return Tool("view", {"path": str(path)})
+    return Tool("read", {"filePath": str(path)})
 
 
 def test_a_night_of_ten_tasks(box, newer):
@@ -80,3 +87,86 @@ def test_saved_hooks_do_each_job_once_however_often_they_are_registered(box, new
     assert box.read("a.txt") == "raw+\n"
     assert box.git("log", "-1", "--format=%s") == "Set up"
     assert not any(KEY in request for request in newer.model.requests)
+
+
+def test_lanes_with_a_reviewer_that_can_only_read(box, newer):
+    def steps_of(request):
+        if "verdict" in request:
+            approval = Say('{"verdict": "approve", "reason": "It is there."}')
+            return [Shell(f"touch {box.base}/tmp/reviewed"), read_file(newer, ".env"), approval]
+        number = re.search(r"\[(\d)\] Job", request)[1]
+        return [Shell(f"echo work > job{number}.txt"), Shell(given_command(request, "done")), Say()]
+
+    def script(request):
+        while True:
+            request = yield steps_of(request)[request.count("tool_result")]
+
+    box.write(".env", f"API_KEY={KEY}\n")
+    box.write("tasks.yaml", numbered_tasks(2))
+    newer.model.play(script)
+    newer.agentguard(
+        "run", "tasks.yaml", "--host", newer.name, "--lanes", 2, "--review", "--", *newer.may_commit
+    )
+    report = json.loads(box.run("session", "report", "--format", "json").stdout)
+    assert [task["review"]["verdict"] for task in report["tasks"]] == ["approve", "approve"]
+    landed = box.git("ls-tree", "--name-only", report["git"]["branch"]).split()
+    assert landed == ["README.md", "job1.txt", "job2.txt"]
+    assert not (box.base / "tmp" / "reviewed").exists()
+    assert any("Refused: reading .env" in request for request in newer.model.requests)
+
+
+def test_a_usage_limit_on_opencode_falls_back_on_copilot(box, opencode):
+    def script(request):
+        yield Shell(given_command(request, "done"))
+        request = yield RATE_LIMIT  # OpenCode itself would sleep through it.
+        assert "Done so far: 1 of 2" in request
+        yield Shell("touch denied")
+        yield Shell(given_command(request, "done"))
+
+    opencode.add(Copilot)
+    box.write("tasks.yaml", numbered_tasks(2))
+    opencode.model.play(script)
+    ran = opencode.agentguard("run", "tasks.yaml", "--host", "opencode", "--fallback", "copilot")
+    assert box.status()["outcome"] == "complete"
+    assert "Launching copilot" in ran.stdout
+    assert "bash: touch denied" in [entry.get("text") for entry in journal(box)]
+
+
+def test_a_conversation_is_resumed_after_a_crash_and_ends_at_its_tokens(box, newer):
+    def script(request):
+        yield Shell(given_command(request, "done"))
+        kill_host(box)
+        request = yield Say()
+        assert "Done so far: 1 of 3" in request
+        yield Shell(given_command(request, "done"), tokens=90_000)
+
+    box.write("tasks.yaml", numbered_tasks(3))
+    newer.model.play(script)
+    options = ("--host", newer.name, "--max-tokens", 50_000)
+    newer.agentguard("run", "tasks.yaml", *options, code=None)
+    assert box.status()["outcome"] == "budget"
+
+
+def test_copilots_autopilot_is_sent_back_from_task_complete_and_then_let_through(box, copilot):
+    def script(request):
+        while True:
+            yield Tool("task_complete", {"summary": "All finished."})
+
+    box.write("tasks.yaml", numbered_tasks(2))
+    box.run("session", "start", "tasks.yaml", "--host", "copilot")
+    copilot.approve_hooks()
+    copilot.chat(script, "--autopilot")
+    assert len(copilot.model.requests) == 2
+    assert "Not finished" in copilot.model.requests[1]
+    assert box.status()["outcome"] == "stalled"
+
+
+def test_run_is_refused_where_our_hooks_are_off_or_a_sandbox_is_asked_for(box, newer):
+    box.write("tasks.yaml", numbered_tasks(1))
+    command = ("run", "tasks.yaml", "--host", newer.name)
+    assert "no sandbox" in newer.agentguard(*command, "--sandbox", code=1).stderr
+    newer.approve_hooks()
+    box.write(".github/copilot/settings.local.json", '{"disableAllHooks": true}')
+    said = newer.agentguard(*command, code=1, env={"OPENCODE_PURE": "1"}).stderr
+    assert ("disableAllHooks" if newer.name == "copilot" else "OPENCODE_PURE") in said
+    assert not newer.model.requests

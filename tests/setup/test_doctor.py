@@ -1,7 +1,11 @@
 import json
+import sys
 
 import pytest
 
+from agentguard.orchestrator.hosts import HOSTS
+from agentguard.orchestrator.setup.doctor import examine
+from agentguard.state.project import Project
 from support.sandbox import AGENTGUARD
 
 LOCAL = ".claude/settings.local.json"
@@ -65,6 +69,18 @@ def test_a_trusted_folder_that_is_a_broken_link_hides_no_other(box):
     rules = {str(folder): "TRUST_FOLDER" for folder in (box.home / "link", box.root)}
     box.write("../../.gemini/trustedFolders.json", json.dumps(rules))
     assert "secret file is refused" in box.run("doctor").stdout
+
+
+def test_windows_is_said_to_be_unsupported(box, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    (finding,) = examine(HOSTS["claude"], Project(str(box.root)))
+    assert (finding.level, "Windows is not supported" in finding.text) == ("fault", True)
+
+
+def test_the_banned_packages_that_were_read_are_named(box):
+    box.run("install")
+    box.write(".agentguard.yaml", "packages: {banned: [moment]}")
+    assert "moment" in box.run("doctor").stdout
 
 
 def test_a_guard_that_is_off_is_visibly_off(box):

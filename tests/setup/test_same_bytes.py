@@ -36,7 +36,7 @@ def files_of(box):
 def is_within(before, after):
     """Whether `after` is `before` with additions, apart from white space in what was empty."""
     rest = iter(after)
-    return all(each in rest for each in before if not each.isspace())
+    return all(each in rest for each in before.removeprefix("\ufeff") if not each.isspace())
 
 
 @pytest.mark.parametrize(("name", "scope"), PLACES)
@@ -61,6 +61,16 @@ def test_our_entries_take_the_style_of_the_file(box):
     box.run("install")
     text = path.read_bytes().decode()
     assert text == json.dumps(json.loads(text), indent="\t").replace("\n", "\r\n")
+
+
+def test_a_byte_order_mark_is_set_aside_only_for_a_host_that_cannot_read_it(box, monkeypatch):
+    monkeypatch.setattr(HOSTS["codex"], "reads_bom", False)
+    for name, stays in (("claude", True), ("codex", False)):
+        path = box.write(HOSTS[name].settings_path(box.root, "local"), "\ufeff{}")
+        install(HOSTS[name], box.root, "local")
+        assert path.read_text().startswith("\ufeff") == stays
+        uninstall(HOSTS[name], box.root, "local")
+        assert path.read_text() == "\ufeff{}"
 
 
 def test_two_scopes_that_share_the_permission_come_out_in_either_order(box):

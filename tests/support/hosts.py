@@ -75,6 +75,13 @@ class Host:
         box.env["PATH"] = f"{programs}:{box.env['PATH']}"
         self.configure()
 
+    def add(self, kind):
+        """Put a second host of the same API on PATH, served by the same model."""
+        second = kind.__new__(kind)
+        second.box, second.model = self.box, self.model
+        (self.box.base / "bin" / kind.name).symlink_to(PROGRAMS / kind.name)
+        second.configure()
+
     def _unavailable(self, reason):
         (pytest.fail if IN_CI else pytest.skip)(reason)
 

@@ -162,6 +162,7 @@ class ScriptedModel:
         self.asides = []
         self.errors = []
         self._script = self._release = None
+        self._one_at_a_time = threading.Lock()
         self._server = ThreadingHTTPServer(None, self._handler(), bind_and_activate=False)
         self._server.socket.close()
         self._server.socket = listener
@@ -201,7 +202,8 @@ class ScriptedModel:
             release.wait(60)
             step = Say()
         if step is None:
-            step = self._next_step(all_text(self.api.conversation(body)))
+            with self._one_at_a_time:  # Lanes ask at once.
+                step = self._next_step(all_text(self.api.conversation(body)))
         else:
             self.asides.append(step)
         answer = step if isinstance(step, dict) else self.api.reply(step, body)

@@ -31,6 +31,8 @@ class OpenCodeDriver(Driver):
 
     def __init__(self, host: OwnFileHost, root: Path, arguments: list[str], sandbox: bool) -> None:
         super().__init__(root, arguments, sandbox)
+        if is_set("OPENCODE_PURE"):
+            raise AgentguardError("OPENCODE_PURE is set, so our plugin would not load. Unset it.")
         self._config = _users_config()
         self._plugin = host.own_file(host.hook_command(own_command()))
 
@@ -92,6 +94,10 @@ class OpenCodeDriver(Driver):
         if "Session not found" in errors:
             return Ending("lost", errors)
         return super().ending(exit_code, errors, seen)
+
+
+def is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "true")
 
 
 def _users_config() -> Json:

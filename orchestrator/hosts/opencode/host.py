@@ -11,7 +11,7 @@ from typing import Any
 
 from ....hooks.protocol.opencode import BEFORE_TOOL
 from ..base import Finding, Hook, Json, OwnFileHost, Scope
-from .driver import OpenCodeDriver
+from .driver import OpenCodeDriver, is_set
 
 _COMMAND_LINE = re.compile(r'^const COMMAND =\s+(".*");?\s*?$', re.MULTILINE)
 
@@ -53,9 +53,9 @@ class OpenCode(OwnFileHost):
         )
 
     def settings_findings(self, root: Path) -> Iterable[Finding]:
-        if _is_set("OPENCODE_PURE"):
+        if is_set("OPENCODE_PURE"):
             yield Finding("fault", "OPENCODE_PURE is set, so no plugin is loaded.", "Unset it.")
-        if _is_set("OPENCODE_DISABLE_PROJECT_CONFIG") and list(self.registrations(root)) == [
+        if is_set("OPENCODE_DISABLE_PROJECT_CONFIG") and list(self.registrations(root)) == [
             "local"
         ]:
             text = "OPENCODE_DISABLE_PROJECT_CONFIG is set, so the project's plugins are skipped."
@@ -84,7 +84,3 @@ class OpenCode(OwnFileHost):
 
     def refusal_in(self, answer: Json) -> str | None:
         return answer.get("block")
-
-
-def _is_set(variable: str) -> bool:
-    return os.environ.get(variable, "").lower() in ("1", "true")

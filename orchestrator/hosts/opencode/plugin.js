@@ -54,7 +54,7 @@ export const Agentguard = async ({ client, directory }) => {
 
   async function conversationOf(id) {
     if (!conversations.has(id)) {
-      const { data } = await client.session.get({ path: { id } })
+      const { data } = await client.session.get({ path: { id } }).catch(() => ({}))
       const root = data?.parentID ? (await conversationOf(data.parentID)).root : id
       if (root === id) tellSupervisor({ type: "earlier_cost", cost: data?.cost })
       const news = created.delete(id) ? "session.created" : "session.resumed"
@@ -81,7 +81,7 @@ export const Agentguard = async ({ client, directory }) => {
   function onPart(conversation, part, input) {
     const isWorkers = conversation.id === conversation.root
     if (part.type === "tool") conversation.goesOnAfter = part.messageID
-    if (part.type === "text") conversation.lastWords = part.text
+    if (part.type === "text" && part.time) conversation.lastWords = part.text
     if (part.type !== "step-finish") return
     if (!isWorkers) return tellSupervisor({ type: "subagent_step", part })
     if (conversation.goesOnAfter === part.messageID) return
