@@ -131,6 +131,51 @@ class Question(Effect):
         self.text = text
 
 
+class ShowCredential(Effect):
+    """A credential is in what the call prints. `name` is its variable, or says where it is from."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class Outside(Effect):
+    """Something beyond the checkout is changed for good."""
+
+    def __init__(self, kind: str, what: str) -> None:
+        self.kind = kind  # database, cloud, volume, process, publish, forge or remote-files
+        self.what = what
+        self.runs: list[Run] = []  # The program that does it, after those that led to it.
+
+
+class Target:
+    """What a command says of the database that it is aimed at."""
+
+    def __init__(self, program: str, folder: str, names: list[str]) -> None:
+        self.program = program
+        self.folder = folder
+        self.names = names  # Of the database, its host or its container; or its address.
+        self.environments: list[str] = []  # Asked for, whether or not the project has them.
+        self.inherited = ""  # The address in the environment.
+        self.file: str | None = None
+
+    def named(self, database: str) -> Target:
+        return Target(self.program, self.folder, [database])
+
+
+class WipeData(Outside):
+    def __init__(self, what: str, target: Target) -> None:
+        super().__init__("database", what)
+        self.target = target
+
+
+class Kill(Outside):
+    """The processes whose name or command line matches are ended. An empty pattern is all."""
+
+    def __init__(self, pattern: str) -> None:
+        super().__init__("process", f"ending every {f'`{pattern}` ' * bool(pattern)}process")
+        self.pattern = pattern
+
+
 class GitEffect(Effect):
     def __init__(self, repository: Repository) -> None:
         self.repository = repository

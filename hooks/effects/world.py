@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
 
-    from .kinds import Effect, Write
+    from .kinds import Effect, Run, Write
     from .repository import Repository, Work
 
     # A credential's value, a file's content, or the ids of the processes of some name.
@@ -30,21 +30,28 @@ class PastLimit(Exception):
     """The call cannot be judged. The message names the limit."""
 
 
+def readable(text: str) -> str:
+    """With an ellipsis for what is unknown."""
+    return "".join(each for each in text.replace(UNKNOWN, "…") if ord(each) < _FIRST_STAND_IN)
+
+
 class World:
     """What every part of one tool call shares."""
 
     def __init__(self, folder: str = "") -> None:
         self.folder = folder  # Where the call starts.
         self.effects: list[Effect] = []
+        self.running: list[Run] = []  # The program being followed, after those around it.
         self.opened: set[str] = set()  # The files that it has read.
         self.dealt_with: set[str] = set()  # What it has copied, moved or deleted.
         self.written: dict[str, str | None] = {}
         self.links: dict[str, str] = {}
         self.repositories: dict[str, Repository] = {}
         self.remembered: dict[object, Any] = {}  # Answers from the disk.
-        self.has_removed = False
+        self.has_removed = self.has_credential = False
         self.steps = self.depth = 0
         self._stand_ins: dict[tuple[StandIn, str], str] = {}
+        self._stood_for: dict[str, tuple[StandIn, str]] = {}
         self._ignores_case: bool | None = None
         self._started = time.monotonic()
 
@@ -72,17 +79,16 @@ class World:
 
     def stand_in(self, kind: StandIn, name: str) -> str:
         """Unknown text that stays recognisable through variables, pipes and substitutions."""
+        self.has_credential |= kind == "credential"
         number = len(self._stand_ins) % 0xFFFE
-        return self._stand_ins.setdefault((kind, name), UNKNOWN + chr(_FIRST_STAND_IN + number))
+        mark = self._stand_ins.setdefault((kind, name), UNKNOWN + chr(_FIRST_STAND_IN + number))
+        self._stood_for[mark] = (kind, name)
+        return mark
 
-    def stood_for(self, text: str | None, kind: StandIn) -> list[str]:
-        if not text or UNKNOWN not in text:
-            return []
-        marks = self._stand_ins.items()
-        return [name for (each, name), mark in marks if each == kind and mark in text]
-
-    def has_stand_in(self, kind: StandIn) -> bool:
-        return any(each == kind for each, _ in self._stand_ins)
+    def stood_for(self, text: str | None, *kinds: StandIn) -> list[str]:
+        marks = dict.fromkeys(part[:1] for part in (text or "").split(UNKNOWN)[1:])
+        found = (self._stood_for.get(UNKNOWN + mark) for mark in marks)
+        return [each[1] for each in found if each and each[0] in kinds]
 
     def saved_at(self, path: str) -> tuple[Work, ...]:
         """What the call has committed or stashed so far, in the checkout that holds the path."""
@@ -110,6 +116,9 @@ class World:
         after = effect.result(self.written.get(effect.path) or "")
         self.written[effect.path] = after if after and len(after) <= LONGEST_VALUE else None
 
+    def aside(self) -> Aside:
+        return Aside(self)
+
     def __enter__(self) -> None:
         self.depth += 1
         if self.depth > DEEPEST_NESTING:
@@ -117,3 +126,19 @@ class World:
 
     def __exit__(self, *_: object) -> None:
         self.depth -= 1
+
+
+class Aside:
+    """Collects the effects of a part of a call, and leaves the world as it was."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def __enter__(self) -> list[Effect]:
+        world = self._world
+        self._before = (world.effects, dict(world.written), set(world.dealt_with))
+        world.effects = []
+        return world.effects
+
+    def __exit__(self, *_: object) -> None:
+        self._world.effects, self._world.written, self._world.dealt_with = self._before

@@ -18,11 +18,19 @@ GUARDS: dict[str, tuple[str, tuple[type[kinds.Effect], ...]]] = {
     "self": ("own_files", (*_CHANGES, kinds.Run, kinds.ChangeMode, kinds.GitEffect)),
     "secrets": (
         "secrets",
-        (*_CHANGES, kinds.Read, kinds.ReadFolder, kinds.SearchFolder, kinds.Discard),
+        (
+            *_CHANGES,
+            kinds.Read,
+            kinds.ReadFolder,
+            kinds.SearchFolder,
+            kinds.Discard,
+            kinds.ShowCredential,
+        ),
     ),
     "git": ("git", (kinds.Commit, kinds.Push, kinds.SkipHooks)),
     "packages": ("packages", (kinds.Install, kinds.InstallList, kinds.Write)),
     "destructive": ("destructive", (*_CHANGES, kinds.ChangeMode, *_GIT_LOSSES)),
+    "outside": ("outside", (kinds.Outside,)),
     "rules": ("rules", (kinds.Run,)),
     "questions": ("questions", (kinds.Question,)),
 }

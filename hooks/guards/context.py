@@ -9,7 +9,7 @@ from ...state.files import append_line, read_lines, real_path
 from ...state.project import Project, checkout_root, common_git_folder, is_within
 from ...state.sessions.markers import Marker, binding, owned_by
 from ..effects.paths import UNKNOWN, own_files, temp_folders
-from ..effects.world import World
+from ..effects.world import World, readable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Finding:
         from ...state.text import one_line
 
         parts = (f"Refused: {self.what}.", f"Why: {self.why}", f"Instead: {self.instead}")
-        return "\n".join(one_line(part, 900).replace(UNKNOWN, "…") for part in parts)
+        return "\n".join(readable(one_line(part, 900)) for part in parts)
 
 
 class Context:

@@ -62,6 +62,8 @@ _RULES_FOR_WORKERS = {
 
 def judge(effect: Effect, context: Context) -> Iterator[Finding]:
     for rule, what, path in _breaches(effect, context):
+        if effect.is_indirect and isinstance(effect, Delete) and rule not in ("data", "project"):
+            continue  # A project's own scripts know what they can make again.
         finding = Finding(rule, what, *(_RULES | _RULES_FOR_WORKERS)[rule])
         finding.is_for_workers = rule in _RULES_FOR_WORKERS
         finding.exception = path and context.pattern_for(path)

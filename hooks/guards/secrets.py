@@ -5,7 +5,16 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path
-from ..effects.kinds import Delete, Discard, Effect, Read, ReadFolder, SearchFolder, Write
+from ..effects.kinds import (
+    Delete,
+    Discard,
+    Effect,
+    Read,
+    ReadFolder,
+    SearchFolder,
+    ShowCredential,
+    Write,
+)
 from ..effects.paths import selected_by
 from .context import Context, Finding
 
@@ -16,6 +25,11 @@ if TYPE_CHECKING:
 _EXPOSED = "It holds secrets, which must not reach this conversation, git or any other place."
 _IRREPLACEABLE = "It holds secrets that git cannot bring back."
 _IS_A_MASK = "It only stands for a secret value, which the write would destroy."
+_IS_A_CREDENTIAL = "It is a credential, which must not reach this conversation."
+_HAND_IT_OVER = (
+    "Hand it straight to the program that needs it. To see whether a variable is set, use `test -n "
+    '"$NAME"`; to list names, `env | cut -d= -f1`.'
+)
 _USE_SAMPLE = (
     "Take the names of settings from a sample such as .env.example, and let the program load the "
     "real file itself. To see whether it exists, use `test -f`."
@@ -45,6 +59,13 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
         doing, why, instead = _RULES[rule]
         finding = Finding(rule, f"{doing} {context.shown(path)}", why, instead)
         finding.secret_file, finding.exception = path, context.pattern_for(path)
+        yield finding
+    if isinstance(effect, ShowCredential) and effect.name not in context.policy.items(
+        "secrets", "allow"
+    ):
+        finding = Finding("credential", f"printing {effect.name}", _IS_A_CREDENTIAL, _HAND_IT_OVER)
+        finding.is_for_workers = True
+        finding.exception = effect.name if effect.name.startswith("$") else ""
         yield finding
     if isinstance(effect, Write) and (keys := _masks_written(effect, context)):
         what = f"writing the mask of {keys[0]} into {context.shown(effect.path)}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ...state.files import real_path
-from ..effects.kinds import Delete, Effect, Read, ReadFolder, Write
+from ..effects.kinds import Delete, Effect, Outside, Read, ReadFolder, Write
 from ..effects.paths import UNKNOWN, absolute, real_place
 from .scope import UNSET, Matched, Scope, printed
 
@@ -54,6 +54,10 @@ class Call:
     def emit(self, effect: Effect) -> None:
         self.world.effects.append(effect)
 
+    def reach(self, effect: Outside) -> None:
+        effect.runs = list(self.world.running)
+        self.emit(effect)
+
     def enter(self, folder: str | None) -> None:
         """Work in another folder, as with `-C`. The calling shell stays where it is."""
         if folder:
@@ -74,7 +78,7 @@ class Call:
             self.scope = self.scope.copy()
             self.scope.env_files += tuple(map(self.path, words))
 
-    def show_environment(self) -> None:
+    def show_env_files(self) -> None:
         self.world.effects += (Read(path, "source") for path in self.scope.env_files)
 
     def write(

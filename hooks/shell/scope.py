@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..effects.paths import UNKNOWN, temp_folders
+from ..effects.paths import UNKNOWN, has_test_name, temp_folders
 from ..effects.world import LONGEST_VALUE
 
 TYPE_CHECKING = False
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 UNSET = "\ue001"  # A variable that nothing has set. It may be empty, or come from a profile.
 HEREDOC = "\ue003"  # With an index after it, stands for a heredoc.
+_LIKELY_ELSEWHERE = ("PATH", "API_KEY", "SECRET_KEY", "ACCESS_TOKEN", "DB_PASSWORD")
 
 
 class Matched(str):
@@ -60,6 +61,13 @@ class Scope:
         self.globs_hidden = self.exits_on_error = False
         self.env_files: tuple[str, ...] = ()  # Those loaded into the environment.
         self.heredocs: list[Heredoc] = []  # Shared with every copy.
+        self.elsewhere: str | None = None  # The other machine or the container that it runs in.
+        self.project_folder_there = ""  # That is taken to hold a copy of this folder.
+        self.is_bare = False  # A fresh container, which has no credentials of its own.
+
+    @property
+    def project_folder(self) -> str:
+        return self.project_folder_there or self.folder
 
     def copy(self) -> Scope:
         self.world.spend(len(self.variables) // 200)
@@ -79,7 +87,9 @@ class Scope:
         if name == "PWD":
             return [self.folder]
         if name in os.environ and name != "OLDPWD":
-            return [os.environ[name]]
+            return [self._inherited(name)]
+        if name.isupper() and (sought := self._from_a_profile(name)):
+            return [sought]
         if name == "TMPDIR":
             return temp_folders()[:1]
         set_by_shell = not name.isidentifier() or name.startswith(("BASH", "RANDOM", "OLDPWD", "_"))
@@ -88,12 +98,20 @@ class Scope:
     def value(self, name: str) -> str:
         return "".join(self.values(name)[:1])
 
+    def environment(self) -> str:
+        """As `env` prints it."""
+        inherited = () if self.is_bare else _LIKELY_ELSEWHERE if self.elsewhere else os.environ
+        names = dict.fromkeys((*inherited, *self.variables))
+        return "".join(f"{name}={self.value(name)}\n" for name in names)
+
     def assign(self, name: str, *values: str) -> None:
         self.variables[name] = list(values) if sum(map(len, values)) <= LONGEST_VALUE else [UNKNOWN]
 
     def content(self, word: str) -> str:
         """Of a file: what the call wrote there, or else a stand-in."""
         path = self.path(word)
+        if path.startswith("/proc/") and path.endswith("/environ"):
+            return self.environment()
         return self.world.written.get(path) or self.world.stand_in("file", path)
 
     def path(self, word: str) -> str:
@@ -106,6 +124,25 @@ class Scope:
     def move_to(self, folder: str) -> None:
         self.assign("OLDPWD", self.folder)
         self.folder = folder if len(folder) < 4096 else os.sep + UNKNOWN
+
+    def _inherited(self, name: str) -> str:
+        value = os.environ[name]
+        if name not in ("HOME", "PATH", "TMPDIR", "USER"):
+            from ...state.secret_values import is_placeholder, secrets_in_environment
+
+            for _, secret in secrets_in_environment({name: value}):
+                if not is_placeholder(secret):
+                    value = value.replace(secret, self.world.stand_in("credential", f"${name}"))
+        return value
+
+    def _from_a_profile(self, name: str) -> str | None:
+        """The agent's shell may have a variable that we lack. Its name then tells what it is."""
+        from ...state.secret_values import is_credential_name
+
+        if is_credential_name(name) and name not in ("KEY", "KEYS", "PASS", "AUTH"):
+            return self.world.stand_in("credential", f"${name}")
+        is_an_address = name.endswith(("URL", "URI", "DSN", "DB", "DATABASE", "DB_NAME"))
+        return f"{UNKNOWN}test" if is_an_address and has_test_name(name) else None
 
 
 def printed(output: Output) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..effects.kinds import Read
+from ..effects.kinds import Read, ShowCredential
 from ..effects.paths import UNKNOWN
 from ..effects.world import PastLimit, World
 from . import programs
@@ -35,7 +35,18 @@ def follow_command(command: str, folder: str, world: World) -> None:
     """Adds the command's effects to the world's. Raises PastLimit."""
     if len(command.encode(errors="replace")) > LONGEST_COMMAND:
         raise PastLimit("it is longer than the limit of 1 MiB for a command")
-    Walker().script(command, Scope(world, folder))
+    output = Walker().script(command, Scope(world, folder))
+    if world.has_credential:
+        world.effects += map(ShowCredential, world.stood_for(printed(output), "credential"))
+
+
+def _with_credentials(earlier: list[Output], last: Output, world: World) -> Output:
+    """Of several outputs only the last is followed, but a credential in any of them is printed."""
+    if not world.has_credential:
+        return last
+    texts = (printed(each) or "" for each in earlier)
+    shown = "\n".join(text for text in texts if world.stood_for(text, "credential"))
+    return f"{shown}\n{printed(last) or ''}" if shown else last
 
 
 class Walker(Shell):
@@ -95,12 +106,12 @@ class Walker(Shell):
                 scope.functions[text_of(node.named_children[0])] = body
             case "for_statement" if name := node.child_by_field_name("variable"):
                 items = self.words.expand(node.children_by_field_name("value"), scope)
-                self._loop(node, text_of(name), items or scope.arguments[1:], scope)
+                return self._loop(node, text_of(name), items or scope.arguments[1:], scope)
             case "while_statement" if name := line_variable(node):
                 lines = (printed(stdin) or "").splitlines()
-                self._loop(node, name, [Matched(line) for line in lines], scope)
+                return self._loop(node, name, [Matched(line) for line in lines], scope)
             case "if_statement":
-                self._conditional(node, scope, stdin)
+                return self._conditional(node, scope, stdin)
             case "negated_command":
                 self._each(node.named_children, scope, stdin)
                 self.status = None if self.status is None else not self.status
@@ -123,6 +134,7 @@ class Walker(Shell):
         self, steps: list[tuple[str, Node, list[Node]]], scope: Scope, stdin: Output
     ) -> Output:
         output, skipping = None, False
+        earlier: list[Output] = []
         saved_before = {each: each.saved for each in scope.world.repositories.values()}
         if_all_went_well: dict[Repository, tuple[Work, ...]] = {}
         for index, (operator, node, redirects) in enumerate(steps):
@@ -134,6 +146,7 @@ class Walker(Shell):
                 for each in scope.world.repositories.values():
                     if_all_went_well[each], each.saved = each.saved, saved_before.get(each, ())
             if not skipping:
+                earlier += [output] * (operator != "|")
                 self.checks_status = following in ("&&", "||")
                 own = scope.copy() if "|" in (operator, following) else scope
                 # Output is worked out late, but a long pipeline must not become a deep recursion.
@@ -144,7 +157,7 @@ class Walker(Shell):
                     repository, saved = if_all_went_well.popitem()
                     repository.saved = tuple(dict.fromkeys((*saved, *repository.saved)))
         self.checks_status = False
-        return output
+        return _with_credentials(earlier, output, scope.world)
 
     def _simple(self, node: Node, scope: Scope, streams: Streams, redirects: list[Node]) -> Output:
         parts = [child for child in node.children if child.type != "comment"]
@@ -169,24 +182,28 @@ class Walker(Shell):
         else:
             scope.assign(name, (scope.value(name) if adds else "") + self.words.value(value, scope))
 
-    def _loop(self, node: Node, name: str, items: list[str], scope: Scope) -> None:
+    def _loop(self, node: Node, name: str, items: list[str], scope: Scope) -> Output:
+        outputs: list[Output] = []
         # Most of what is guarded is hidden, so a loop that is cut short takes hidden files first.
         ranked = sorted(dict.fromkeys(items), key=lambda item: "/." not in f"/{item}")
         for item in (ranked[:MOST_ROUNDS] if len(items) > MOST_ROUNDS else items) or [UNKNOWN]:
             scope.assign(name, item)
-            self._each(node.children_by_field_name("body"), scope, None)
+            outputs.append(self._each(node.children_by_field_name("body"), scope, None))
             if scope.world.is_busy:
                 break
+        return _with_credentials(outputs, None, scope.world)
 
-    def _conditional(self, node: Node, scope: Scope, stdin: Output) -> None:
+    def _conditional(self, node: Node, scope: Scope, stdin: Output) -> Output:
         status, in_then = None, False
+        outputs: list[Output] = []
         for child in node.children:
             if child.type == "then":
                 status, in_then = self.status, True
             elif child.is_named and status is not child.type.endswith("_clause"):
                 self.checks_status = not in_then
-                self.statement(child, scope, stdin, [])
+                outputs.append(self.statement(child, scope, stdin, []))
         self.status = None
+        return _with_credentials(outputs, None, scope.world)
 
     def _function(self, words: list[str], scope: Scope, stdin: Output) -> Output:
         outer, scope.arguments = scope.arguments, words

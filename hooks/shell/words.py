@@ -106,6 +106,8 @@ class Words:
             return scope.values(text[1:]) if text == "$@" else [scope.value(text[1:])]
         with scope.world:
             inner = [self.value(child, scope) for child in node.named_children]
+        if indirect := re.fullmatch(r"\$\{!(\w+)(?::?-.*)?\}", text):
+            return [scope.value(scope.value(indirect[1]))]
         found = re.match(r"\$\{(\w+|[@*])(?:\[([@*]|\d{1,4})\])?(:?[-=+?]|##?|%%?|\})", text)
         if not found:
             return [UNKNOWN]

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...hooks.effects import kinds
-from ...hooks.effects.paths import UNKNOWN
-from ...hooks.effects.world import PastLimit, World
+from ...hooks.effects.world import PastLimit, World, readable
 from ...hooks.guards import log as guard_log
 from ...hooks.guards.before_tool import effects_of, judge
 from ...hooks.guards.context import Context
@@ -37,7 +36,7 @@ def explain(command: str, context: Context, to_a_person: bool) -> tuple[list[str
         found = effects_of(actions, World(real_path(os.getcwd())))
     except PastLimit:
         found = []
-    described = list(dict.fromkeys(one_line(_described(each, context)) for each in found))
+    described = list(dict.fromkeys(readable(one_line(_described(each, context))) for each in found))
     lines = ["It would:", *(f"  {each}" for each in described[:_MOST_EFFECTS])] if described else []
     lines += [f"  … and {len(described) - _MOST_EFFECTS:,} more"] * (len(described) > _MOST_EFFECTS)
     for finding in findings:
@@ -124,10 +123,10 @@ def _calls_in(line: Entry, context: Context) -> Iterator[tuple[str, list[Action]
 
 
 def _described(effect: kinds.Effect, context: Context) -> str:
-    path = context.shown(getattr(effect, "path", "")).replace(UNKNOWN, "…")
+    path = context.shown(getattr(effect, "path", ""))
     match effect:
         case kinds.Run():
-            return f"run {effect.program}".replace(UNKNOWN, "…")
+            return f"run {effect.program}"
         case kinds.Read():
             return f"{'' if effect.certain else 'perhaps '}{effect.verb} {path}"
         case kinds.ReadFolder():
@@ -150,6 +149,10 @@ def _described(effect: kinds.Effect, context: Context) -> str:
             return f"discard changes in {files or 'no file'}"
         case kinds.SkipHooks():
             return "skip git's hooks"
+        case kinds.Outside():
+            return f"reach outside: {effect.what}"
+        case kinds.ShowCredential():
+            return f"print {effect.name}"
         case kinds.RewriteHistory():
             return "rewrite the history"
         case kinds.MoveBranch():

@@ -109,7 +109,7 @@ ALLOWED = cases(r"""
     dd if=/dev/sda of=/tmp/disk.img
     fdisk -l /dev/sda
     mkfs.ext4 /tmp/disk.img
-    docker exec app rm -rf /data
+    docker exec app rm -rf /app/src
     git add src/app.py && git commit -m x && git reset --hard
     git add -u && git commit -m x && git checkout .
     git add src notes.txt drafts && git commit -m x && git clean -fd

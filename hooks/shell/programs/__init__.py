@@ -9,7 +9,6 @@ from __future__ import annotations
 import sys
 
 from ...effects.kinds import Run
-from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,13 +22,15 @@ _HANDLERS = {
     "builtins.source": "source .",
     "builtins.evaluate": "eval trap",
     "builtins.test": "test [ [[",
-    "builtins.set_variables": "read unset set shift shopt mapfile export declare local readonly",
+    "builtins.set_variables": (
+        "read unset set shift shopt mapfile export declare typeset local readonly"
+    ),
     "builtins.name_paths": "pwd mktemp dirname basename realpath readlink ls which",
     "builtins.leave": "exit return",
     "builtins.print_environment": "printenv",
     "builtins.opens_nothing": (
-        ": true false sleep date stat file du df wc mkdir rmdir tree type kill pkill "
-        "killall ps lsof seq expr cmp md5 md5sum sha1sum sha256sum sha512sum shasum cksum "
+        ": true false sleep date stat file du df wc mkdir rmdir tree type "
+        "seq expr cmp md5 md5sum sha1sum sha256sum sha512sum shasum cksum "
         "ssh-add getfacl lsattr namei alias"
     ),
     "reading.show": (
@@ -64,14 +65,20 @@ _HANDLERS = {
     "wrappers.wrapper": (
         "sudo doas env command builtin exec time timeout gtimeout nice ionice nohup setsid stdbuf "
         "caffeinate chronic unbuffer watch flock strace busybox cross-env dotenv corepack xvfb-run "
-        "noglob nocorrect arch coproc { ! dotenv-cli dotenvx env-cmd"
+        "noglob nocorrect arch sshpass coproc { ! dotenv-cli dotenvx env-cmd"
     ),
     "wrappers.shell": "bash sh zsh dash ksh ash fish su script",
     "wrappers.xargs": "xargs parallel",
-    "wrappers.version_manager": "bundle direnv mise asdf nvm fnm rbenv pyenv volta",
-    "wrappers.remote": "ssh",
+    "wrappers.version_manager": (
+        "bundle direnv mise asdf nvm fnm rbenv pyenv volta doppler op infisical aws-vault railway "
+        "foreman honcho chamber"
+    ),
+    "wrappers.framework_tool": "symfony spring",
+    "project_tasks.make": "make gmake just",
+    "project_tasks.named_task": "composer task poe",
+    "project_tasks.several_scripts": "npm-run-all run-s run-p concurrently turbo lerna",
     "git.git": "git",
-    "git.github": "gh",
+    "outside.web.forge": "gh glab",
     "python.python": "python pypy py",
     "scripts.script": "node nodejs tsx ts-node ruby perl php",
     "python_packages.manager": (
@@ -80,7 +87,31 @@ _HANDLERS = {
     "other_packages.javascript": "npm npx pnpm pnpx yarn yarnpkg bun bunx deno cnpm ni expo",
     "other_packages.compiled": "cargo go",
     "builtins.agentguard": "agentguard",
+    "outside.databases.sql_client": (
+        "psql pgcli usql ysqlsh mysql mariadb mycli mysqlsh sqlite sqlite3 litecli duckdb sqlcmd "
+        "cqlsh snowsql trino cockroach clickhouse clickhouse-client influx"
+    ),
+    "outside.databases.framework": (
+        "prisma supabase wrangler turso bq manage.py rails artisan console typeorm wp drush "
+        "sqlite-utils"
+    ),
+    "outside.databases.mongo": "mongo mongosh",
+    "outside.databases.redis": "redis-cli valkey-cli keydb-cli",
+    "outside.databases.cypher": "cypher-shell",
+    "outside.elsewhere.ssh": "ssh",
+    "outside.elsewhere.container": "docker podman nerdctl finch docker-compose podman-compose",
+    "outside.elsewhere.kubectl": "kubectl oc",
+    "outside.elsewhere.platform": "heroku fly flyctl gcloud vagrant ansible",
+    "outside.elsewhere.development_box": "sail ddev lando",
+    "outside.processes.kill": "kill",
+    "outside.processes.kill_by_name": "pkill killall",
+    "outside.processes.windows_kill": "taskkill stop-process",
+    "outside.processes.find_processes": "pgrep pidof",
+    "outside.processes.list_processes": "ps lsof",
+    "outside.processes.crontab": "crontab",
 }
+# No row of the table names a program of these modules.
+_EVERYDAY = ("builtins", "reading.show", "search", "files", "find", "git")
 _GNU_ON_A_MAC = (
     *("grm", "gcp", "gmv", "gln", "gfind", "gxargs", "gtar", "gcat", "ghead", "gtail", "gdd"),
     *("gtee", "gshred", "gtruncate", "gchmod", "gchown", "genv", "gsort", "gcut"),
@@ -89,17 +120,31 @@ _BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in na
 
 
 def follow(call: Call) -> Output:
+    if call.word.startswith("/etc/init.d/"):
+        return call.run(["service", call.program, *call.arguments])
     name = call.program
     if name not in _BY_NAME:  # python3.12, pip3, mkfs.ext4
         plain = "mkfs" if name.startswith(("mkfs.", "newfs")) else name.rstrip("0123456789.")
         plain = name[1:] if name in _GNU_ON_A_MAC else plain
         call.program = plain if plain in _BY_NAME else name
-    call.emit(Run(call.program, call.arguments))
+    run = Run(call.program, call.arguments)
+    call.emit(run)
     if "/" in call.word and (script := call.world.written.get(call.path(call.word))):
         is_shell = not script.startswith("#!") or script.split("\n", 1)[0].endswith("sh")
         return call.run_shell(script, [call.word, *call.arguments]) if is_shell else None
-    if call.program not in _BY_NAME:
-        return unknown(call)
-    module, function = _BY_NAME[call.program].split(".")
-    __import__(f"{__name__}.{module}")
-    return getattr(sys.modules[f"{__name__}.{module}"], function)(call)
+    call.world.running.append(run)
+    output = _handle(call, _BY_NAME.get(call.program, "unknown.unknown"))
+    call.world.running.pop()
+    return output
+
+
+def _handle(call: Call, handler: str) -> Output:
+    credential = None
+    if not handler.startswith(_EVERYDAY):
+        from .outside.rows import follow_rows
+
+        credential = follow_rows(call)
+    module, _, function = f"{__name__}.{handler}".rpartition(".")
+    __import__(module)
+    output = getattr(sys.modules[module], function)(call)
+    return credential or output

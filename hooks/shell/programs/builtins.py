@@ -55,8 +55,10 @@ def leave(call: Call) -> None:
     call.shell.has_exited = True
 
 
-def print_environment(call: Call) -> None:
-    call.show_environment()
+def print_environment(call: Call) -> Output:
+    call.show_env_files()
+    names = Options(call.arguments).operands
+    return "\n".join(map(call.scope.value, names)) if names else call.scope.environment()
 
 
 def echo(call: Call) -> Output:
@@ -77,7 +79,7 @@ def printf(call: Call) -> Output:
             text += "".join(piece + value for piece, value in zip(pieces, filled, strict=False))
         return text
 
-    return formatted
+    return "" if call.arguments[:1] == ["-v"] else formatted
 
 
 def source(call: Call) -> Output:
@@ -104,11 +106,18 @@ def test(call: Call) -> None:
         call.shell.status = (not negated) if exists else None
 
 
-def set_variables(call: Call) -> None:
+def set_variables(call: Call) -> Output:
     scope, options = (
         call.scope,
         Options(call.arguments, "-d -p -t -o -u" * (call.program == "read")),
     )
+    if call.program in ("export", "declare", "typeset") and not options.has("-f -F"):
+        if not options.operands:
+            return scope.environment()
+        if options.has("-p"):
+            return "\n".join(map(scope.value, options.operands))
+    if call.program == "set" and not call.arguments:
+        return scope.environment()
     if call.program in ("read", "mapfile", "unset"):
         for name in options.operands:
             scope.assign(name, UNSET if call.program == "unset" else UNKNOWN)
@@ -124,6 +133,7 @@ def set_variables(call: Call) -> None:
         for name, equals, value in (word.partition("=") for word in options.operands):
             if equals:
                 scope.assign(name, value)
+    return None
 
 
 def name_paths(call: Call) -> Output:

@@ -7,7 +7,7 @@ import os
 import re
 
 from ....state.config.secret_files import start_of
-from ...effects.kinds import ChangeMode, Discard, Write
+from ...effects.kinds import ChangeMode, Discard, Outside, Write
 from ...effects.paths import entries_in, own_files, selected_by
 from ..options import Options
 from ..scope import Committed, Matched
@@ -61,7 +61,10 @@ def copy(call: Call) -> None:
             _take(call, source, "send" if is_sent else "copy", options)
         if not is_sent:
             _place(call, source, placed, options)
-    if any(name.startswith("--del") for name, _ in options.given) and not is_sent:
+    deletes = any(name.startswith("--del") for name, _ in options.given)
+    if deletes and is_sent:
+        call.reach(Outside("remote-files", "`rsync --delete` to another machine"))
+    elif deletes:
         _delete_extra(call, sources, target, options.values("--exclude"))
 
 

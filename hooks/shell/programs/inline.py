@@ -31,6 +31,18 @@ _KINDS = {
     ),
 }
 _BY_NAME = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+# Code without one of these empties no database.
+DATABASE_WORDS = (
+    *("DROP ", "drop", "TRUNCATE", "truncate", "DELETE ", "delete", "UPDATE ", "update"),
+    *("flush", "force:", "destroy_all"),
+)
+_TOOLS = ("manage.py", "setup.py", "artisan", "ace", "spark", "yii")
+
+
+def is_a_tool(script: str) -> bool:
+    """Whether a script that an interpreter is given is a framework's command line."""
+    folder, _, name = script.rpartition("/")
+    return name in _TOOLS or folder.rpartition("/")[2] in ("bin", ".bin")
 
 
 def kind_of(name: str) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...effects.kinds import Install, Run
+from ...effects.kinds import Install
 from ...effects.package_names import javascript_name
 from ..options import Options
 
@@ -18,6 +18,8 @@ _VALUED = (
     "--loglevel --package --omit"
 )
 _INSTALLS = "install i in ins inst isntall add a it install-test update up upgrade link"
+# Verbs of the managers that are also the names of programs.
+_OWN_VERBS = "rm unlink patch ls env set install link pack npm init create info why list config"
 _RUNS = ("exec", "x", "dlx")
 _IMPLIED = {"npx": ["exec"], "pnpx": ["dlx"], "bunx": ["x"], "ni": ["add"]}
 _CARGO = (
@@ -31,7 +33,10 @@ def javascript(call: Call) -> Output:
     valued = f"{_VALUED} -w" if call.program in ("npm", "npx") else _VALUED
     before = Options([*_IMPLIED.get(call.program, []), *call.arguments], valued, in_order=True)
     call.enter(before.value("--prefix -C --dir --cwd"))
-    words = before.operands
+    words, packages = before.operands, before.values("--filter -F --workspace -w")
+    if before.has("-r --recursive --workspaces") or words[:1] in (["workspaces"], ["recursive"]):
+        packages = packages or ["*"]
+    packages += words[1:2] if words[:1] == ["workspace"] else []
     if words[:2] == ["workspaces", "foreach"]:
         words = Options(words[2:], "--include --exclude --from -j", in_order=True).operands
     while words[:1] in (["workspace"], ["global"], ["recursive"]):
@@ -48,15 +53,38 @@ def javascript(call: Call) -> Output:
     elif verb == "pkg" and words[:1] == ["set"]:
         fields = (re.match(r"\w*[dD]ependencies[.\[]([^=\]]+)\]?=(.*)", word) for word in words)
         _install(call, [f"{field[1]}@{field[2]}" for field in fields if field])
+    elif call.program == "deno" and verb == "task":
+        from .project_tasks import run_named
+
+        run_named(call, "".join(words[:1]), words[1:])
     elif call.program == "deno":
         _install(call, [word for word in words if word.startswith("npm:")])
     elif verb == "version" and call.program != "bun":
         _commit_version(call, Options(words, "-m --message"))
     elif verb == "rimraf":
         call.run([verb, *words])
-    elif call.program != "npm":  # The others run a project's programs by name.
-        call.emit(Run(verb, words))
+    elif verb not in _OWN_VERBS.split():
+        _run_by_name(call, verb, words, packages)
     return None
+
+
+def _run_by_name(call: Call, verb: str, words: list[str], packages: list[str]) -> None:
+    """A script of the package or else, but for npm, one of the programs that it has installed."""
+    from .project_tasks import run_package_script
+
+    if verb in ("run", "run-script"):
+        options = Options(words, f"{_VALUED} -w", in_order=True)
+        call.enter(options.value("--prefix -C --dir --cwd"))
+        packages = [*packages, *options.values("-w --workspace --filter -F")]
+        verb, *words = options.operands or [""]
+    if call.program == "npm":  # It takes the options before `--` for its own.
+        options = Options(words, f"{_VALUED} -w")
+        call.enter(options.value("--prefix"))
+        words, packages = options.operands, [*packages, *options.values("-w --workspace")]
+        packages += ["*"] * options.has("--workspaces")
+    words = words[words[:1] == ["--"] :]
+    if verb and not run_package_script(call, verb, words, packages) and call.program != "npm":
+        call.run([verb, *words])
 
 
 def _run(call: Call, options: Options) -> Output:
@@ -64,7 +92,12 @@ def _run(call: Call, options: Options) -> Output:
     _install(call, options.values("-p --package") or words[:1])
     if script := options.value("-c --call"):
         return call.run_shell(script)
-    return call.run([javascript_name(words[0]) or words[0], *words[1:]]) if words else None
+    return call.run([_program_of(words[0]), *words[1:]]) if words else None
+
+
+def _program_of(specifier: str) -> str:
+    """That of `@railway/cli` is `railway`."""
+    return (javascript_name(specifier) or specifier).removesuffix("/cli").removeprefix("@")
 
 
 def _commit_version(call: Call, options: Options) -> None:
@@ -91,3 +124,8 @@ def compiled(call: Call) -> None:
         for name in names[:1] if verb == "run" else names:
             if not name.endswith("@none"):  # That removes it.
                 call.emit(Install(call.program, name.partition("@")[0], call.scope.folder))
+    if call.program == "cargo" and verb == "sqlx":
+        call.run(arguments[arguments.index(verb) :])
+    is_fetched = verb == "run" and re.match(r"\w[\w-]*\.\w+/", "".join(names[:1]))
+    if call.program == "go" and names and (verb == "tool" or is_fetched):
+        call.run([names[0].partition("@")[0], *arguments[arguments.index(names[0]) + 1 :]])

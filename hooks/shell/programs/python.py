@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..options import Options
+from .inline import DATABASE_WORDS, is_a_tool
 from .unknown import unknown
 
 TYPE_CHECKING = False
@@ -32,14 +33,16 @@ def python(call: Call) -> Output:
     if code is None:
         code = call.input if script in ("", "-") else call.world.written.get(call.path(script))
     if code and ("environ" in code or "getenv" in code):
-        call.show_environment()
+        call.show_env_files()
+    if code and any(word in code for word in DATABASE_WORDS):
+        from .outside.databases import follow_code as follow_database_code
+
+        follow_database_code(call, code)
     if code and any(word in code for word in _WORTH_PARSING):
         from .python_code import follow_code
 
         call.scope = call.scope.copy()
-        follow_code(call, code)
-    elif os.path.basename(script) == "agentguard":
+        return follow_code(call, code)
+    if os.path.basename(script) == "agentguard" or (code is None and is_a_tool(script)):
         return call.run(options.operands)
-    elif code is None:
-        unknown(call)
-    return None
+    return unknown(call) if code is None else None

@@ -32,7 +32,8 @@ _LONGEST = 100_000
 _TOUCHES_FILES = r"import |open\(|Path|os\.|shutil|subprocess|dotenv|_text\(|_bytes\(|unlink"
 
 
-def follow_code(call: Call, code: str) -> None:
+def follow_code(call: Call, code: str) -> str | None:
+    """What it prints of the environment."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(code)
@@ -41,8 +42,13 @@ def follow_code(call: Call, code: str) -> None:
             source = "".join(lines[statement.lineno - 1 : statement.end_lineno])
             if len(code) < _LONGEST or re.search(_TOUCHES_FILES, source):
                 reader.visit(statement)
+        if "environ" in code or "getenv" in code:
+            from .printing import printed_by_python
+
+            return printed_by_python(tree, call.scope)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         pass  # Python would not run it either.
+    return None
 
 
 class _Reader(ast.NodeVisitor):

@@ -55,6 +55,11 @@ def _run(call: Call, options: Options, fetches: bool) -> Output:
     _install(call, words[:1] if is_package else [], options)
     call.enter(options.value("--directory"))
     call.load_env_files(options.values("--env-file"))
+    if call.program in ("pdm", "pipenv") and words:
+        from .project_tasks import run_named
+
+        if run_named(call, words[0], words[1:]):
+            return None
     if is_package and words:
         words = [python_name(words[0]) or words[0], *words[1:]]
     return call.run(["python", "-m", *words] if options.has("-m --module") else words)

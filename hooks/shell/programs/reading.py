@@ -8,15 +8,12 @@ import re
 
 from ...effects.kinds import Write
 from ...effects.paths import own_files, selected_by
-from ...effects.world import LONGEST_VALUE
 from ..options import Options
-from ..scope import printed
+from . import filters
 from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from ..call import Call
     from ..scope import Output
 
@@ -34,35 +31,21 @@ _VALUED = {
     "jq": "-f --from-file --indent",
     "curl": (
         "-d --data --data-binary --data-ascii --data-urlencode --data-raw --json -F --form -H "
-        "--header -T --upload-file -o --output -K --config -X -u -A -e -w -b -c -E -x -m"
+        "--header -T --upload-file -o --output -K --config -X --request -u -A -e -w -b -c -E -x -m"
     ),
-    "wget": "-O --output-document --post-file --body-file -i --input-file",
+    "wget": "-O --output-document --post-file --body-file -i --input-file --method",
 }
-_KEEP_LINES = ("cat", "head", "tail", "sort", "uniq", "tac")
 
 
 def show(call: Call) -> Output:
     options = Options(call.arguments, _VALUED.get(call.program, ""))
-    for word in options.operands if call.program != "tr" else ():
+    files = options.operands if call.program != "tr" else []
+    for word in files:
         call.read(word)
     for word in options.values("-o --output"):
         is_sorted_in_place = call.path(word) in call.world.opened
         call.world.write(Write(call.path(word), replaces=not is_sorted_in_place))
-    if (
-        start := re.fullmatch(r"(\d{1,3})-", options.value("-c") or "")
-        if call.program == "cut"
-        else None
-    ):
-        return _each_line(call, lambda line: line[int(start[1]) - 1 :])
-    if call.program not in _KEEP_LINES:
-        return None
-    if call.program == "cat" and options.operands:
-        parts = [call.input or "" if w == "-" else call.scope.content(w) for w in options.operands]
-        return parts[0] if len(parts) == 1 else "".join(parts)[:LONGEST_VALUE]
-    parts = [
-        call.stdin if w == "-" else call.world.written.get(call.path(w)) for w in options.operands
-    ]
-    return printed(parts[0]) if len(parts) == 1 else None if parts else call.stdin
+    return filters.shown(call, options, files)
 
 
 def compare(call: Call) -> None:
@@ -111,18 +94,7 @@ def filter_by_script(call: Call) -> Output:
             call.write(word, fragment=added_by(scripts))
         else:
             call.read(word)
-    if (
-        field := re.fullmatch(r"\{ *print \$([1-9]|NF) *\}", "".join(scripts))
-        if not files
-        else None
-    ):
-        index = -1 if field[1] == "NF" else int(field[1]) - 1
-        return _each_line(call, lambda line: "".join(line.split()[index:][:1]))
-    return None
-
-
-def _each_line(call: Call, change: Callable[[str], str]) -> Output:
-    return lambda: call.input and "\n".join(map(change, call.input.splitlines()))
+    return None if in_place else filters.scripted(call, family, options, " ".join(scripts), files)
 
 
 def added_by(scripts: list[str]) -> str:
@@ -170,8 +142,20 @@ def transfer(call: Call) -> None:
     for value in options.operands if is_httpie else options.values(fields):
         if found := re.match(r"(?:[\w.\[\]-]*=?@|[\w.\[\]-]+=<)([^;]+)", value):
             call.read(found[1], "send")
+    _follow_request(call, options)
     for url in options.operands:
         if url.startswith("file://"):
             call.read(url.removeprefix("file://"))
     for word in options.values("-O --output-document" if call.program == "wget" else "-o --output"):
         call.overwrite(word)
+
+
+def _follow_request(call: Call, options: Options) -> None:
+    body = " ".join(options.values("-d --data --data-raw --data-binary --json -F --form"))
+    named = [word for word in options.operands[:1] if word.isupper()]  # As HTTPie takes it.
+    method = [*options.values("-X --request --method"), *named, "POST" if body else "GET"][0]
+    if method.upper() != "GET":
+        from .outside.web import request
+
+        for url in options.operands:
+            request(call, method.upper(), url, body or " ".join(options.operands))

@@ -8,12 +8,13 @@ import re
 from ...effects.paths import UNKNOWN
 from ..options import Options
 from ..words import unescaped
-from .inline import follow_call, kind_of
+from .inline import DATABASE_WORDS, follow_call, is_a_tool, kind_of
 from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..call import Call
+    from ..scope import Output
     from .inline import Value
 
 _CODE_OPTIONS = {"ruby": "-e", "perl": "-e -E", "php": "-r"}
@@ -23,7 +24,7 @@ _LONGEST_CALL = 60
 _TOKENS_WITH_VARIABLES = 5000
 
 
-def script(call: Call) -> None:
+def script(call: Call) -> Output:
     code_options = _CODE_OPTIONS.get(call.program, "-e --eval -p --print")
     arguments = [
         "-e" if word == "-pe" and call.program == "node" else word for word in call.arguments
@@ -43,17 +44,30 @@ def script(call: Call) -> None:
             call.input if files[:1] in ([], ["-"]) else call.world.written.get(call.path(files[0]))
         )
         codes = [written] if written else []
-    if not codes:
-        unknown(call)
     preloads = "dotenv/config" in options.values("-r --require --import")
     call.load_env_files([*options.values("--env-file"), *[".env"] * preloads])
     for code in codes:
         if "process.env" in code:
-            call.show_environment()
+            call.show_env_files()
         follow_code(call, code)
+    if not codes:
+        return call.run(files) if files and is_a_tool(files[0]) else unknown(call)
+    if not re.search("(?i)env", code := "\n".join(codes)):
+        return None
+    from .printing import printed_by_script
+
+    return printed_by_script(
+        code,
+        call.scope,
+        call.program == "node" and (options.has("-p --print") or "-pe" in call.arguments),
+    )
 
 
 def follow_code(call: Call, code: str) -> None:
+    if any(word in code for word in DATABASE_WORDS):
+        from .outside.databases import follow_code as follow_database_code
+
+        follow_database_code(call, code)
     if not any(map(kind_of, set(re.findall(r"[\w$.]+(?=\s*\()", code)))) and not re.search(
         "exec|dotenv", code
     ):

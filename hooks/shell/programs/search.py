@@ -11,6 +11,7 @@ from ...effects.paths import UNKNOWN
 from ...effects.searching import files_found, narrow
 from ..options import Options
 from ..scope import UNSET, Matched
+from . import filters
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,8 +43,10 @@ def grep(call: Call) -> Output:
         search.excluded = options.values("--exclude --exclude-dir")
         return search
 
+    if len(files) == 1 and files[0].endswith("/environ"):
+        call.stdin, files = call.scope.content(files[0]), []
     if not files and not recursive:
-        return _filter(call, matcher)
+        return filters.searched(call, options, matcher)
     words = [word for word in files or ["."] if recursive or not os.path.isdir(call.path(word))]
     return None if options.has("-L") else _search(call, options, words, search_of)
 
@@ -63,7 +66,7 @@ def ripgrep(call: Call) -> Output:
         return search
 
     if not files and call.stdin is not None:
-        return _filter(call, matcher)
+        return filters.searched(call, options, matcher)
     return _search(call, options, files or ["."], search_of)
 
 
@@ -106,10 +109,6 @@ def _matcher(call: Call, options: Options) -> tuple[Matcher, list[str]]:
     matcher.ignore_case = smart or options.has("-i --ignore-case")
     matcher.invert = options.has("-v --invert-match")
     return matcher, files
-
-
-def _filter(call: Call, matcher: Matcher) -> Output:
-    return lambda: call.input and "\n".join(matcher.selected(call.input.splitlines()))
 
 
 def _search(

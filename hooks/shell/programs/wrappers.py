@@ -18,6 +18,7 @@ _WRAPPERS = {
     "doas": ("-u -C", 0),
     "env": ("-u -C -S --unset --chdir --split-string", 0),
     "arch": ("-arch", 0),
+    "sshpass": ("-p -f -d -P", 0),
     "exec": ("-a", 0),
     "time": ("-f -o --format --output", 0),
     "timeout": ("-s -k --signal --kill-after", 1),
@@ -45,7 +46,7 @@ def wrapper(call: Call) -> Output:
         call.load_env_files(options.values("-e -f") or [".env"])
     is_query = call.program.startswith("dotenv") and words[:1] in (["list"], ["get"])
     if is_query or (call.program == "env" and not words):
-        call.show_environment()
+        call.show_env_files()
     if words[:1] in (["-c"], ["--"], ["-"], ["run"]):
         return call.run_shell(" ".join(words[1:])) if words[0] == "-c" else call.run(words[1:])
     if call.program == "watch" or (call.program == "env" and options.has("-S --split-string")):
@@ -55,6 +56,8 @@ def wrapper(call: Call) -> Output:
     call.enter(options.value("-C --chdir" if call.program == "env" else "-D --chdir"))
     while words and (name := words[0].partition("=")[0]).isidentifier() and name != words[0]:
         call.scope.assign(name, words.pop(0)[len(name) + 1 :])
+    if call.program == "env" and not words and not options.has("-i --help --version"):
+        return call.scope.environment()
     return call.run(words)
 
 
@@ -117,11 +120,20 @@ def version_manager(call: Call) -> Output:
     verb, *words = call.arguments or [""]
     if verb not in ("exec", "x", "run"):
         return None
-    if "--" in words[:4]:
+    if "--" in words[:8]:
         return call.run(words[words.index("--") + 1 :])
     # direnv names a folder first, and nvm a version.
-    return call.run(Options(words, in_order=True).operands[call.program in ("direnv", "nvm") :])
+    return call.run(
+        Options(words, "-s --service -e --environment", in_order=True).operands[
+            call.program in ("direnv", "nvm", "aws-vault") :
+        ]
+    )
 
 
-def remote(call: Call) -> None:
-    """What `ssh` runs happens on another machine. Its key is used, not shown."""
+def framework_tool(call: Call) -> Output:
+    """`symfony console` and `spring rails`."""
+    return (
+        call.run(call.arguments)
+        if call.arguments[:1] in (["console"], ["rails"], ["rake"])
+        else None
+    )

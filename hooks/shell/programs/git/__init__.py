@@ -34,6 +34,7 @@ _HANDLERS = {
     "saving.stash": "stash",
     "saving.forget": "reflog update-ref",
     "queries.show": "show diff log blame annotate cat-file whatchanged",
+    "queries.credential": "credential",
     "queries.archive": "archive",
     "queries.list_files": "ls-files status",
     "queries.name": "rev-parse symbolic-ref",
@@ -78,11 +79,3 @@ def git(call: Call) -> Output:
         return call.run_shell(f'{alias[1:]} "$@"', ["git", *call.arguments])
     is_alias = alias.split()[:1] not in ([], [name])
     return call.run(["git", *alias.split(), *call.arguments]) if is_alias else None
-
-
-def github(call: Call) -> None:
-    from ..unknown import unknown
-
-    if call.arguments[:2] == ["pr", "checkout"]:
-        call.world.repository_at(call.scope.folder).switch(None)
-    unknown(call)

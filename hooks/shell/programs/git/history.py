@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 
 from .....state.files import real_path
 from .....state.project import is_checkout
-from ....effects.kinds import Commit, Push, RewriteHistory, SkipHooks
+from ....effects.kinds import Commit, Outside, Push, RewriteHistory, SkipHooks
 from ....effects.paths import wildcard
 from ....effects.repository import Repository, Work
 from ...options import Options
@@ -93,6 +94,8 @@ def push(git: Git) -> None:
     _note_skipped_hooks(git, options)
     remote, *refspecs = options.operands or [options.value("--repo") or "origin"]
     forced = options.has("-f --force --force-with-lease --mirror")
+    if options.has("-d --delete --prune") or any(re.match(r"\+?:.", each) for each in refspecs):
+        git.call.reach(Outside("forge", "deleting a branch or a tag on the remote"))
     if options.has("--all --branches --mirror"):
         refspecs = ["refs/heads/*"]
     elif not refspecs and not options.has("--tags"):

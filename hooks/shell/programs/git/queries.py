@@ -49,6 +49,11 @@ def archive(git: Git) -> Output:
     return None if is_moved else Committed(whole, git.repository)
 
 
+def credential(git: Git) -> Output:
+    fills = "fill" in git.call.arguments
+    return git.call.world.stand_in("credential", "what `git credential` gives") if fills else None
+
+
 def list_files(git: Git) -> Output:
     options = Options(git.call.arguments)
 

@@ -1,0 +1,87 @@
+"""What no checkpoint can bring back is left to the user."""
+
+from __future__ import annotations
+
+import shlex
+
+from ..effects.kinds import Effect, Kill, Outside, WipeData
+from .context import Context, Finding
+from .rules import matches_command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_LEAVE_IT = "If the task needs it, block the task and say which command the user should run."
+# Each rule: why the call is refused, and what to do instead.
+_RULES = {
+    "database": (
+        "It destroys data that nothing here can bring back.",
+        "Use a forward migration, a WHERE clause, or a database that is made for tests.",
+    ),
+    "cloud": (
+        "It changes live infrastructure, which cannot be taken back.",
+        "Stop at the plan, the diff or a dry run.",
+    ),
+    "volume": (
+        "A volume may hold the only copy of a database.",
+        "Stop, remove or rebuild the containers, and leave their volumes.",
+    ),
+    "process": (
+        "It stops more than this work started, and nobody is there to start it again.",
+        "End your own process by its id, its job, its port or its full command line.",
+    ),
+    "publish": ("What is published cannot be called back.", "Stop at the build or a dry run."),
+    "forge": (
+        "It changes what the whole team shares, and cannot be taken back.",
+        "Push a work branch and open a pull request.",
+    ),
+    "remote-files": ("Nothing here can bring back another machine's files.", "Leave them."),
+}
+# Programs of which any machine may be running several, for the user or for the agent's own host.
+_SHARED = """
+    node nodejs npm npx yarn pnpm bun deno python python2 python3 python3.11 python3.12 python3.13
+    pip uv ruby bundle java php php-fpm perl go cargo dotnet beam.smp sh bash zsh fish tmux screen
+    ssh sshd ssh-agent git vim nvim emacs code cursor electron chrome chromium google-chrome firefox
+    safari terminal iterm2 finder dock docker dockerd containerd podman postgres postgresql mysql
+    mysqld mariadbd mongod redis-server nginx apache2 httpd systemd cron claude codex gemini copilot
+    opencode
+"""
+
+
+def judge(effect: Effect, context: Context) -> Iterator[Finding]:
+    if (
+        isinstance(effect, Outside)
+        and _does_harm(effect, context)
+        and not _is_allowed(effect, context)
+    ):
+        why, instead = _RULES[effect.kind]
+        finding = Finding(effect.kind, effect.what, why, f"{instead} {_LEAVE_IT}")
+        finding.is_for_workers = True
+        for run in effect.runs[-1:]:
+            finding.exception = shlex.join((run.program, *run.arguments[:6]))
+        yield finding
+
+
+def _does_harm(effect: Outside, context: Context) -> bool:
+    if isinstance(effect, WipeData):
+        from .scratch_databases import is_for_tests
+
+        return not is_for_tests(effect.target, context)
+    return _is_shared(effect.pattern) if isinstance(effect, Kill) else True
+
+
+def _is_shared(pattern: str) -> bool:
+    from ..effects.line_matcher import Matcher
+
+    names = [*_SHARED.split(), "google chrome"]
+    matcher = Matcher(
+        [f"^({pattern.strip().removeprefix('/usr').removeprefix('/bin/').removeprefix('bin/')})"]
+    )
+    matcher.ignore_case = True
+    return bool(matcher.selected(names))
+
+
+def _is_allowed(effect: Outside, context: Context) -> bool:
+    allowed = context.policy.items("outside", "allow")
+    return any(matches_command(words, run) for words in allowed for run in effect.runs)

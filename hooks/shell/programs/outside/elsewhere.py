@@ -1,0 +1,171 @@
+"""Programs that run a command on another machine or in a container.
+
+Its files are not ours to look at, so only what it does to databases, services and secrets is kept.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from .....state.project import is_within
+from ....effects.kinds import Delete, Effect, Kill, Outside, Read
+from ....effects.paths import DEPENDENCY_FOLDERS, UNKNOWN
+from ...options import Options
+from ...scope import Matched, Scope
+from ..unknown import unknown
+from .arguments import Arguments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ...call import Call
+    from ...scope import Output
+
+_SSH = "-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w -B"
+# Of the options of `run` and `exec`, these take no value. There are far more that do.
+_SWITCHES = """
+    --rm --init --privileged --detach --interactive --tty --no-TTY --no-tty --read-only --no-deps
+    --service-ports --build --remove-orphans --quiet --quiet-pull --use-aliases --publish-all
+"""
+# The words that lead up to the command, and the option that holds it if it does not follow them.
+_PLATFORMS = {
+    "heroku": ("run|run:detached", ""),
+    "fly": ("ssh console", "-C|--command"),
+    "flyctl": ("ssh console", "-C|--command"),
+    "gcloud": ("compute ssh", "--command"),
+    "vagrant": ("ssh", "-c|--command"),
+    "ansible": ("...", "-a|--args"),
+}
+_DATA_FOLDERS = r"/var/lib/(?:postgres|mysql|mongo|redis|clickhouse|elastic)|/(?:data|bitnami)\b"
+_MADE_AGAIN = {*DEPENDENCY_FOLDERS, "tmp", "build", "dist", "cache", ".cache", ".next", "target"}
+
+
+def ssh(call: Call) -> Output:
+    """Its key is used, not shown."""
+    host, *rest = Options(call.arguments, _SSH, in_order=True).operands or [""]
+    words = Options(rest, _SSH, in_order=True).operands
+    output, effects = _run(
+        call, host.rpartition("@")[2], ["sh", "-c", " ".join(words)] if words else ["sh"]
+    )
+    for path in _deleted_folders(effects):
+        if _MADE_AGAIN.isdisjoint(path.split("/")) or path.endswith("/.git"):
+            call.reach(Outside("remote-files", f"deleting {path} on {host}"))
+    return output
+
+
+def container(call: Call) -> Output:
+    """`exec` and `run`, also of Compose."""
+    arguments, words = Arguments(call.arguments), call.arguments
+    leads = ("exec|run", "container|compose exec|run")
+    if not (matched := next(filter(None, map(arguments.matched, leads)), None)):
+        return unknown(call)
+    words = words[words.index(matched[-1]) + 1 :]
+    options = Options(words, " ".join(filter(_takes_a_value, words)), in_order=True)
+    name, *command = options.operands or [""]
+    settings = [each for each in options.values("-e --env") if "=" in each]
+    command = [*options.values("--entrypoint"), *command]
+    is_fresh = matched[-1] == "run"
+    output, effects = _run(call, name, ["env", *settings, *command] if command else [], is_fresh)
+    for path in _deleted_folders(effects):
+        if not _deletes_in_mount(call, path, options) and not is_fresh:
+            _note_lost_volume(call, path)
+    return output
+
+
+def kubectl(call: Call) -> Output:
+    if not Arguments(call.arguments).matched("exec|rsh *"):
+        return unknown(call)
+    valued = "-n --namespace -c --container --context --kubeconfig"
+    options = Options(call.arguments, valued)
+    pod = " ".join((*options.operands[1:2], *options.values("-n --namespace")))
+    output, effects = _run(call, pod, options.operands[options.before_dashes or 2 :])
+    for path in _deleted_folders(effects):
+        _note_lost_volume(call, path)
+    return output
+
+
+def platform(call: Call) -> Output:
+    lead, option = _PLATFORMS[call.program]
+    arguments = Arguments(call.arguments)
+    if (matched := arguments.matched(lead)) is None:
+        from .databases import framework
+
+        return framework(call)
+    if option:
+        command = " ".join(arguments.values(option))
+    else:
+        words = call.arguments[call.arguments.index(matched[-1]) + 1 :]
+        command = " ".join(Options(words, "-a --app -r --remote", in_order=True).operands)
+    return _run(call, call.program, ["sh", "-c", command])[0]
+
+
+def development_box(call: Call) -> Output:
+    """Sail, DDEV and Lando hand commands on to the project's container."""
+    words = call.arguments[call.arguments[:1] == ["exec"] :]
+    words = ["artisan", *words[1:]] if words[:1] in (["art"], ["a"]) else words
+    return _run(call, call.program, words)[0]
+
+
+def _run(
+    call: Call, place: str, words: list[str], is_fresh: bool = False
+) -> tuple[Output, list[Effect]]:
+    """What it prints, and all its effects. A fresh container has no processes or secrets."""
+    scope = Scope(call.world, os.sep + UNKNOWN)
+    scope.heredocs, scope.has_sourced = call.scope.heredocs, True
+    scope.elsewhere, scope.project_folder_there = place or "?", call.scope.project_folder
+    scope.is_bare = is_fresh
+    with call.world.aside() as effects, call.world:
+        output = call.shell.run(words, scope, call.stdin)
+    for effect in effects:
+        is_shown = isinstance(effect, Read) and effect.verb == "read" and effect.certain
+        if (isinstance(effect, Outside) or is_shown) and not (
+            is_fresh and isinstance(effect, Kill | Read)
+        ):
+            effect.is_indirect = True
+            call.emit(effect)
+    return output, effects
+
+
+def _takes_a_value(word: str) -> bool:
+    if word.startswith("--"):
+        return word not in _SWITCHES.split()
+    return len(word) == 2 and word[0] == "-" and word[1] not in "ditTPq"
+
+
+def _deleted_folders(effects: list[Effect]) -> list[str]:
+    deletions = (each for each in effects if isinstance(each, Delete) and not each.moved)
+    return [
+        each.path for each in deletions if each.recursive or not each.by_name or "*" in each.path
+    ]
+
+
+def _deletes_in_mount(call: Call, path: str, options: Options) -> bool:
+    mounts = [each.split(":") for each in options.values("-v --volume")]
+    for fields in options.values("--mount"):
+        found = (
+            re.search(f"(?:{keys})=([^,]*)", fields)
+            for keys in ("source|src", "target|dst|destination")
+        )
+        mounts.append([each[1] for each in found if each])
+    path = (
+        path.replace(os.sep + UNKNOWN, options.value("-w --workdir") or "/", 1)
+        if path[1:2] == UNKNOWN
+        else path
+    )
+    for source, inside in (each[:2] for each in mounts if len(each) > 1 and "ro" not in each[2:]):
+        if not is_within(path, inside):
+            continue
+        if "/" in source or source == ".":
+            below = re.split(f"/[^/]*[*{UNKNOWN}]", path[len(inside) :])[0]
+            first = len(call.world.effects)
+            call.delete(Matched(source + below), recursive=True)
+            call.world.effects[first].is_indirect = True
+        else:
+            call.reach(Outside("volume", f"emptying the volume {source}"))
+        return True
+    return False
+
+
+def _note_lost_volume(call: Call, path: str) -> None:
+    if re.match(_DATA_FOLDERS, path) and _MADE_AGAIN.isdisjoint(path.split("/")):
+        call.reach(Outside("volume", f"deleting {path} in a container"))

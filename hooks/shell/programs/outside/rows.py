@@ -1,0 +1,63 @@
+"""Looks a command up in the table, and gives it the effects of the rows that match."""
+
+from __future__ import annotations
+
+import re
+
+from ....effects.kinds import Outside
+from .table import KINDS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ...call import Call
+
+_ADDRESSES = "--endpoint-url|--endpoint|--registry|--repository-url|--publish-url|--source"
+_THIS_MACHINE = r"(?:\w+://)?(?:localhost|127\.0\.0\.1|localstack)[:/]"
+
+
+def follow_rows(call: Call) -> str | None:
+    """What it prints, if that is a credential."""
+    for kind, what in _looked_up(call.program, call.arguments):
+        if kind == "credential":
+            return call.world.stand_in("credential", f"what `{what}` gives")
+        if kind == "database":
+            from .targets import wipe_by_tool
+
+            wipe_by_tool(call, f"`{what}`")
+        elif not _is_for_an_emulator(call):
+            call.reach(Outside(kind, f"`{what}`"))
+    return None
+
+
+def _is_for_an_emulator(call: Call) -> bool:
+    """A registry or a cloud on this machine is there to be tried out."""
+    from .arguments import Arguments
+
+    addresses = Arguments(call.arguments).values(_ADDRESSES)
+    if call.program == "aws":
+        addresses.append(call.scope.value("AWS_ENDPOINT_URL"))
+    elif "push" in call.arguments:
+        addresses.append(call.arguments[-1])
+    return any(re.match(_THIS_MACHINE, each) for each in addresses)
+
+
+def _looked_up(program: str, words: list[str]) -> Iterator[tuple[str, str]]:
+    """The kind of each row that matches, with the words that make it so."""
+    if not (rows := list(_rows_of(program))):
+        return
+    from .arguments import Arguments
+
+    if not (arguments := Arguments(words)).only_shows:
+        for kind, row in rows:
+            if (matched := arguments.matched(row)) is not None:
+                yield kind, " ".join((program, *matched))
+
+
+def _rows_of(program: str) -> Iterator[tuple[str, str]]:
+    for kind, table in KINDS.items():
+        for line in table.splitlines() if program in table else ():
+            names, _, rows = line.partition(": ")
+            if program in names.split("|"):
+                yield from ((kind, row) for row in rows.split(", ") if row)
