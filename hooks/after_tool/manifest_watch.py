@@ -19,17 +19,21 @@ def banned_additions(context: Context, made_commits: bool) -> list[Finding]:
     changed = {path: stamp for path, stamp in now.items() if seen.get(path, [None])[0] != stamp}
     if not changed:
         return []
-    from ..effects.manifests import declared, ecosystem_of
-    from ..guards.packages import banned_among, committed_text, finding
+    from ..effects.manifests import declared
+    from ..guards.packages import committed_text, finding, newly_banned
 
     findings: list[Finding] = []
     for path, stamp in changed.items():
-        before, seen[path] = set(seen.get(path, [None, []])[1]), entry(path, stamp)
-        for name, ban in banned_among(
-            set(seen[path][1]) - before, ecosystem_of(path) or "", context
-        ):
-            # One that is committed came with a branch, unless this very call committed it.
-            if made_commits or name not in declared(path, committed_text(path)):
-                findings.append(finding(f"{name} was added to {context.shown(path)}", ban))
+        # An earlier release kept the names alone.
+        before = [
+            (each, "") if isinstance(each, str) else each for each in seen.get(path, [0, []])[1]
+        ]
+        seen[path] = entry(path, stamp)
+        found = newly_banned(before, seen[path][1], path, context)
+        if found and not made_commits:  # One that is committed came with a branch.
+            before += declared(path, committed_text(path))
+            found = newly_banned(before, seen[path][1], path, context)
+        for name, ban in found:
+            findings.append(finding(f"{name} was added to {context.shown(path)}", ban))
     remember({path: each for path, each in seen.items() if os.path.exists(path)}, context.project)
     return findings

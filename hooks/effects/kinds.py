@@ -112,9 +112,10 @@ class Delete(Effect):
 class Install(Effect):
     """A package is installed, added to a manifest, or fetched to be run."""
 
-    def __init__(self, ecosystem: str, name: str, folder: str) -> None:
+    def __init__(self, ecosystem: str, name: str, version: str, folder: str) -> None:
         self.ecosystem = ecosystem
         self.name = name
+        self.version = version  # As it was asked for. Empty for the newest.
         self.folder = folder
 
 

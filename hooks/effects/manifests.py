@@ -6,12 +6,14 @@ import json
 import os
 import re
 
-from .package_names import javascript_name, python_name
+from .package_names import javascript_package, python_package
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
+
+    Package = tuple[str, str]  # A name, and the versions that are asked for.
 
 _ECOSYSTEMS = {
     "package.json": "npm",
@@ -33,14 +35,14 @@ def ecosystem_of(path: str) -> str | None:
     return "pypi" if is_list else _ECOSYSTEMS.get(name)
 
 
-def declared(path: str, text: str) -> set[str]:
+def declared(path: str, text: str) -> set[Package]:
     """Text that does not parse is searched for anything shaped like an entry."""
     name, text = os.path.basename(path), text.removeprefix("\ufeff")
     if name == "go.mod":
         return _go_modules(text)
     if name not in _ECOSYSTEMS:
         lines = (re.sub(r"^\s*(?:-e|--editable)\s+|\s+#.*", "", line) for line in text.splitlines())
-        return set(filter(None, map(python_name, lines)))
+        return set(filter(None, map(python_package, lines)))
     import tomllib
 
     try:
@@ -51,10 +53,10 @@ def declared(path: str, text: str) -> set[str]:
         entries = re.findall(
             r"""(?m)["']([@\w][\w./-]*)["'<>=~!\[ ;]|^\s*([\w-]+)\s*=""", uncommented
         )
-        return {quoted or bare for quoted, bare in entries}
+        return {(quoted or bare, "") for quoted, bare in entries}
 
 
-def _names(tree: Any, ecosystem: str, parent: str) -> Iterator[str | None]:
+def _names(tree: Any, ecosystem: str, parent: str) -> Iterator[Package | None]:
     for key, value in tree.items() if isinstance(tree, dict) else ():
         is_list = key.lower().endswith("dependencies") or (
             key in _LISTS and parent in ("", "build-system")
@@ -71,22 +73,24 @@ def _names(tree: Any, ecosystem: str, parent: str) -> Iterator[str | None]:
             yield from _names(value, ecosystem, key)
 
 
-def _entries(entries: Any, ecosystem: str) -> Iterator[str | None]:
+def _entries(entries: Any, ecosystem: str) -> Iterator[Package | None]:
     if isinstance(entries, list):
-        yield from (python_name(each) for each in entries if isinstance(each, str))
+        yield from (python_package(each) for each in entries if isinstance(each, str))
     for name, version in entries.items() if isinstance(entries, dict) else ():
         if ecosystem == "npm" and isinstance(version, str) and version.startswith("npm:"):
-            yield javascript_name(version)
+            yield javascript_package(version)
+        elif isinstance(version, dict):
+            yield str(version.get("package", name)), str(version.get("version", ""))
         else:
-            yield str(version.get("package", name)) if isinstance(version, dict) else name
+            yield name, str(version)
 
 
-def _go_modules(text: str) -> set[str]:
+def _go_modules(text: str) -> set[Package]:
     """What another module needs is not the project's choice."""
     blocks = re.findall(r"(?ms)^require *\((.*?)(?:^\)|\Z)|^require +([^\n]*)", text)
     lines = (line for block in blocks for line in "".join(block).splitlines())
     return {
-        found[1]
+        (found[1], found[2])
         for line in lines
-        if "// indirect" not in line and (found := re.match(r'\s*"?(\w[^\s"]*)', line))
+        if "// indirect" not in line and (found := re.match(r'\s*"?(\w[^\s"]*)"?\s*(\S*)', line))
     }

@@ -28,6 +28,21 @@ def javascript_name(specifier: str) -> str | None:
     return found[1] if found else None
 
 
+def python_package(requirement: str) -> tuple[str, str] | None:
+    return _with_version(python_name(requirement), requirement)
+
+
+def javascript_package(specifier: str) -> tuple[str, str] | None:
+    return _with_version(javascript_name(specifier), specifier.rpartition("npm:")[2])
+
+
+def _with_version(name: str | None, text: str) -> tuple[str, str] | None:
+    """What follows the name, less its extras and a comment."""
+    if not name:
+        return None
+    return name, re.sub(r"^\[[^\]]*\]|\s(?:#|--).*", "", text.partition(name)[2]).strip(" @-\\")
+
+
 def _repository_name(url: str) -> str:
     return re.split("[#@]", url.partition("#")[0].rstrip("/").rpartition("/")[2])[0].removesuffix(
         ".git"

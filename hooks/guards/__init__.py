@@ -30,8 +30,8 @@ GUARDS: dict[str, tuple[str, tuple[type[kinds.Effect], ...]]] = {
     "git": ("git", (kinds.Commit, kinds.Push, kinds.SkipHooks)),
     "packages": ("packages", (kinds.Install, kinds.InstallList, kinds.Write)),
     "destructive": ("destructive", (*_CHANGES, kinds.ChangeMode, *_GIT_LOSSES)),
-    "outside": ("outside", (kinds.Outside,)),
     "rules": ("rules", (kinds.Run,)),
+    "outside": ("outside", (kinds.Outside,)),
     "questions": ("questions", (kinds.Question,)),
 }
 MOST_FINDINGS = 20

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, Literal
 
-    from ...state.checkpoints.protect import Original
+    from ...state.checkpoints.originals import Original, Originals
     from ...state.config.secret_files import SecretFiles
     from ...state.config.settings import Mode
     from ..effects.repository import Repository
@@ -137,21 +137,18 @@ class Context:
             self.place_of(each) == "temp" for each in (repository.checkout, repository.common)
         )
 
-    def protected_files(self) -> dict[str, Original]:
-        """By absolute path. They bind only the session's workers."""
+    def protected_files(self) -> Originals | None:
+        """They bind only the session's workers."""
+        if not (own := self._own_session):
+            return None
+        from ...state.checkpoints.originals import Originals
 
-        own = self._own_session
+        return self.once("protected", lambda: Originals(self.project, own.id))
 
-        def load() -> dict[str, Original]:
-            from ...state.checkpoints.protect import originals
-
-            files = originals(self.project, own.id) if own else {}
-            roots = {self.project.root, self.project.checkout}
-            return {
-                os.path.join(root, name): each for name, each in files.items() for root in roots
-            }
-
-        return self.once("protected", load) if own else {}
+    def original_of(self, path: str) -> Original | None:
+        """How a protected file was at the start."""
+        protected = self.protected_files()
+        return protected.get(path) if protected else None
 
     def note_as_made(self, paths: list[str]) -> None:
         paths = [path for path in paths[:200] if self.place_of(path) != "temp"]

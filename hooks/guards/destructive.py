@@ -153,14 +153,13 @@ def _unsaved(path: str, saved: tuple[Work, ...], what: str, context: Context) ->
 
 
 def _lost_work(paths: list[str], context: Context) -> Breaches:
-    protected = context.protected_files()
     lost = [
         path
         for path in paths
         if not (is_disposable(path, context) and context.repository_of(path).is_new(path))
         and not context.allows("destructive", path)
         # Putting a protected file back as it was is always allowed.
-        and not (path in protected and protected[path].blob == protected[path].committed)
+        and not ((original := context.original_of(path)) and original.blob == original.committed)
     ]
     if lost:
         shown = listed([context.shown(path) for path in lost], 5)

@@ -83,5 +83,11 @@ def _is_shared(pattern: str) -> bool:
 
 
 def _is_allowed(effect: Outside, context: Context) -> bool:
-    allowed = context.policy.items("outside", "allow")
-    return any(matches_command(words, run) for words in allowed for run in effect.runs)
+    """By this guard's list, or as an exception to one of the user's own rules."""
+
+    def is_among(commands: list[list[str]]) -> bool:
+        return any(matches_command(words, run) for words in commands for run in effect.runs)
+
+    rules = context.policy.items("rules", "list")
+    is_excepted = any(is_among([r["command"]]) and is_among(r.get("allow", [])) for r in rules)
+    return is_excepted or is_among(context.policy.items("outside", "allow"))

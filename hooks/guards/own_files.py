@@ -65,16 +65,16 @@ def _beyond_the_lane(effect: Effect, context: Context) -> str | None:
 
 def _changed_files(effect: Effect, context: Context) -> Iterator[Finding]:
     from ..protocol.spelling import agent_command
-    from .kept_files import own_paths, puts_back, touched
+    from .kept_files import OwnPaths, puts_back, touched
 
-    for path in touched(effect, context.once("own", lambda: own_paths(context.project))):
+    for path in touched(effect, context.once("own", lambda: OwnPaths(context.project))):
         if not context.allows("self", path):
             finding = Finding("files", f"changing {context.shown(path)}", _USERS_OWN, _GO_ON)
             finding.exception = context.pattern_for(path)
             yield finding
     protected = context.protected_files()
-    for path in touched(effect, protected):
-        if path in protected and not puts_back(effect, path, protected[path]):
+    for path in touched(effect, protected) if protected else ():
+        if (original := context.original_of(path)) and not puts_back(effect, path, original):
             instead = f"Change other files. To put it back: {agent_command('task restore')}"
             yield Finding("protect", f"changing {context.shown(path)}", _PROTECTED, instead)
 

@@ -14,7 +14,9 @@ from .context import Context, Finding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Collection, Iterable, Iterator
+
+    from ..effects.manifests import Package
 
 _MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt", "Cargo.toml", "go.mod")
 
@@ -24,8 +26,10 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
         return
     match effect:
         case Install():
-            for name, ban in banned_among([effect.name], effect.ecosystem, context):
-                if not _is_declared(effect, context):
+            for name, ban in banned_among(
+                [(effect.name, effect.version)], effect.ecosystem, context
+            ):
+                if not _was_there(name, ban, effect.ecosystem, _declared_around(effect, context)):
                     yield finding(f"installing or running {name}", ban)
         case InstallList():
             now = text_of(effect.path) if effect.text is None else effect.text
@@ -41,33 +45,45 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
 
 def finding(what: str, ban: Ban) -> Finding:
     reason = f": {ban.reason}" if ban.reason else "."
-    why = f"It is on the team's ban list, in {ban.source}{reason}"
+    why = (
+        f"{ban.shown if ban.versions else 'It'} is on the team's ban list, in {ban.source}{reason}"
+    )
     instead = "Use the replacement named there, another package, or the standard library."
+    instead = "Use another version of it." if ban.versions else instead
     found = Finding("banned", what, why, instead)
     found.exception = ban.entry
     return found
 
 
 def added(path: str, before: str, after: str, context: Context) -> list[tuple[str, Ban]]:
+    return newly_banned(declared(path, before), declared(path, after), path, context)
+
+
+def newly_banned(
+    before: Collection[Package], after: Iterable[Package], path: str, context: Context
+) -> list[tuple[str, Ban]]:
     ecosystem = ecosystem_of(path) or ""
-    had = {name.lower() for name, _ in banned_among(declared(path, before), ecosystem, context)}
-    found = banned_among(declared(path, after), ecosystem, context)
-    return [
-        (name, ban)
-        for name, ban in found
-        if not any(Ban(each).covers(ecosystem, name) for each in had)
-    ]
+    found = banned_among(after, ecosystem, context)
+    return [(name, ban) for name, ban in found if not _was_there(name, ban, ecosystem, before)]
 
 
 def banned_among(
-    names: Iterable[str], ecosystem: str, context: Context
+    packages: Iterable[Package], ecosystem: str, context: Context
 ) -> Iterator[tuple[str, Ban]]:
     bans: list[Ban] = context.once("bans", lambda: all_bans(context.project, context.policy))
     allowed = [Ban(entry) for entry in context.policy.items("packages", "allow")]
-    for name in sorted(names):
-        ban = next((ban for ban in bans if ban.covers(ecosystem, name)), None)
+    for name, version in sorted(packages):
+        ban = next((ban for ban in bans if ban.covers(ecosystem, name, version)), None)
         if ban and not any(each.covers(ecosystem, name) for each in allowed):
             yield name, ban
+
+
+def _was_there(name: str, ban: Ban, ecosystem: str, before: Iterable[Package]) -> bool:
+    """The same package, in a version that was banned too."""
+    return any(
+        ban.covers(ecosystem, *each) and Ban(each[0].lower()).covers(ecosystem, name)
+        for each in before
+    )
 
 
 def text_of(path: str) -> str:
@@ -100,14 +116,14 @@ def _text_before(path: str) -> str:
     return (committed_text(path) or text_of(path)) if os.path.isfile(path) else ""
 
 
-def _is_declared(install: Install, context: Context) -> bool:
+def _declared_around(install: Install, context: Context) -> Iterator[Package]:
     folders = [
         each for each in ancestors(install.folder) if is_within(each, context.project.checkout)
     ]
     paths = [os.path.join(folder, name) for folder in folders for name in _MANIFESTS]
-    return any(
-        Ban(install.name).covers(install.ecosystem, name)
+    return (
+        package
         for path in paths
         if ecosystem_of(path) == install.ecosystem
-        for name in context.once(path, lambda path=path: declared(path, _text_before(path)))
+        for package in context.once(path, lambda path=path: declared(path, _text_before(path)))
     )

@@ -88,7 +88,8 @@ def _package(node: yaml.Node) -> str:
     if len(name.replace(",", " ").split()) != 1:
         raise _Mistake(node, "give one package for each item, as in [moment, left-pad].")
     if re.search(r"[<>=~!]|.(?<!:)@", name):
-        raise _Mistake(node, "give the package's name alone. A ban covers all its versions.")
+        advice = "A ban covers all its versions; to ban only some, use the rules document."
+        raise _Mistake(node, f"give the package's name alone. {advice}")
     if ":" in name:
         _one_of(node, "ecosystem", tuple(ECOSYSTEMS), name.split(":")[0].lower())
     return name

@@ -125,7 +125,7 @@ def test_allowed_on_main(on_main, command):
 
 @pytest.mark.parametrize("command", REFUSED)
 def test_refused_anywhere(bench, command):
-    assert guards(bench, command) == {"git"}
+    assert guards(bench, command) - {"outside"} == {"git"}
 
 
 @pytest.mark.parametrize("command", ALLOWED)

@@ -140,7 +140,7 @@ def test_manifest_edits(bench, name, old, new, refused):
         "- **npm**: moment, left-pad (use dayjs)",
         "- JavaScript: `moment`/`left-pad`, because `dayjs` is smaller",
         "- `left-pad` (use lodash) & `moment` (use dayjs)",
-        "- Frontend\n  - moment@2: use dayjs\n  - **`left-pad`**",
+        "- Frontend\n  - moment: use dayjs\n  - **`left-pad`**",
         "- moment: see dayjs\n- left-pad\n\nUse these instead:\n\n- dayjs",
         "- moment: see dayjs\n- left-pad\n\n### Approved alternatives\n\n- dayjs",
         "| Use | Not |\n|-|-|\n| dayjs | moment |\n| | left-pad |",

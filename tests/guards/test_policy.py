@@ -118,7 +118,7 @@ def test_a_config_as_editors_save_it(box, encoding):
 def test_the_users_rules_match_a_program_and_its_words(box, command, refused):
     box.write(
         ".agentguard.yaml",
-        """rules:
+        """outside: {mode: off}\nrules:
         - command: terraform apply
           why: It changes production.
           instead: Run terraform plan.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ...effects.kinds import Install
-from ...effects.package_names import javascript_name
+from ...effects.package_names import javascript_name, javascript_package
 from ..options import Options
 
 TYPE_CHECKING = False
@@ -107,8 +107,8 @@ def _commit_version(call: Call, options: Options) -> None:
 
 
 def _install(call: Call, specifiers: list[str]) -> None:
-    for name in filter(None, map(javascript_name, specifiers)):
-        call.emit(Install("npm", name, call.scope.folder))
+    for name, version in filter(None, map(javascript_package, specifiers)):
+        call.emit(Install("npm", name, version, call.scope.folder))
 
 
 def compiled(call: Call) -> None:
@@ -121,9 +121,11 @@ def compiled(call: Call) -> None:
         ("add", "install", "binstall") if call.program == "cargo" else ("get", "install", "run")
     )
     if verb in installs and not options.has("--dry-run"):
-        for name in names[:1] if verb == "run" else names:
-            if not name.endswith("@none"):  # That removes it.
-                call.emit(Install(call.program, name.partition("@")[0], call.scope.folder))
+        for word in names[:1] if verb == "run" else names:
+            name, _, version = word.partition("@")
+            version = version or options.value("--version --vers") or ""
+            if version != "none":  # That removes it.
+                call.emit(Install(call.program, name, version, call.scope.folder))
     if call.program == "cargo" and verb == "sqlx":
         call.run(arguments[arguments.index(verb) :])
     is_fetched = verb == "run" and re.match(r"\w[\w-]*\.\w+/", "".join(names[:1]))

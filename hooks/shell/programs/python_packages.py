@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...effects.kinds import Install, InstallList
-from ...effects.package_names import python_name
+from ...effects.package_names import python_name, python_package
 from ..options import Options
 
 TYPE_CHECKING = False
@@ -68,8 +68,8 @@ def _run(call: Call, options: Options, fetches: bool) -> Output:
 def _install(call: Call, packages: list[str], options: Options) -> None:
     extra = [each for value in options.values("-w --with") for each in value.split(",")]
     for requirement in (*packages, *extra, *options.values("--from --spec -e --editable")):
-        if name := python_name(requirement):
-            call.emit(Install("pypi", name, call.scope.folder))
+        if package := python_package(requirement):
+            call.emit(Install("pypi", *package, call.scope.folder))
     for word in options.values("-r --requirement --requirements --with-requirements --file"):
         is_stdin = word in ("-", "/dev/stdin")
         text = call.input if is_stdin else call.world.written.get(call.path(word))
