@@ -121,6 +121,8 @@ def _made_at_work(graph: dict[str, Logged], history: History, first: int, last: 
     """The commits made while an agent was at work. The others are the user's."""
     looks = [event for event in history.events if event.text("commit")]
     seen, away = _first_seen(graph, looks), absences(history)
+    undos = history.named("task_undone", "task_redone", "session_undone", "session_redone")
+    of_undos = {event.text("commit") for event in undos}
 
     def is_ours(commit: str) -> bool:
         at = graph[commit].committed
@@ -130,7 +132,7 @@ def _made_at_work(graph: dict[str, Logged], history: History, first: int, last: 
         absence = bisect_left(away, at, key=lambda span: span.start) - 1
         return first <= at <= last and not (absence >= 0 and at < away[absence].end)
 
-    return list(filter(is_ours, graph))
+    return [commit for commit in graph if commit not in of_undos and is_ours(commit)]
 
 
 def _owners(graph: dict[str, Logged], closes: list[Event], session: Session) -> dict[str, str]:

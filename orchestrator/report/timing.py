@@ -20,7 +20,7 @@ SILENCE = 10 * 60
 GRACE = 15 * 60
 
 _SIGNS_OF_WORK = {
-    *("claimed", "launched", "active", "stop_blocked", "compacted", "check"),
+    *("claimed", "launched", "active", "stop_blocked", "compacted"),
     *("task_done", "task_blocked", "task_noted", "task_added"),
     *("handed_in", "merged", "returned", "reviewed"),
     *("refusal", "question", "permission_prompt", "permission_denied"),
@@ -58,6 +58,12 @@ def spans_of(
 ) -> list[Span]:
     """From `start` to the last work. `working_until` is now, for a session that is at work."""
     base = list(_between_events(_of_the_whole_night(history.events), start, working_until))
+    # A session can be checked or ended days after its agent stopped. That is no part of the night.
+    for index in reversed(range(len(base))):
+        if base[index].activity != "stopped":
+            break
+        if base[index].end - base[index].start >= SILENCE:
+            del base[index:]
     end = base[-1].end if base else start
     known = [
         Span(event.at - event.seconds, event.at, "checking" if event.name == "check" else "waiting")
@@ -71,7 +77,6 @@ def spans_of(
         if spans and spans[-1].activity == span.activity != "silent":
             span = span._replace(start=spans.pop().start)
         spans.append(span)
-    # A session can be ended days after its agent stopped. That is no part of the night.
     while spans and spans[-1].activity == "stopped":
         spans.pop()
     return spans
@@ -88,7 +93,7 @@ def absences(history: History) -> list[Span]:
             # Git's dates are whole seconds, so without a look at HEAD this second is the agent's.
             until = event.at if event.text("commit") else math.floor(event.at)
             away.append(Span(halted_at, until, "stopped"))
-        if event.name in _SIGNS_OF_WORK or event.name in _ARRIVALS:
+        if _is_work(event) or event.name in _ARRIVALS:
             halted_at, last_sign = None, event.at
     return [*away, Span(halted_at or last_sign + GRACE, math.inf, "stopped")]
 
@@ -110,6 +115,8 @@ def task_shares(history: History, spans: list[Span]) -> dict[str, Share]:
     shares: dict[str, Share] = {}
     since, counted = busy[0].start, 0.0
     for event in history.named("check", "task_done", "task_blocked"):
+        if not _is_work(event):
+            continue
         index = bisect_right(ends, event.at)
         resumes = busy[index].start if index < len(busy) else event.at
         worked = before[index] + max(0.0, event.at - resumes)
@@ -148,6 +155,13 @@ def lane_shares(stints: list[Stint]) -> dict[str, Share]:
     return shares
 
 
+def _is_work(event: Event) -> bool:
+    """A check of no task is the baseline, or the user's own."""
+    if event.name == "check":
+        return bool(event.text("task"))
+    return event.name in _SIGNS_OF_WORK
+
+
 def _of_the_whole_night(events: list[Event]) -> Iterator[Event]:
     """A lane's exit halts nothing: the other lanes and the merge queue go on."""
     has_lanes = any(event.lane for event in events)
@@ -162,7 +176,7 @@ def _between_events(events: Iterable[Event], start: float, until: float | None) 
     for event in events:
         if event.name == "limit" or (event.name, event.text("kind")) == ("exited", "limit"):
             following = "waiting"
-        elif event.name in _SIGNS_OF_WORK:
+        elif _is_work(event):
             following = "working"
         elif event.name in HALTS:
             following = "stopped"

@@ -45,16 +45,20 @@ def test_rebased_commits_stay_with_their_task_and_count_once(night):
 
 
 def test_the_users_commits_after_a_stall_are_not_the_nights(night):
-    night.start(["One", "Two"])
+    night.start([{"title": "One", "verify": "test -f c.txt"}, "Two"])
     night.commit("Half of it", "a.txt")
     night.stall()
     night.wait(seconds=2)
     night.commit("Mine", "b.txt", lines=50)
+    night.wait(8 * 60)
+    night.box.run("session", "check")
     report = night.report()
+    assert report["seconds"] < 600
     assert subjects(report) == ([[], []], ["Half of it"])
     assert (report["git"]["commit_count"], report["git"]["lines_added"]) == (1, 1)
 
-    night.box.hook("UserPromptSubmit")
+    night.box.run("session", "pause")
+    night.box.run("session", "resume")
     night.work(5)
     night.commit("The rest", "c.txt")
     night.task("done", "1")
