@@ -35,7 +35,6 @@ _NOTICES: dict[EventName, str] = {
     "paused": "The session was paused",
     "resumed": "The session was resumed",
     "restored": "The .agentguard folder was deleted, and brought back from its copy",
-    "left_out": "Files could not land",
     "session_undone": "Files were put back as they were at the start",
     "session_redone": "The last `session undo` was taken back",
 }

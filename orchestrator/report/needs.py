@@ -155,7 +155,8 @@ def needs_of(
         if task.standing == "blocked":
             yield from _blocked(task, advice)
     yield from _unproven(report, history, advice)
-    if advice.is_live and (touched := protect.changed_if_known(advice.project, report.id)):
+    works_here = advice.is_live and not report.lanes
+    if works_here and (touched := protect.changed_if_known(advice.project, report.id)):
         restore = advice.on_session("task restore")
         yield Need("protected", "Protected files were changed", listed(touched), command=restore)
     yield from _repeated("question", "The agent wanted to ask", _open_questions(report, history))
@@ -199,6 +200,9 @@ def _unproven(report: Report, history: History, advice: Advice) -> Iterator[Need
                 summary = f"The work of task {task.id} is not in this checkout"
                 detail = f"{doubt.detail} Merge it, then check again:"
                 yield Need("other_worktree", summary, detail, task=task.id, command=check_again)
+    left_out = {event.text("task"): event.text("text") for event in history.named("left_out")}
+    for task_id, text in left_out.items():
+        yield Need("not_landed", f"Some files of task {task_id} did not land", text, task=task_id)
     final = advice.session.final_pass
     if final and final.changed_since and report.situation != "working":
         summary = "The agent changed files after the final pass"
