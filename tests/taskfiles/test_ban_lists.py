@@ -132,7 +132,7 @@ def test_the_version_that_would_be_installed_is_judged(ecosystem, versions, refu
     assert [each for each in requests if ban.covers(ecosystem, "a", each)] == refused.split("|")
 
 
-def test_the_start_says_what_was_read_and_the_guard_quotes_the_reason(box):
+def test_the_start_says_what_was_read_and_the_guard_goes_by_version(box):
     manual = (Path(__file__).parents[2] / "docs/ban-lists.md").read_text(encoding="utf-8")
     example = manual.split("```")[1].removeprefix("markdown")
     box.write("AGENTS.md", f"{example}\n## Forbidden crates\n\nAsk first.\n")
@@ -140,3 +140,4 @@ def test_the_start_says_what_was_read_and_the_guard_quotes_the_reason(box):
     assert "from AGENTS.md: moment, ws <8.17.1, Celery, Dramatiq, pypi:pycrypto." in said
     assert "no banned packages were found in AGENTS.md, under 'Forbidden crates'" in said
     assert "known crash" in box.refusal("Bash", command="npm i ws@7.5.0")
+    assert box.refusal("Bash", command="npm i ws@8.18.0 dayjs") is None
