@@ -9,13 +9,10 @@ import shutil
 from collections.abc import Iterator
 from itertools import takewhile
 
-from ...hooks.guards.queries import is_protected_branch
 from ...hooks.shell.grammar import parse, text_of
 from ...hooks.shell.syntax import CHAINS
-from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.sessions import journal
 from ...state.sessions.tasks import TaskList
 from ..hosts.base import Host
 from ..hosts.driver import Driver
@@ -53,21 +50,8 @@ def ensure_hooks(host: Host, driver: Driver) -> Iterator[str]:
         raise AgentguardError("\n".join(("The agent would run without our hooks.", *standing)))
 
 
-def leave_protected_branch(project: Project, session_id: str) -> Iterator[str]:
-    """On a detached HEAD too, where commits are easily lost."""
-    root, work = project.root, f"agentguard/{session_id}"
-    branch = git.current_branch(root)
-    if not (is_protected_branch(project, branch) if branch else git.head_commit(root)):
-        return
-    exists = git.git(root, "show-ref", "--verify", "-q", f"refs/heads/{work}") is not None
-    git.run_git(root, "switch", *["-c"] * (not exists), work)
-    journal.record(project, session_id, "branched", branch=work)
-    yield f"Moved from {branch or 'a detached HEAD'} to the work branch {work}."
-
-
-def foretell_denials(driver: Driver, work: TaskList, commits: bool = False) -> Iterator[str]:
-    """`commits`: `task done` makes the commits, so the agent needs no git command."""
-    for_git = [] if commits else ["git add", "git commit"]
+def foretell_denials(driver: Driver, work: TaskList) -> Iterator[str]:
+    for_git = [] if work.commit else ["git add", "git commit"]  # Else agentguard commits.
     if not (denied := driver.denied_work([*for_git, *_check_commands(work)])):
         return
     warning, remedy = denied
