@@ -25,6 +25,7 @@ _SANDBOX = f"{NO_COMMITS} {NO_PORTS} `agentguard run --sandbox` permits both."
 class Codex(SettingsHost):
     name, title, package = "codex", "Codex CLI", "@openai/codex"
     shell_variables = ("CODEX_SESSION_ID",)
+    reads_bom = False
     conversation_variable = "CODEX_SESSION_ID"
     hooks: Mapping[str, Hook] = {
         "SessionStart": Hook(),
