@@ -136,6 +136,6 @@ def _shown(output: dict[str, Any]) -> dict[str, Any]:
 def _with_context(shown: dict[str, Any], context: str | None) -> dict[str, Any]:
     if not context:
         return shown
-    if "content" in shown and "output" not in shown:
+    if isinstance(shown.get("content"), list) and "output" not in shown:
         return shown | {"content": [*shown["content"], {"type": "text", "text": context}]}
     return {"output": f"{shown.get('output', '')}\n\n{context}"}

@@ -33,7 +33,7 @@ def missing_hooks(project: Project, session: Session) -> list[str]:
         return []
     host, root = host_named(session.host), Path(project.root)
     if not has_working_hooks(host, root):
-        missing = "Warning: the hooks are not registered, so nothing holds the agent."
+        missing = "Warning: the hooks are not registered, so nothing keeps the agent at work."
         return [f"{missing} {host.install_again}"]
     return [
         f"Warning: the hooks in {host.settings_path(root, scope)} are out of date. "
