@@ -46,7 +46,6 @@ _RULES = {
     "device": ("It is a disk.", "Work on an image file in the temp folder."),
     "stash": ("It may be the only copy of someone's work.", "Leave it, or use `git stash pop`."),
     "history": ("It holds the repository's history.", "Use git's own commands."),
-    "rewrite": ("The old commits, and all uncommitted work, would be lost.", "Tell the user."),
     "project": ("That is the whole project.", "Name the build output to delete."),
     "outside": ("It is outside the project, so git cannot bring it back.", _TELL_USER),
     "uncommitted": ("Git cannot bring it back.", _KEEP_FIRST),
@@ -56,6 +55,7 @@ _RULES_FOR_WORKERS = {
     "overwrite": ("It holds uncommitted work, which git cannot bring back.", _EDIT_IT),
     "data": ("It is data that git does not keep, so nothing can bring it back.", _OWN_DATA),
     "users-files": ("It is the user's, outside the project, and cannot be put back.", _STAY_INSIDE),
+    "rewrite": ("The old commits would be lost.", "Add a commit on top, and tell the user."),
     "branch": ("Some of its commits are on no other branch.", "Leave it, and use a new name."),
 }
 

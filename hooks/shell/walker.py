@@ -169,6 +169,8 @@ class Walker(Shell):
             words += redirect(each, streams, scope, self.words)
         if assignments and node.type == "command":
             scope = scope.copy()
+        elif node.type == "declaration_command":  # Without a name, `export` would print them all.
+            words += (text_of(each.children[0]) for each in assignments)
         for assignment in assignments:
             self._assign(assignment, scope)
         return streams.deliver(self.run(words, scope, streams.stdin), scope)

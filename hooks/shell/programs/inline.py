@@ -36,13 +36,17 @@ DATABASE_WORDS = (
     *("DROP ", "drop", "TRUNCATE", "truncate", "DELETE ", "delete", "UPDATE ", "update"),
     *("flush", "force:", "destroy_all"),
 )
-_TOOLS = ("manage.py", "setup.py", "artisan", "ace", "spark", "yii")
+_TOOLS = ("agentguard", "manage.py", "setup.py", "artisan", "ace", "spark", "yii")
 
 
-def is_a_tool(script: str) -> bool:
-    """Whether a script that an interpreter is given is a framework's command line."""
-    folder, _, name = script.rpartition("/")
-    return name in _TOOLS or folder.rpartition("/")[2] in ("bin", ".bin")
+def tool_of(script: str) -> str | None:
+    """The program that a script given to an interpreter is, if it is a framework's command line."""
+    *folders, name = script.split("/")
+    if name in _TOOLS or folders[-1:] == [".bin"]:
+        return name
+    if "node_modules" in folders[:-1]:
+        return folders[folders.index("node_modules") + 1]
+    return name if folders[-1:] == ["bin"] else None
 
 
 def kind_of(name: str) -> str | None:

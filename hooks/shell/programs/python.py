@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from ..options import Options
-from .inline import DATABASE_WORDS, is_a_tool
+from .inline import DATABASE_WORDS, tool_of
 from .unknown import unknown
 
 TYPE_CHECKING = False
@@ -43,6 +41,6 @@ def python(call: Call) -> Output:
 
         call.scope = call.scope.copy()
         return follow_code(call, code)
-    if os.path.basename(script) == "agentguard" or (code is None and is_a_tool(script)):
-        return call.run(options.operands)
+    if code is None and (tool := tool_of(script)):
+        return call.run([tool, *options.operands[1:]])
     return unknown(call) if code is None else None

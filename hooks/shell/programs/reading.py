@@ -133,7 +133,7 @@ def openssl(call: Call) -> None:
             call.write(word)
 
 
-def transfer(call: Call) -> None:
+def transfer(call: Call) -> Output:
     options = Options(call.arguments, _VALUED.get(call.program, ""))
     for word in options.values("-T --upload-file --post-file --body-file -K --config"):
         call.read(word, "send")
@@ -148,6 +148,9 @@ def transfer(call: Call) -> None:
             call.read(url.removeprefix("file://"))
     for word in options.values("-O --output-document" if call.program == "wget" else "-o --output"):
         call.overwrite(word)
+    # Curl's trace shows the headers that it sends.
+    headers = "\n".join(options.values("-H --header -u")) * options.has("-v --verbose")
+    return headers if call.world.stood_for(headers, "credential") else None
 
 
 def _follow_request(call: Call, options: Options) -> None:

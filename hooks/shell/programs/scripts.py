@@ -8,7 +8,7 @@ import re
 from ...effects.paths import UNKNOWN
 from ..options import Options
 from ..words import unescaped
-from .inline import DATABASE_WORDS, follow_call, is_a_tool, kind_of
+from .inline import DATABASE_WORDS, follow_call, kind_of, tool_of
 from .unknown import unknown
 
 TYPE_CHECKING = False
@@ -51,7 +51,8 @@ def script(call: Call) -> Output:
             call.show_env_files()
         follow_code(call, code)
     if not codes:
-        return call.run(files) if files and is_a_tool(files[0]) else unknown(call)
+        tool = tool_of("".join(files[:1]))
+        return call.run([tool, *files[1:]]) if tool else unknown(call)
     if not re.search("(?i)env", code := "\n".join(codes)):
         return None
     from .printing import printed_by_script

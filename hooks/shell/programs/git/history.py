@@ -160,6 +160,8 @@ def branch(git: Git) -> Output:
 def rewrite(git: Git) -> None:
     if not Options(git.call.arguments).has("--analyze --dry-run --version"):
         git.call.emit(RewriteHistory(git.repository))
+        if git.subcommand == "filter-repo":  # It ends with this.
+            git.call.run(["git", "reset", "--hard"])
 
 
 def configure(git: Git) -> None:

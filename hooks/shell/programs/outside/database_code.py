@@ -9,7 +9,7 @@ _STRING_OR_COMMENT = (
 )
 _WIPES = (
     r"\.(?:dropDatabase|drop_database|drop_all|dropAllTables|dropAll|flushall|flushdb|flushAll)\b"
-    r"|\bdb\.[\w.()\"]{1,60}\.drop\(\s*\)"
+    r"|\bdb[.\[][\w.()\"\]]{1,60}\.drop\(\s*\)"
     r"|\.(?:deleteMany|delete_many)\(\s*(?:\{\s*\})?\s*\)|\bdb\.\w+\.remove\(\s*\{\s*\}\s*\)"
     r"|\.(?:updateMany|update_many)\(\s*\{\s*\}\s*,"
     r"|\.objects(?:\.all\(\))?\.(?:delete|update)\(|\.query(?:\(\w+\))?\.delete\(\s*\)"

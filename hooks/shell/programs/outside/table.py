@@ -233,7 +233,8 @@ gh|glab: release create|new|upload !--draft !-d, release edit --draft=false
 vercel|vc: --prod|--production !build !ls !list !pull, --target=production !build
 vercel|vc: promote|rollback !status
 netlify|netlify-cli|ntl: deploy --prod|-p|--prod-if-unlocked
-firebase|firebase-tools|fly|flyctl|eb|kamal|mina|dep|convex|modal|chalice|zappa: deploy
+firebase|firebase-tools|eb|kamal|mina|dep|convex|modal|chalice|zappa: deploy
+fly|flyctl: deploy !--build-only
 wrangler: deploy|publish, versions deploy, pages deploy|publish !--branch
 wrangler: pages deploy --branch=main|master|production
 railway: up|redeploy
