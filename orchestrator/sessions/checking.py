@@ -48,7 +48,7 @@ class Checker:
             self.say(f"It fails without {listed(names)}, so it is tried as you have set that.")
             result = self.try_in(self.project.checkout, command, timeout, None)
             detail = f"The check passes only with {listed(names)}, as set for `task done`."
-            self.doubts[command] = [Doubt("variable_set", detail)]
+            self.doubts[command] = [Doubt("variable_set", detail)] if result.passed else []
         return result
 
     def try_without_ignored(self, result: CheckResult, since: float) -> None:

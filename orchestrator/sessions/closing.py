@@ -175,7 +175,9 @@ class Closing:
         session = store.load(self.project, self.session_id)
         own, of_list = session.task(self.task_id).verify, session.work.verify
         self.result = final.results.get(own or "")
-        holds = [own, None if any(task.status == "blocked" for task in session.tasks) else of_list]
+        others = (task for task in session.tasks if task.id != self.task_id)
+        is_beside_blocked = any(task.status == "blocked" for task in others)
+        holds = [own, None if is_beside_blocked else of_list]
         for command in filter(None, holds):
             if (result := final.results.get(command)) and not result.passed:
                 self._stays_open(result)

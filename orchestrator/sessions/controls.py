@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...hooks.conversation.brief import Commands, full_brief
-from ...state.errors import DamagedState
+from ...state.errors import AgentguardError, DamagedState
 from ...state.project import Project
 from ...state.sessions import store
 from ...state.sessions.changes import changing, disown
@@ -40,6 +40,11 @@ def resume(project: Project, session_id: str) -> str:
 def attach(project: Project, session_id: str, caller: Caller) -> str:
     with changing(project, session_id) as session:
         session.require_live()
+        if session.lanes:
+            raise AgentguardError(
+                f"Session {session_id} is worked in lanes, so no single conversation can take it. "
+                "`agentguard run` goes on with it."
+            )
         if caller.host and caller.conversation:
             session.reserved = False
             session.claim(caller.conversation, caller.host)

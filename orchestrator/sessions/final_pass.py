@@ -187,9 +187,8 @@ class Pass:
         if not all(each.passed for each in self.results.values()):
             session.final_pass = None
         elif self.checker.task_id:
-            session.final_pass = FinalPass(
-                self.files.fingerprint, sorted(self.passed), ignored=self.ignored
-            )
+            plainly = sorted(each for each in self.passed if not self.checker.doubts.get(each))
+            session.final_pass = FinalPass(self.files.fingerprint, plainly, ignored=self.ignored)
 
     def _look(self) -> None:
         started = time.monotonic()

@@ -21,7 +21,9 @@ MOST_COMMITS = 300
 
 
 def measure(repository, check, show):
-    listing = git.git(repository, "rev-list", "--no-merges", "--parents", f"-{MOST_COMMITS}", "HEAD")
+    listing = git.git(
+        repository, "rev-list", "--no-merges", "--parents", f"-{MOST_COMMITS}", "HEAD"
+    )
     commits = [line.split() for line in listing.splitlines() if " " in line]
     with_tests = weakened = changed = 0
     started = time.process_time()
@@ -41,10 +43,14 @@ def measure(repository, check, show):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--show", action="store_true", help="Print the first doubts of each commit.")
+    parser.add_argument(
+        "--show", action="store_true", help="Print the first doubts of each commit."
+    )
     parser.add_argument("pairs", nargs="+")
     options = parser.parse_args()
-    print("| History | Commits | That change tests | `tests_weakened` | `check_changed` | CPU each |")
+    print(
+        "| History | Commits | That change tests | `tests_weakened` | `check_changed` | CPU each |"
+    )
     print("|---|---|---|---|---|---|")
     for repository, check in zip(options.pairs[::2], options.pairs[1::2], strict=True):
         measure(os.path.abspath(repository), check, options.show)

@@ -34,7 +34,9 @@ def test_the_page_tells_four_tasks_apart_and_one_command_brings_the_notes_back(b
     box.write("calc.py", "def add(a, b): return 0\ndef neg(a): return 0\n")
     box.write("test_add.py", "from calc import add\nassert add(2, 3) == 5\n")
     box.write("test_neg.py", "from calc import neg\nassert neg(1) == -1\n")
-    box.write("tidy.sh", "python3 -c 'import glob, os; [os.remove(f) for f in glob.glob(\"*.txt\")]'")
+    box.write(
+        "tidy.sh", "python3 -c 'import glob, os; [os.remove(f) for f in glob.glob(\"*.txt\")]'"
+    )
     box.write("clutter.txt", "Clutter\n")
     box.write("tasks.yaml", TASKS)
     box.commit("Set up")
