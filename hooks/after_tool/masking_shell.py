@@ -45,44 +45,71 @@ class MaskedOutput:
         self._send_bytes(self._secrets.mask(text).encode("latin-1"))
 
 
+class _Pipes:
+    """From the command's stdout and stderr to our own."""
+
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._outputs: dict[int, MaskedOutput] = {}
+
+    @property
+    def are_open(self) -> bool:
+        return bool(self._outputs)
+
+    def spawn(self, command: tuple[str, ...]) -> int:
+        out = self._pipe_to(1)
+        # Where both go to one place, one pipe keeps their lines in order.
+        errors = out if os.path.sameopenfile(1, 2) else self._pipe_to(2)
+        redirects = [(os.POSIX_SPAWN_DUP2, out, 1), (os.POSIX_SPAWN_DUP2, errors, 2)]
+        child = os.posix_spawnp(command[0], command, os.environ, file_actions=redirects)
+        for end in {out, errors}:
+            os.close(end)
+        return child
+
+    def pass_on(self, seconds_waited: float | None) -> None:
+        for pipe in select.select(list(self._outputs), [], [], seconds_waited)[0]:
+            if chunk := os.read(pipe, _CHUNK):
+                self._outputs[pipe].write(chunk)
+            else:
+                self._outputs.pop(pipe).flush()
+
+    def flush(self) -> None:
+        for output in self._outputs.values():
+            output.flush()
+
+    def _pipe_to(self, stream: int) -> int:
+        reading, writing = os.pipe()
+        self._outputs[reading] = MaskedOutput(self._secrets, _write_to(stream))
+        return writing
+
+
 def main(root: str, checkout: str, *command: str) -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and so would the command.
     if not (secrets := _secrets_to_mask(Project(root, checkout))):
         os.execvp(command[0], command)
-    reading, writing = os.pipe()
-    redirects = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_DUP2, writing, 2)]
-    child = os.posix_spawnp(command[0], command, os.environ, file_actions=redirects)
-    os.close(writing)
-    output = MaskedOutput(secrets, _to_stdout)
-    while True:
+    pipes = _Pipes(secrets)
+    child = pipes.spawn(command)
+    has_ended, status = 0, 0
+    while pipes.are_open and not has_ended:
         has_ended, status = os.waitpid(child, os.WNOHANG)
-        is_open = _pass_on(reading, output, 0 if has_ended else 0.05)
-        if has_ended or not is_open:
-            break
-    output.flush()
+        pipes.pass_on(0 if has_ended else 0.05)
+    pipes.flush()
     if not has_ended:
         status = os.waitpid(child, 0)[1]
     # What the command left in the background must neither hold it up nor lose its output.
-    if is_open and os.fork() == 0:
-        while _pass_on(reading, output, None):
-            pass
-        output.flush()
+    if pipes.are_open and os.fork() == 0:
+        while pipes.are_open:
+            pipes.pass_on(None)
     code = os.waitstatus_to_exitcode(status)
     return code if code >= 0 else 128 - code
 
 
-def _pass_on(pipe: int, output: MaskedOutput, seconds_waited: float | None) -> bool:
-    """Whether more may come."""
-    if not select.select([pipe], [], [], seconds_waited)[0]:
-        return True
-    chunk = os.read(pipe, _CHUNK)
-    output.write(chunk)
-    return bool(chunk)
+def _write_to(stream: int) -> Callable[[bytes], None]:
+    def write(chunk: bytes) -> None:
+        while chunk:
+            chunk = chunk[os.write(stream, chunk) :]
 
-
-def _to_stdout(chunk: bytes) -> None:
-    sys.stdout.buffer.write(chunk)
-    sys.stdout.buffer.flush()
+    return write
 
 
 def _secrets_to_mask(project: Project) -> Secrets:

@@ -158,7 +158,10 @@ def test_the_masking_shell_keeps_bytes_and_exit_code_and_leaves_background_work_
         r"printf '\377\0'; cat .env >&2; yes | head -1; exit 7"
     )
     program = [sys.executable, "-m", masking_shell.__name__, box.root, box.root]
-    with subprocess.Popen([*program, "sh", "-c", script], stdout=subprocess.PIPE) as shell:
+    apart = box.call([*program, "sh", "-c", "echo out; cat .env >&2"])
+    assert (apart.stdout, apart.stderr) == ("out\n", MASKED)
+    together = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([*program, "sh", "-c", script], **together) as shell:
         try:
             assert shell.wait(30) == 7
         finally:
