@@ -6,7 +6,8 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Container
+from collections.abc import Collection, Container
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -70,7 +71,20 @@ def of_commit(checkpoints: Checkpoints, commit: str, like: Checkpoint | None = N
 
 
 def secret_among(checkpoints: Checkpoints, committed: list[str]) -> list[str]:
-    return _secret_files(checkpoints, checkpoints.project.root, committed).among(committed)
+    project = checkpoints.project
+    policy = session_policy(project, checkpoints.session_id)
+    return SecretFiles(policy, project.root, is_tracked=lambda _: True).among(committed)
+
+
+def repositories_among(checkout: str, names: Collection[str]) -> list[str]:
+    """The submodules that are checked out, and the repositories that git lists as `NAME/`."""
+    found = {name[:-1] for name in names if name[-1] == "/"}
+    if os.path.isfile(os.path.join(checkout, ".gitmodules")) and git.has_git(checkout):
+        asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+        rows = (git.git(checkout, *asked, no=(1, 3, 128)) or "").split("\0")[:-1]
+        named = {row.partition("\n")[2] for row in rows}.intersection(names)
+        found.update(name for name in named if is_checkout(os.path.join(checkout, name)))
+    return sorted(found)
 
 
 def fingerprint(checkpoint: Checkpoint, checkout: str) -> str:
@@ -98,6 +112,7 @@ class _Taking:
         self.checkpoints, self.checkout, self.index = checkpoints, checkout, index
         self.is_root = checkout == checkpoints.project.root
         self.kept_index = checkpoints.nearest("index") if self.is_root else None
+        self.policy = session_policy(checkpoints.project, checkpoints.session_id)
         self.result = Checkpoint()
 
     def take(self) -> Checkpoint:
@@ -105,10 +120,11 @@ class _Taking:
             # With its time, by which git knows the entries that it cannot trust.
             source = self.kept_index or os.path.join(git_folder(self.checkout), "index")
             shutil.copy2(source, self.index)
-        known = self._known()
-        wanted = self._wanted()
-        stale = self._git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty")
-        fresh, gone = self._sort_out(wanted.intersection(nul_split(stale)) | (wanted - known))
+        with ThreadPoolExecutor() as pool:
+            looking = pool.submit(lambda: (self._known(), self._stale()))
+            wanted = self._wanted()
+            known, stale = looking.result()
+        fresh, gone = self._sort_out(wanted.intersection(stale) | (wanted - known))
         fresh = self._without_secret_values(fresh)
         self._update("--force-remove", names=[*(known - wanted), *gone])
         self._update("--add", "--remove", "--replace", names=fresh)
@@ -152,28 +168,18 @@ class _Taking:
         self._update("--no-skip-worktree", names=skipped)
         return {row[2:] for row in rows}
 
+    def _stale(self) -> list[str]:
+        return nul_split(self._git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty"))
+
     def _wanted(self) -> set[str]:
         """What git tracks or does not ignore, less the secret files."""
-        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "-t")
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         excluded = f"--exclude=/{STATE_FOLDER}"
-        rows = nul_split(self.checkpoints.git(*listing, excluded, checkout=self.checkout))
-        names = {row[2:] for row in rows}
-        tracked = [row[2:] for row in rows if row[0] != "?" and row[-4:].lower() == ".env"]
-        self.result.secret = sorted(
-            _secret_files(self.checkpoints, self.checkout, tracked).among(names)
-        )
-        nested = [row[2:] for row in rows if row[-1] == "/"]
-        self.result.repositories = sorted([name[:-1] for name in nested] + self._submodules())
-        names.difference_update(self.result.secret, nested)
+        names = set(nul_split(self.checkpoints.git(*listing, excluded, checkout=self.checkout)))
+        self.result.secret = sorted(SecretFiles(self.policy, self.checkout).among(names))
+        self.result.repositories = repositories_among(self.checkout, names)
+        names.difference_update(self.result.secret, (f"{n}/" for n in self.result.repositories))
         return names
-
-    def _submodules(self) -> list[str]:
-        if not os.path.isfile(self._path(".gitmodules")):
-            return []
-        asked = ("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-        rows = (git.git(self.checkout, *asked, no=(1, 3, 128)) or "").split("\0")[:-1]
-        names = (row.partition("\n")[2] for row in rows)
-        return [name for name in names if name and is_checkout(self._path(name))]
 
     def _sort_out(self, names: set[str]) -> tuple[list[str], list[str]]:
         """Those to read, and those that are gone. One that is neither stays as it last was."""
@@ -205,7 +211,7 @@ class _Taking:
         if not names:
             return names
         project = Project(self.checkpoints.project.root, self.checkout)
-        secrets = known_secrets(project, session_policy(project, self.checkpoints.session_id))
+        secrets = known_secrets(project, self.policy)
 
         def keys_in(content: bytes | None) -> set[str]:
             text = (content or b"").decode(errors="replace")
@@ -235,9 +241,3 @@ class _Taking:
 
 def _is_submodule(path: str) -> bool:
     return is_checkout(path) and git.head_commit(path) is not None
-
-
-def _secret_files(checkpoints: Checkpoints, checkout: str, tracked: list[str]) -> SecretFiles:
-    policy = session_policy(checkpoints.project, checkpoints.session_id)
-    names = set(tracked)
-    return SecretFiles(policy, checkout, lambda path: os.path.relpath(path, checkout) in names)

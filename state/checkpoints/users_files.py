@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from .. import git
@@ -21,7 +22,11 @@ class AtStart:
         record = read_record(paths[0]) if paths else {}
         self.uncommitted: set[str] = set(record.get("uncommitted", []))
         self.committed: str | None = record.get("committed")  # A checkpoint of HEAD.
-        self._left_out = set(record.get("left_out", []))
+        self.checkpoint = taking.Checkpoint(**record["checkpoint"]) if record else None
+        self._left_out = {
+            *record.get("ignored", []),
+            *(self.checkpoint.left_out if self.checkpoint else ()),
+        }
 
     def was_left_out(self, path: str) -> bool:
         """Such a file is no task's, though it turns up in a checkpoint when a rule changes."""
@@ -30,15 +35,18 @@ class AtStart:
 
 def take_first(checkpoints: Checkpoints, head: str | None) -> taking.Checkpoint:
     root = checkpoints.project.root
-    first = taking.take(checkpoints, root)
     asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
-    rows = nul_split(git.run_git(root, *asked, "-uall", "--ignored=matching").stdout)
+    with ThreadPoolExecutor() as pool:
+        status = pool.submit(git.run_git, root, *asked, "-uall", "--ignored=matching")
+        first = taking.take(checkpoints, root)
+        rows = nul_split(status.result().stdout)
     ignored = [row[3:].rstrip("/") for row in rows if row[0] == "!"]
     exact.remember_committed(checkpoints, first.tree)
     record = {
         "uncommitted": [row[3:] for row in rows if row[0] != "!"],
         "committed": head and taking.of_commit(checkpoints, head, like=first),
-        "left_out": [*ignored, *first.left_out],
+        "ignored": ignored,
+        "checkpoint": first,
     }
     write_record(checkpoints.private_file(_FILE), record)
     return first
