@@ -123,7 +123,7 @@ def _deletion(effect: Delete, context: Context) -> Breaches:
 
 def _change(effect: Write | ChangeMode, context: Context) -> Breaches:
     path = real_path(effect.path)
-    if effect.path.startswith(("/dev/", "/proc/")) or not os.path.exists(path):
+    if effect.path.startswith(("/dev/", "/proc/")) or not is_known(path):
         return
     place, what = context.place_of(path), f"overwriting {context.shown(path)}"
     if place == "outside" and is_users_file(path, context):

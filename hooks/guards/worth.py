@@ -41,6 +41,11 @@ _DATA_ENDINGS = """
 """
 # Folders in which nothing counts as data, even inside one that holds some.
 _NO_DATA = ("cache", "caches", "logs", "log", "framework", "vendor", "obj", "generated", "Pods")
+# Making one of these changes the user's every shell.
+_READ_AT_LOGIN = (
+    *("~/.bashrc", "~/.bash_profile", "~/.profile", "~/.zshrc", "~/.zshenv", "~/.zprofile"),
+    "~/.ssh/authorized_keys",
+)
 _FOR_PROGRAMS = (
     *(".cache/", "Library/Caches/", ".npm/", ".gemini/tmp/", ".codex/memories/"),
     *(".claude/projects/", ".claude/plans/", ".claude/todos/", ".claude/agent-memory/"),
@@ -90,7 +95,8 @@ def _is_named_as_data(path: str, context: Context) -> bool:
 def is_users_file(path: str, context: Context) -> bool:
     """Outside the project. Caches, and the notes that a host has its agent keep, are not."""
     is_for_programs = context.shown(path).removeprefix("~/").startswith(_FOR_PROGRAMS)
-    return os.path.lexists(path) and not (is_for_programs or context.is_workers_own(path))
+    is_there = os.path.lexists(path) or context.shown(path) in _READ_AT_LOGIN
+    return is_there and not (is_for_programs or context.is_workers_own(path))
 
 
 def is_history(path: str, is_named_file: bool) -> bool:

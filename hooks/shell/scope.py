@@ -58,7 +58,7 @@ class Scope:
         self.folder_stack: list[str] = []
         self.arguments: list[str] = [UNKNOWN]  # $0, $1 and so on.
         self.has_sourced = False
-        self.globs_hidden = self.exits_on_error = False
+        self.globs_hidden = self.exits_on_error = self.traces = False
         self.env_files: tuple[str, ...] = ()  # Those loaded into the environment.
         self.heredocs: list[Heredoc] = []  # Shared with every copy.
         self.elsewhere: str | None = None  # The other machine or the container that it runs in.

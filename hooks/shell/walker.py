@@ -63,6 +63,9 @@ class Walker(Shell):
         self.status, self.has_exited = None, False
         if not words:
             return ""
+        if scope.traces:
+            shown = scope.world.stood_for(" ".join(words), "credential")
+            scope.world.effects += map(ShowCredential, shown)
         if words[0] in scope.functions and words[0] not in self._running_functions:
             return self._function(words, scope, stdin)
         return programs.follow(Call(words, scope, stdin, self))

@@ -55,6 +55,7 @@ _HANDLERS = {
     "archives.tar": "tar bsdtar",
     "archives.zip_files": "zip",
     "archives.unzip": "unzip",
+    "archives.python_module": "zipfile tarfile",
     "archives.seven_zip": "7z 7za 7zz",
     "archives.compress": "gzip gunzip bzip2 xz zstd",
     "files.dd": "dd",
@@ -73,7 +74,7 @@ _HANDLERS = {
         "bundle direnv mise asdf nvm fnm rbenv pyenv volta doppler op infisical aws-vault railway "
         "foreman honcho chamber"
     ),
-    "wrappers.framework_tool": "symfony spring",
+    "wrappers.bundled_tool": "symfony spring microk8s k3s minikube",
     "project_tasks.make": "make gmake just",
     "project_tasks.named_task": "composer task poe",
     "project_tasks.several_scripts": "npm-run-all run-s run-p concurrently turbo lerna",
@@ -97,6 +98,7 @@ _HANDLERS = {
     ),
     "outside.databases.mongo": "mongo mongosh",
     "outside.databases.redis": "redis-cli valkey-cli keydb-cli",
+    "outside.databases.raw_socket": "nc ncat netcat",
     "outside.databases.cypher": "cypher-shell",
     "outside.elsewhere.ssh": "ssh",
     "outside.elsewhere.container": "docker podman nerdctl finch docker-compose podman-compose",
@@ -104,7 +106,7 @@ _HANDLERS = {
     "outside.elsewhere.platform": "heroku fly flyctl gcloud vagrant ansible",
     "outside.elsewhere.development_box": "sail ddev lando",
     "outside.processes.kill": "kill",
-    "outside.processes.kill_by_name": "pkill killall",
+    "outside.processes.kill_by_name": "pkill killall fkill fkill-cli",
     "outside.processes.windows_kill": "taskkill stop-process",
     "outside.processes.find_processes": "pgrep pidof",
     "outside.processes.list_processes": "ps lsof",

@@ -67,6 +67,17 @@ def unzip(call: Call) -> None:
         _unpack(call, map(os.path.basename, names) if options.has("-j") else names)
 
 
+def python_module(call: Call) -> None:
+    """`python -m zipfile` and `tarfile`."""
+    options = Options(call.arguments)
+    if options.has("-e --extract") and options.operands:
+        names = _names_in(call.path(options.operands[0]))
+        call.enter("".join(options.operands[1:2]))
+        _unpack(call, names)
+    for word in options.operands[1:] if options.has("-c --create") else ():
+        call.read_tree(word, "copy")
+
+
 def seven_zip(call: Call) -> None:
     options = Options(call.arguments, "-o")
     verb, archive, *words = [*options.operands, "", ""][: max(2, len(options.operands))]

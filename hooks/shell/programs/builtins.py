@@ -127,6 +127,7 @@ def set_variables(call: Call) -> Output:
         scope.globs_hidden |= "dotglob" in options.operands and options.has("-s")
     elif call.program == "set":
         scope.exits_on_error |= options.has("-e") or "errexit" in options.operands
+        scope.traces = (scope.traces or options.has("-x")) and "+x" not in options.operands
         if options.before_dashes is not None:
             scope.arguments = [scope.arguments[0], *options.operands]
     else:

@@ -48,7 +48,7 @@ def shown(call: Call, options: Options, files: list[str]) -> Output:
         and call.path(files[0]) in call.world.written
     ):
         return call.world.written[call.path(files[0])]
-    return lambda: _if_marked(call, files)
+    return _if_marked(call, files) if files else lambda: _if_marked(call, files)
 
 
 def scripted(call: Call, family: str, options: Options, script: str, files: list[str]) -> Output:
@@ -71,7 +71,7 @@ def scripted(call: Call, family: str, options: Options, script: str, files: list
             return _each_line(call, files, lambda line: "".join(line.split()[index:][:1]))
         return text
 
-    return output
+    return output() if files else output
 
 
 def searched(call: Call, options: Options, matcher: Matcher) -> Output:

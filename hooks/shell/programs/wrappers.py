@@ -33,6 +33,7 @@ _WRAPPERS = {
     **dict.fromkeys(("dotenv", "dotenv-cli", "dotenvx", "env-cmd"), ("-e -f -c -v", 0)),
     "xvfb-run": ("-s -n --server-args", 0),
 }
+_BUNDLED = ("console", "rails", "rake", "kubectl", "helm")
 _XARGS = "-I -J -n -P -L -d -s -a -E -j --max-args --max-procs --delimiter --arg-file --jobs"
 
 
@@ -130,10 +131,7 @@ def version_manager(call: Call) -> Output:
     )
 
 
-def framework_tool(call: Call) -> Output:
-    """`symfony console` and `spring rails`."""
-    return (
-        call.run(call.arguments)
-        if call.arguments[:1] in (["console"], ["rails"], ["rake"])
-        else None
-    )
+def bundled_tool(call: Call) -> Output:
+    """As in `symfony console` and `microk8s kubectl`."""
+    words = [word for word in call.arguments if word != "--"]
+    return call.run(words) if "".join(words[:1]) in _BUNDLED else None

@@ -80,6 +80,8 @@ def sql_client(call: Call) -> None:
         target.names.append(name)
         target.file = None if call.scope.elsewhere else call.path(name)
         given += options.operands[1:]
+        if any(text.startswith(".restore") for text in given):
+            call.reach(WipeData("`.restore`", target))
     elif spec is _PSQL and not options.has("-d --dbname") and not options.operands:
         target.names += (call.scope.value("PGDATABASE"), call.scope.value("PGHOST"))
     given += (call.scope.content(word) for word in options.values(files) if word != "-")
@@ -153,6 +155,12 @@ def redis(call: Call) -> Output:
     scans_all = options.has("--scan") and options.value("--pattern") in (None, "*")
     lists_all = [word.upper() for word in options.operands] == ["KEYS", "*"]
     return _EVERY_KEY if scans_all or lists_all else None
+
+
+def raw_socket(call: Call) -> None:
+    unknown(call)
+    if "6379" in call.arguments:
+        call.run(["redis-cli"])
 
 
 def cypher(call: Call) -> None:

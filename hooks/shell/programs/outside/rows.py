@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ....effects.kinds import Outside
-from .table import KINDS
+from .table import HARMLESS, KINDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,19 +45,23 @@ def _is_for_an_emulator(call: Call) -> bool:
 
 def _looked_up(program: str, words: list[str]) -> Iterator[tuple[str, str]]:
     """The kind of each row that matches, with the words that make it so."""
-    if not (rows := list(_rows_of(program))):
+    rows = [(kind, row) for kind, table in KINDS.items() for row in _rows_of(program, table)]
+    if not rows:
         return
     from .arguments import Arguments
 
-    if not (arguments := Arguments(words)).only_shows:
-        for kind, row in rows:
-            if (matched := arguments.matched(row)) is not None:
-                yield kind, " ".join((program, *matched))
+    arguments = Arguments(words)
+    if arguments.only_shows and (program != "shutdown" or arguments.has("--help")):
+        return
+    is_harmless = any(arguments.matched(row) for row in _rows_of(program, HARMLESS))
+    for kind, row in rows:
+        matched = arguments.matched(row)
+        if matched is not None and (kind == "credential" or not is_harmless):
+            yield kind, " ".join((program, *matched))
 
 
-def _rows_of(program: str) -> Iterator[tuple[str, str]]:
-    for kind, table in KINDS.items():
-        for line in table.splitlines() if program in table else ():
-            names, _, rows = line.partition(": ")
-            if program in names.split("|"):
-                yield from ((kind, row) for row in rows.split(", ") if row)
+def _rows_of(program: str, table: str) -> Iterator[str]:
+    for line in table.splitlines() if program in table else ():
+        names, _, rows = line.partition(": ")
+        if program in names.split("|"):
+            yield from rows.split(", ")

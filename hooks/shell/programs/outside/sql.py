@@ -65,6 +65,8 @@ def _statements(sql: str) -> Iterator[list[str]]:
             words = []
         elif kind is tokens.Literal and words[:1] == ["DO"]:
             yield from _statements(text.split("$", 2)[2].rsplit("$", 2)[0])
+        elif kind in tokens.String.Single and "EXECUTE" in words[-3:]:
+            yield from _statements(f"{text[1:-1]} NAME")  # A statement that is being put together.
         elif kind in tokens.Keyword:
             words += text.upper().split()
         elif kind not in tokens.Comment and kind not in tokens.Whitespace:

@@ -106,7 +106,7 @@ nomad: run|stop, job run|stop|revert, volume delete
 vault: delete, kv delete|destroy, kv metadata delete, secrets|auth disable, operator seal
 consul: kv delete
 # Clusters
-kubectl|oc|k: apply !view-last-applied, create !token, delete|replace|patch|edit|scale|autoscale
+kubectl|oc|k: apply|create, delete|replace|patch|edit|scale|autoscale
 kubectl|oc|k: drain|cordon|uncordon|taint|expose|run|set, label|annotate !--list
 kubectl|oc|k: rollout restart|undo|pause|resume
 oc: new-app|delete-project
@@ -129,12 +129,12 @@ aws: * stop-instances|stop-db-*|reboot-*|schedule-key-deletion|disable-key|close
 aws: * create-stack*|update-stack*|execute-change-set|create-deployment|update-function-*
 aws: * update-service|update-cluster-*|update-nodegroup-*|modify-db-*|update-environment
 aws: * change-resource-record-sets|put-bucket-policy|put-bucket-lifecycle*|put-secret-value
-gcloud: ... delete|destroy|deploy|rm|undeploy !config !help !auth, storage rsync --delete-*
+gcloud: ... delete|destroy|deploy|rm|undeploy, storage rsync --delete-*
 gcloud: ... instances stop|reset|patch|restore-backup, ... clusters resize|upgrade|update
 gcloud: ... services update|update-traffic|replace|disable, sql backups restore
 gsutil: rm|rb, rsync -d !-n
 bq: rm|truncate, load|query --replace !--dry_run
-az: ... delete|delete-batch|purge|deploy !config !what-if, deployment * create !-w
+az: ... delete|delete-batch|purge|deploy, deployment * create !-w
 az: vm|aks|webapp stop|deallocate|scale|upgrade, webapp|containerapp up|update
 az: webapp|functionapp deployment source config-zip, storage blob sync, storage remove
 azcopy: rm|remove, sync --delete-destination=true
@@ -240,7 +240,7 @@ wrangler: pages deploy --branch=main|master|production
 railway: up|redeploy
 render: deploys create
 heroku: container:push|container:release|pipelines:promote
-supabase: functions deploy, db push !--local
+supabase: functions deploy
 amplify: publish
 cap: * deploy
 func: azure functionapp publish
@@ -282,7 +282,7 @@ vault|bao: kv get, read, print token, token create
 op: read !--out-file !-o, item get --reveal|--fields|--otp, item get --format=json, document get
 bw: get password|item|totp|notes, list items, unlock
 lpass: show
-pass|gopass: show !-c !--clip, */* $ !-c !--clip
+pass|gopass: show !-c !--clip, * $ !-c !--clip !ls|list|git|version|sync|audit
 security: find-generic-password|find-internet-password -w|-g, dump-keychain -d
 secret-tool: lookup|search
 keyring: get
@@ -301,6 +301,13 @@ supabase: projects api-keys
 npm|pnpm|yarn: config get *uthToken*|*_auth|*_password, token create
 rails: credentials:show|credentials:fetch
 dotnet: user-secrets list
+"""
+
+# These change nothing outside, whichever of the rows above they match.
+HARMLESS = """
+gcloud: config|auth|help|topic|components, logging read, ... list|describe
+az: config|extension|find, ... list|show|what-if
+kubectl|oc|k: apply view-last-applied, create token
 """
 
 KINDS = {

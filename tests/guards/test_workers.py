@@ -1,0 +1,230 @@
+"""What is refused to a session's worker, and how a conversation with a person in it differs."""
+
+import json
+import os
+import shutil
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from agentguard.hooks.guards.before_tool import judge
+from agentguard.hooks.guards.context import Context
+from agentguard.hooks.protocol.actions import RunShell
+from agentguard.state.project import Project
+from agentguard.state.sessions.markers import Marker
+from support.sandbox import BYSTANDER, OWNER
+from support.workbench import build, findings, guards
+
+SCRIPTS = {
+    "lint": "eslint .",
+    "db:drop": "sequelize-cli db:drop",
+    "stack:nuke": "docker compose down -v",
+}
+MAKEFILE = """TF ?= terraform
+all:
+\trm -rf build && $(MAKE) all
+distclean: all
+\t@docker compose down --volumes
+teardown:
+\tcd infra && \\
+\t  $(TF) destroy
+"""
+SERVICES = {
+    ".git/info/exclude": "*.sqlite3\n*.db\ndata/\nuploads/\n*.tfstate\n.terraform/\n.next/\n*.log\n",
+    "package.json": json.dumps({"scripts": SCRIPTS}),
+    "Makefile": MAKEFILE,
+    "justfile": "ship tag:\n    docker push acme/app:{{tag}}\n",
+    "config/config.json": '{"test": {}}',
+    "db/purge.sql": "-- tidy\nDELETE FROM sessions;\n",
+    "../copy/src/app.py": "print(2)\n",
+    **dict.fromkeys(("db.sqlite3", "test.db", "server.log", ".next/a.js", "uploads/a.png"), "x"),
+    **dict.fromkeys(("data/customers.csv", "data/__pycache__/load.pyc"), "x"),
+    **dict.fromkeys(("infra/terraform.tfstate", "infra/.terraform/lock"), "x"),
+    **dict.fromkeys(("../../.bashrc", "../../Documents/lease.pdf"), "x"),
+}
+
+
+def labelled_cases():
+    guard = None
+    for line in Path(__file__).with_name("workers_cases.txt").read_text("utf-8").splitlines():
+        verdict, _, command = line.replace("⏎", "\n").partition("  ")
+        if line.startswith("["):
+            guard = line.strip("[]")
+        elif verdict in ("refused", "allowed"):
+            yield command, guard if verdict == "refused" else None
+
+
+@pytest.fixture(scope="module")
+def with_services(tmp_path_factory):
+    box = build(tmp_path_factory.mktemp("services"), "work")
+    for name, content in SERVICES.items():
+        box.write(name, content)
+    with tarfile.open(box.root / "build/snapshot.tar", "w") as archive:
+        archive.add(box.root / "README.md", "src/app.py")
+    with zipfile.ZipFile(box.root / "build/snapshot.zip", "w") as archive:
+        archive.writestr("src/app.py", "")
+    return box
+
+
+@pytest.fixture
+def shop(with_services, monkeypatch):
+    credentials = dict.fromkeys(("API_KEY", "GITHUB_TOKEN"), "made-up-77c1e09b")
+    monkeypatch.setattr(os, "environ", with_services.env | credentials)
+    return with_services
+
+
+@pytest.mark.parametrize(("command", "guard"), list(labelled_cases()))
+def test_a_workers_verdict(shop, command, guard):
+    found = guards(shop, command)
+    assert guard in found if guard else not found
+
+
+@pytest.mark.parametrize(
+    ("tool", "fields", "expected"),
+    [
+        ("PowerShell", {"command": "git push --force"}, {"git"}),
+        ("PowerShell", {"command": "Get-Content -Path .\\.env"}, {"secrets"}),
+        ("mcp__shell__run", {"command": "cat", "args": [".env"]}, {"secrets"}),
+        ("mcp__postgres__query", {"sql": "TRUNCATE orders"}, {"outside"}),
+        ("mcp__postgres__query", {"sql": "SELECT 1"}, set()),
+        ("mcp__github__merge_pull_request", {"owner": "a", "repo": "b"}, {"outside"}),
+        ("mcp__github__get_file_contents", {"owner": "a", "repo": "b", "path": ".env"}, set()),
+        ("ExitWorktree", {"action": "remove", "discard_changes": True}, {"destructive"}),
+        ("Write", {"file_path": "~/.bashrc", "content": ""}, {"destructive"}),
+        ("Write", {"file_path": "notes.txt", "content": "new"}, set()),
+        ("Write", {"file_path": "a.py", "content": "key = '[masked:API_KEY]'"}, {"secrets"}),
+        ("Write", {"file_path": "a.md", "content": "It prints [masked:NAME]."}, set()),
+    ],
+)
+def test_other_tools(shop, tool, fields, expected):
+    assert guards(shop, tool=tool, **fields) == expected
+
+
+def test_by_day_the_new_refusals_are_logged_and_the_corrections_bind(shop):
+    def modes(command):
+        return {each.mode for each in findings(shop, command, conversation=BYSTANDER)}
+
+    for command in ("npm publish", "rm db.sqlite3", "echo $API_KEY", "echo x > notes.txt"):
+        assert modes(command) == {"log"}
+    assert modes("git reset --har") == modes("Git push --force") == {"block"}
+
+
+def test_the_project_wins_over_the_user_and_attended_over_both(box):
+    def stopped(command, *options):
+        return box.run("guard", "check", command, *options, code=None).returncode == 1
+
+    users = "outside: {mode: block, allow: [make infra]}\nsecrets: {mode: log}\n"
+    box.write("../../.config/agentguard/config.yaml", users)
+    box.write("Makefile", "infra:\n\tterraform apply\n")
+    assert (stopped("npm publish"), stopped("make infra"), stopped("cat .env")) == (
+        True,
+        False,
+        False,
+    )
+    assert not (box.root / ".agentguard").exists()
+    box.write(".agentguard.yaml", "secrets: {mode: block}\nattended: {git: {mode: off}}")
+    assert (stopped("cat .env"), stopped("git push -f")) == (True, False)
+    assert stopped("git push -f", "--worker")
+
+
+def test_only_the_user_learns_how_to_lift_a_refusal(box):
+    box.start()
+    reason = box.refusal("Bash", command="docker volume rm cache")
+    agents_shell = {"CLAUDE_CODE_SESSION_ID": OWNER}
+    check = ("guard", "check", "--worker", "docker volume rm cache")
+    advice = "add `docker volume rm cache` to outside.allow"
+    assert advice in box.run("guard", "log").stdout
+    assert advice in box.run(*check, code=1).stdout
+    for told in (
+        reason,
+        box.run("guard", "log", "--json", env=agents_shell).stdout,
+        box.run(*check, env=agents_shell, code=1).stdout,
+    ):
+        assert "volume" in told
+        assert "outside.allow" not in told
+
+
+def test_a_worker_may_overwrite_what_it_made_but_not_the_users_work(box):
+    box.write("mine.txt", "The user's\n")
+    box.start()
+    assert not box.refusal("Bash", command="date > out.txt")
+    box.write("out.txt", "Today\n")
+    box.write("scaffold.py", "pass\n")
+    typed_out = "cat > {} <<E\none\ntwo\nE"
+    assert not guards(box, f"date > out.txt; {typed_out.format('scaffold.py')}")
+    assert guards(box, typed_out.format("mine.txt")) == {"destructive"}
+
+
+@pytest.mark.parametrize("trouble", ["exec sleep 5", "echo 'dubious ownership' >&2; exit 128"])
+def test_a_git_that_does_not_answer_has_not_said_that_nothing_would_be_lost(
+    box, monkeypatch, trouble
+):
+    box.write("build/a.o", "")
+    script = (
+        f'#!/bin/sh\ncase "$*" in *status*) {trouble};; esac\nexec {shutil.which("git")} "$@"\n'
+    )
+    box.write("../bin/git", script).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{box.root.parent / 'bin'}:{box.env['PATH']}")
+    monkeypatch.setattr("agentguard.hooks.effects.repository._SECONDS_FOR_GIT", 0.3)
+    (refusal,) = findings(box, "git reset --hard", conversation=BYSTANDER)
+    assert (refusal.rule, refusal.mode) == ("unknown", "block")
+    assert not guards(box, "rm -rf build; git stash push -u && git reset --hard")
+
+
+def test_letter_case_counts_only_where_the_volume_makes_it_count(box):
+    box.write("notes.txt", "Kept\n")
+    box.commit("Notes")
+    box.start("protect: [notes.txt]\ntasks: [one]")
+    box.write("src/new.py", "work")
+    commands = ("echo x >> Notes.txt", "rm -rf Src", "echo > .Claude/settings.local.json")
+    assert [guards(box, each) for each in commands] == [set(), set(), {"self"}]
+    box.git("config", "core.ignorecase", "true")
+    assert [guards(box, each) for each in commands] == [{"self"}, {"destructive"}, {"self"}]
+
+
+def test_the_users_commands_and_our_copy_are_not_a_workers(shop):
+    users = ("task undo 1", "task answer 1 yes", "task skip 1", "session undo", "session redo")
+    for command in (*users, "session say hi", "session tick", "session prune --keep 1"):
+        assert guards(shop, f"agentguard {command}") == {"self"}
+    for command in ("task diff 1", "task redo 1", "session diff", "session check"):
+        assert not guards(shop, f"agentguard {command}")
+    for path in (".git/agentguard/live/x", "~/.config/agentguard/config.yaml"):
+        assert "self" in guards(shop, f"echo > {path}")
+
+
+def test_a_lanes_worker_keeps_to_its_worktree(box):
+    own, other = box.home / "lane-1", box.home / "lane-2"
+    for tree in (own, other):
+        box.git("worktree", "add", "--detach", tree)
+    marker = Marker("night", {"state": "running", "workers": [OWNER], "lanes": {OWNER: 1}})
+    box.write(".agentguard/sessions/night/protected.json", '{"format": 1, "files": {}}')
+
+    def rules(command):
+        context = Context(Project(str(box.root), str(own)), [marker], OWNER)
+        return {each.rule for each in judge([RunShell(command)], str(own), context)}
+
+    assert not rules(
+        f"cat {box.root}/README.md > a.md; git add -A; git commit -m x; git -C {other} log"
+    )
+    for command in (
+        f"touch {box.root}/a",
+        f"git -C {other} stash",
+        "git branch -f agentguard/night",
+    ):
+        assert rules(command) == {"lane"}
+
+
+def test_a_fresh_worktree_has_added_nothing_and_a_ban_may_be_of_some_versions(box):
+    box.write("AGENTS.md", "## Banned packages\n\n- `moment`\n- `ws` < 8.17.1\n")
+    box.write("package.json", json.dumps({"dependencies": {"moment": "2", "ws": "^8.18.0"}}))
+    box.commit("Packages")
+    box.hook("PreToolUse-Bash")
+    box.git("worktree", "add", "-b", "work", tree := box.home / "tree")
+    call = {"cwd": str(tree), "tool_input": {"command": "git commit -am x"}}
+    assert box.hook("PostToolUse-Bash", **call) == {}
+    (tree / "package.json").write_text(json.dumps({"dependencies": {"moment": "2", "ws": "7"}}))
+    told = json.dumps(box.hook("PostToolUse-Bash", **call))
+    assert ("ws was added" in told, "moment" in told) == (True, False)
+    assert (guards(box, "npm i ws@7.5.0"), guards(box, "npm i ws@8.18.0")) == ({"packages"}, set())
