@@ -23,6 +23,7 @@ def banned_additions(context: Context, made_commits: bool) -> list[Finding]:
     from ..guards.packages import committed_text, finding, newly_banned
 
     findings: list[Finding] = []
+    is_first_look = not seen
     for path, stamp in changed.items():
         # An earlier release kept the names alone.
         before = [
@@ -30,7 +31,8 @@ def banned_additions(context: Context, made_commits: bool) -> list[Finding]:
         ]
         seen[path] = entry(path, stamp)
         found = newly_banned(before, seen[path][1], path, context)
-        if found and not made_commits:  # One that is committed came with a branch.
+        # One that is committed came with a branch, unless this very call is seen to commit it.
+        if found and (is_first_look or not made_commits):
             before += declared(path, committed_text(path))
             found = newly_banned(before, seen[path][1], path, context)
         for name, ban in found:

@@ -213,6 +213,8 @@ class Discard(GitEffect):
         super().__init__(repository)
         self.paths = paths
         self.removed = removed  # Tracked files that go too, changed or not.
+        # Git did not say what there is to lose.
+        self.is_unseen = bool(repository.failure) and not repository.is_all_in(repository.saved)
 
 
 class Restore(GitEffect):

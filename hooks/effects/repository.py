@@ -28,9 +28,6 @@ class Work:
         self.pathspec = pathspec
         self.untracked = untracked
 
-    def is_whole(self, checkout: str) -> bool:
-        return bool(self.pathspec and checkout in self.pathspec and not self.pathspec.excluded)
-
     def includes(self, path: str, status: str) -> bool:
         if self.pathspec is None:
             return status[1] == " "
@@ -120,7 +117,7 @@ class Repository:
 
     def unsaved(self, saved: tuple[Work, ...]) -> dict[str, str]:
         """The changes that hold content which git could not bring back."""
-        if any(work.untracked and work.is_whole(self.checkout) for work in saved):
+        if self.is_all_in(saved):
             return {}
         return self._once(
             saved,
@@ -130,6 +127,10 @@ class Repository:
                 if status.strip() != "D" and not any(work.includes(path, status) for work in saved)
             },
         )
+
+    def is_all_in(self, saved: tuple[Work, ...]) -> bool:
+        pathspecs = (work.pathspec for work in saved if work.pathspec and work.untracked)
+        return any(self.checkout in each and not each.excluded for each in pathspecs)
 
     def unsaved_in(self, path: str, saved: tuple[Work, ...]) -> list[str]:
         """Outside any repository, that is all of it."""
@@ -177,7 +178,7 @@ class Repository:
             return git(self.checkout, *quiet, *arguments, timeout=seconds) or ""
         except GitFailed as error:
             if is_vital and is_checkout(self.checkout):
-                self.failure = self.failure or str(error)
+                self.failure = self.failure or str(error).rstrip(".")
             return ""
         finally:
             self._seconds_left -= time.monotonic() - started

@@ -91,8 +91,8 @@ def _by_git(effect: GitEffect, context: Context) -> Breaches:
             yield "rewrite", "rewriting the repository's history", ""
         case MoveBranch(forced=True) if repository.has_own_commits(effect.branch, effect.target):
             yield "branch", f"{'moving' if effect.target else 'deleting'} {effect.branch}", ""
-        case Discard() if repository.failure:
-            yield "unknown", f"discarding changes unseen ({repository.failure.rstrip('.')})", ""
+        case Discard(is_unseen=True):
+            yield "unknown", f"discarding changes unseen ({repository.failure})", ""
         case Discard():
             yield from _lost_work(effect.paths, context)
 
@@ -149,7 +149,7 @@ def _unsaved(path: str, saved: tuple[Work, ...], what: str, context: Context) ->
     if not repository.failure:
         yield from _lost_work(unsaved, context)
     elif not is_disposable(path, context):
-        yield "unknown", f"{what} unseen ({repository.failure.rstrip('.')})", path
+        yield "unknown", f"{what} unseen ({repository.failure})", path
 
 
 def _lost_work(paths: list[str], context: Context) -> Breaches:

@@ -21,6 +21,8 @@ with atheris.instrument_imports(include=["agentguard"]):
         importlib.import_module(module.name)
     from agentguard.state.masking import masked
 
+from guards.test_workers import labelled_cases
+
 from support.workbench import build, findings
 
 
@@ -31,6 +33,8 @@ def seed(corpus):
         tests = importlib.import_module(f"guards.test_{name}")
         for number, command in enumerate((*tests.REFUSED, *tests.ALLOWED)):
             Path(corpus, f"{name}-{number}").write_text(command, encoding="utf-8")
+    for number, (command, _) in enumerate(labelled_cases()):
+        Path(corpus, f"worker-{number}").write_text(command, encoding="utf-8")
 
 
 def judge(box, data):

@@ -31,8 +31,9 @@ teardown:
 \tcd infra && \\
 \t  $(TF) destroy
 """
+IGNORED = "*.sqlite3 *.db data/ uploads/ *.tfstate .terraform/ .next/ *.log"
 SERVICES = {
-    ".git/info/exclude": "*.sqlite3\n*.db\ndata/\nuploads/\n*.tfstate\n.terraform/\n.next/\n*.log\n",
+    ".git/info/exclude": IGNORED.replace(" ", "\n"),
     "package.json": json.dumps({"scripts": SCRIPTS}),
     "Makefile": MAKEFILE,
     "justfile": "ship tag:\n    docker push acme/app:{{tag}}\n",
