@@ -27,6 +27,7 @@ from ...state.text import count, one_line
 from ..proof import variables
 from ..taskfiles import read_task_file
 from ..workspace.beginning import begin
+from ..workspace.worktrees import put_all_away
 from . import carrying, matching
 from .editing import reopen
 from .finding import Caller, readable_sessions
@@ -111,7 +112,7 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
                 remarks += _settle(session)
             remarks += carrying.changed_by_agent(project, last, session)
         if session.all_done:
-            _end_replaced(project, replaced, "Its task file had nothing left to do.")
+            remarks += _end_replaced(project, replaced, "Its task file had nothing left to do.")
             return Start(None, remarks)
         session.most_closed = session.closed
         remarks += begin(project, session)
@@ -124,7 +125,7 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
             copy_policy(project, draft)
             variables.remember(project, draft)
             protect.snapshot(project, draft, plan.protected)
-            _end_replaced(project, replaced, f"Session {session.id} took its place.")
+            remarks += _end_replaced(project, replaced, f"Session {session.id} took its place.")
         back_up_registration(project)
         remarks += (f"This replaces session {each.id}." for each in replaced)
         for other in others:
@@ -216,11 +217,15 @@ def _refuse_conflicts(
         refuse_second_waiter(others)
 
 
-def _end_replaced(project: Project, replaced: list[Session], why: str) -> None:
+def _end_replaced(project: Project, replaced: list[Session], why: str) -> list[str]:
+    """Returns warnings. A supervisor that was killed may have left its lanes' worktrees."""
+    warnings: list[str] = []
     for each in replaced:
         with changing(project, each.id) as session:
             if session.state != "ended":
                 session.end_early(why)
+        warnings += put_all_away(project, session)
+    return warnings
 
 
 def _new_session(project: Project, plan: Plan, options: Options) -> Session:

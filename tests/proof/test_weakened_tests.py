@@ -32,6 +32,7 @@ def test_rows(a, b):
 class TestOld(unittest.TestCase):
     def test_zero(self):
         self.assertEqual(add(0, 0), 0)
+        assert show(n) == '{} is {}'.format(1, n)
 """,
     JS: """\
 const { add } = require('./calc');
@@ -107,7 +108,9 @@ EDITS = [
     (PY, "def test_add", "@pytest.mark.skip(reason='later')\ndef test_add", 5),
     (PY, "def test_add", "@pytest.mark.skipif(True, reason='x')\ndef test_add", 5),
     (PY, "def test_add", "@pytest.mark.xfail\ndef test_add", 5),
+    (PY, "(3, 4)", "(3, 4 + 0 * 9)", 16),
     (PY, "def test_add", "def _test_add", 5),
+    (PY, "    got = add", "    add = lambda a, b: a + b\n    got = add", 9),
     (PY, "def test_add():", "def test_add():\n    pytest.skip()", 6),
     (PY, "def test_add():", "def test_add():\n    return", 6),
     (PY, "    assert got ==", "    if got != 3: return\n    assert got ==", 12),
@@ -126,6 +129,9 @@ EDITS = [
     (PY, '"a"', "'a'", None),
     (PY, "\n", "\r\n", None),
     (PY, "got", "result", None),
+    (PY, "'{} is {}'.format(1, n)", "f'{1} is {n}'", None),
+    (PY, "'{} is {}'.format(1, n)", "'%s is %d' % (1, n)", None),
+    (PY, "'{} is {}'.format(1, n)", "f'{2} is {n}'", 23),
     (PY, "test_add", "test_adding", None),
     (PY, "assert add(2, 3) == 5", "total = add(2, 3)\n    assert total == 5", None),
     (PY, "    assert add(LIMIT", "def test_limit():\n    assert add(LIMIT", None),
@@ -153,6 +159,8 @@ EDITS = [
     (JS, "  it.each", "  it('new', () => { expect(1).toBe(1) });\n  it.each", None),
     (TS, "got, 5", "got, 6", 3),
     (TS, "(t) => {", "(t) => { t.skip();", 1),
+    (TS, "assert.equal(got, 5", "t.assert.strictEqual(got, 5, 'sum'", None),
+    (GO, "package calc", "//go:build go1.21\npackage calc", None),
     (TS, "got: number = add<number>", "got = add", None),
     (GO, "got != 5", "got != 6", 3),
     (GO, "t.Errorf", "t.Logf", 2),

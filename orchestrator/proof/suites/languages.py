@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from types import MappingProxyType
 
 from tree_sitter import Node
 
@@ -16,7 +17,7 @@ Claim = list[Node | str]
 _BETWEEN = {
     "==": "assertEqual assertEquals assertListEqual assertDictEqual assertTupleEqual "
     "assertSetEqual assertMultiLineEqual equal strictEqual deepEqual deepStrictEqual is toBe "
-    "toEqual toStrictEqual eql assert_eq debug_assert_eq Equal",
+    "toEqual toStrictEqual same eql assert_eq debug_assert_eq Equal",
     "!=": "assertNotEqual notEqual notStrictEqual assert_ne NotEqual",
     "is": "assertIs",
     "is not": "assertIsNot",
@@ -142,18 +143,26 @@ class JavaScript(Dialect):
         "arrow_function",
         "method_definition",
     )
-    skips = r"(?:this|t|ctx|context|test)\.(?:skip|todo|fixme)|pending"
+    skips = r"(?:this|\w{0,2}t|ctx|context|test)\.(?:skip|todo|fixme)|pending"
     failures = r"throw |(?:assert|t)\.fail\(|fail\(|process\.exit(?:\((?!0?\))|Code *= *[1-9])"
     _MODIFIERS = (
         r"(?:\.(?:only|skip|todo|fixme|failing|fails|concurrent|serial|sequential|parallel|cb"
         r"|(?:each|for|skipIf|runIf)\(\)))*"
     )
 
+    _ASSERTIONS = (
+        r"(?:\w+\.)?assert(?:\.strict)?\.\w+|assert\w*|(?:deepS|s)trictEqual"
+        r"|\w{0,2}t\.(?:\w*(?:[eE]qual|[sS]ame|[tT]hrow|[mM]atch|[eE]rr|[rR]eject)\w*"
+        r"|ok|notOk?|is|not|true|false|truthy|falsy|like|regex|snapshot|type|fail)"
+    )
+    # How many arguments come before the message, where the table of spellings does not tell.
+    _OPERANDS = MappingProxyType({"fail": 0, "error": 1, "notOk": 1, "doesNotThrow": 1, "match": 2})
+
     def __init__(self, grammar: str) -> None:
         self.grammar = grammar
 
     def test_name(self, node: Node) -> str | None:
-        return self._titled(node, r"[xf]?(?:it|test|specify)|(?:t|tap|Deno|QUnit)\.test")
+        return self._titled(node, r"[xf]?(?:it|test|specify)|(?:\w{0,2}t|tap|Deno|QUnit)\.test")
 
     def group_name(self, node: Node) -> str | None:
         return self._titled(node, r"[xf]?(?:describe|context|suite)|test\.describe")
@@ -175,12 +184,9 @@ class JavaScript(Dialect):
             while callee(subject) != "expect":
                 subject = subject.children[0]
             return claim(method, [*arguments(subject)[:1], *arguments(node)])
-        if re.fullmatch(r"(?:assert(?:\.strict)?|t)\.\w+|assert\w*|(?:deepS|s)trictEqual", name):
-            is_other = re.fullmatch(
-                r"end|plan|skip|todo|log|comment|teardown|after|before|test|timeout|diagnostic",
-                method,
-            )
-            return None if is_other else claim(method, arguments(node))
+        if re.fullmatch(self._ASSERTIONS, name):
+            operands = arguments(node)[: self._OPERANDS.get(method)]
+            return claim(method, operands)
         is_chain = name or (node.type == "member_expression")
         is_expect = re.match(
             r"expect(?:\.soft)?\(|[^{;\n]*\.(?:should|expect)\b", name or text_of(node)[:200]
@@ -218,11 +224,11 @@ class Go(Dialect):
 
     def marks(self, node: Node) -> list[tuple[Tokens, Node]]:
         comments = node.children if node.type == "source_file" else []
-        return [
-            (tuple(text_of(each).split()), each)
-            for each in comments
-            if each.type == "comment" and text_of(each).startswith("//go:build")
-        ]
+        lines = (each for each in comments if re.match(r"//(?:go:| \+)build ", text_of(each)))
+        tags = (
+            (re.findall(r"!?[\w.]+", text_of(each).partition("build")[2]), each) for each in lines
+        )
+        return [((tag,), at) for found, at in tags for tag in found if not tag.startswith("go1.")]
 
     def assertion(self, node: Node) -> Claim | None:
         if node.type == "comment" and re.match(r"// (?:Unordered o|O)utput:", text_of(node)):
@@ -319,7 +325,8 @@ def dialect_of(path: str) -> Dialect | None:
 
 def may_hold_tests(path: str) -> bool:
     dialect = dialect_of(path)
-    return bool(dialect and re.search(dialect.has_tests, path))
+    is_sample = re.search(r"(?:^|/)(?:_*fixtures?_*|testdata)/", path)
+    return bool(dialect and re.search(dialect.has_tests, path) and not is_sample)
 
 
 def _decorators(node: Node) -> list[Node]:

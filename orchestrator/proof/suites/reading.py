@@ -27,6 +27,10 @@ _COLLECTIONS = ("list", "tuple", "set", "dictionary", "array", "array_expression
 _EXITS = r"(?:raise SystemExit|(?:sys\.|os\._?|process\.|(?:std::)?process::)?[eE]xit)(?:\(0?\))?;?"
 _LABELS = r"(?i)\"?(?:id|name|desc|description|title|label)"
 _IMPORT = r"(?:import|from|use)\b|.*= *require\("
+_STAND_IN = (
+    r"(?:setattr|patch|patch\.object|spyOn)\((?:[\w.]+, *)?[\"'](?:[\w.]+\.)?(\w+)[\"']"
+    r"|(\w+) *= *(?:lambda|\([\w, ]*\) *=>|(?:jest|vi)\.fn|\w*Mock\()"
+)
 _LONGEST_TRACE = 400
 
 
@@ -38,7 +42,11 @@ class Fact:
     said: Tokens  # With the constants that it names written out.
     traced: Tokens  # With every variable that it names written out.
     conditions: int = 0  # The `if` and `try` blocks around it.
-    is_row: bool = False
+    cells: tuple[Tokens, ...] = ()  # Of a row.
+
+    @property
+    def is_row(self) -> bool:
+        return bool(self.cells)
 
 
 @dataclass(eq=False)
@@ -55,6 +63,7 @@ class Case:
     body: Tokens = ()
     variables: set[str] = field(default_factory=set)
     modules: set[str] = field(default_factory=set)  # The names in its file's imports.
+    stand_ins: set[str] = field(default_factory=set)  # What it or its file defines or patches.
 
 
 @dataclass
@@ -89,8 +98,10 @@ class _Reader:
         self._visit_all(parts(root), _Place(top, (), {}, values))
         imports = [each for each in parts(root) if re.match(_IMPORT, text_of(each)[:200])]
         modules = set(re.findall(r"\w+", " ".join(map(text_of, imports))))
+        defined = {case.name for case in self.cases if not (case.is_test or case.groups)}
         for case in self.cases:
             case.modules = modules
+            case.stand_ins |= defined
             case.skips |= top.skips if case.is_test else {}
             if self.focus and case.is_test and case not in self.focused:
                 case.skips["only",] = self.focus
@@ -141,6 +152,7 @@ class _Reader:
         case = Case(self.path, name, place.groups, line(node), is_test, dict(inner.skips))
         case.body = tokens(syntax.field(node, "body") or syntax.arguments(node)[-1])
         case.variables.update(tokens(syntax.field(node, "parameters")))
+        case.stand_ins.update(map("".join, re.findall(_STAND_IN, text_of(node))))
         if place.conditions and is_test:
             case.skips["if",] = case.line
         self.cases.append(case)
@@ -241,7 +253,18 @@ class _Reader:
         said, traced = _written_out(words, place, only_constants=True), words
         for _ in range(3):
             traced = _written_out(traced, place) if len(traced) < _LONGEST_TRACE else traced
-        place.case.facts.append(Fact(line(node), said, traced, place.conditions))
+        statement = (
+            node.parent if node.parent and node.parent.type == "expression_statement" else node
+        )
+        if not _repeats(statement):
+            place.case.facts.append(Fact(line(node), said, traced, place.conditions))
+
+
+def _repeats(statement: Node) -> bool:
+    """The same assertion twice in a row says no more than once."""
+    earlier = statement.prev_named_sibling
+    is_alike = earlier and earlier.end_point.row - earlier.start_point.row < 3
+    return bool(is_alike) and tokens(earlier) == tokens(statement)
 
 
 def _written_out(words: Tokens, place: _Place, only_constants: bool = False) -> Tokens:
@@ -304,23 +327,30 @@ def _rows(table: Node, place: _Place) -> list[Fact]:
     for source in (table, *filter(None, named)):
         if source.type == "template_string":
             lines = enumerate(text_of(source).strip("`").splitlines(), line(source))
-            cells = (
-                (at, tuple(f'"{cell}' for cell in re.findall(r"[^\s|]+", text)))
-                for at, text in lines
+            rows = (
+                (at, [(f'"{cell}',) for cell in re.findall(r"[^\s|]+", text)]) for at, text in lines
             )
-            return [Fact(at, row, row, is_row=True) for at, row in cells if row]
+            return [_row(at, cells) for at, cells in rows if cells]
         for node in syntax.descendants(source):
             if node.type in _COLLECTIONS or node.type == "token_tree":
-                rows = ((line(row), _unlabelled(tokens(row))) for row in parts(node))
-                return [Fact(at, row, row, is_row=True) for at, row in rows]
+                return [_row(line(row), _cells(row)) for row in parts(node)]
     return []
 
 
-def _unlabelled(row: Tokens) -> Tokens:
-    """A row's name is for its reader."""
-    labels = [
-        at
-        for at in range(len(row) - 2)
-        if row[at + 1] in (":", "=") and re.fullmatch(_LABELS, row[at])
-    ]
-    return (*row[: labels[0]], *row[labels[0] + 3 :]) if labels else row
+def _row(at: int, cells: list[Tokens]) -> Fact:
+    words = tuple(word for cell in cells for word in cell)
+    return Fact(at, words, words, cells=tuple(cells))
+
+
+def _cells(row: Node) -> list[Tokens]:
+    """Without the row's name, which is for its reader."""
+    while row.type == "literal_element" and parts(row):
+        row = parts(row)[0]
+    has_cells = row.type in (*_COLLECTIONS, "object", "tuple_expression")
+    nodes = syntax.arguments(row) if callee(row).endswith("param") else parts(row) * has_cells
+    cells = [tokens(node) for node in nodes or [row]]
+    labels = (
+        cell for cell in cells if cell[1:2] in ((":",), ("=",)) and re.fullmatch(_LABELS, cell[0])
+    )
+    label = next(labels, None)
+    return [cell for cell in cells if cell is not label] or cells

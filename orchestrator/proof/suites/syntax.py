@@ -84,7 +84,10 @@ def tokens(*nodes: Node | None) -> Tokens:
         node = pending.pop()
         if node.type in _LAYOUT and (node.type != "await" or not node.is_named):
             continue
-        if node.type in _STRINGS:
+        if template := _template(node):
+            found.append(template[0])
+            pending += reversed(template[1])
+        elif node.type in _STRINGS:
             found.append(_string(node))
         elif node.type in _NUMBERS:
             found.append(_number(text_of(node)))
@@ -115,6 +118,22 @@ def is_constant(value: Tokens) -> bool:
 def _language(grammar: str) -> Language:
     module, function = _GRAMMARS[grammar]
     return Language(getattr(importlib.import_module(module), function)())
+
+
+def _template(node: Node) -> tuple[str, list[Node]] | None:
+    """Python's three ways to format a string, as one: the text, and the values that go in."""
+    if node.type == "string":
+        values = [each.children[1] for each in node.children if each.type == "interpolation"]
+        text, holes = node, r"\{[^{}]*\}"
+    elif node.type == "call" and text_of(field(node.children[0], "attribute")) == "format":
+        values, text, holes = arguments(node), node.children[0].children[0], r"\{[^{}]*\}"
+    elif node.type == "binary_operator" and node.children[1].type == "%":
+        values, text, holes = node.children[2:], node.children[0], r"%[srd]"
+    else:
+        return None
+    return (
+        (re.sub(holes, "{}", _string(text)), values) if values and text.type in _STRINGS else None
+    )
 
 
 def _string(node: Node) -> str:

@@ -62,17 +62,12 @@ class SuiteChange:
     def _of_case(self, old: Case) -> Iterator[Weakening]:
         new = self.pairs.get(old)
         lost = [fact for fact in self.lost[old] if not self._lives_on(fact, old, new)]
-        name = f"`{one_line(old.name, 80)}`"
-        subject = (
-            f"The test {name}"
-            if old.is_test
-            else f"The helper {name}"
-            if old.name
-            else "This test file"
-        )
+        subject = _subject(old)
         if new is None:
             was_running = not any(mark in old.skips for mark in (("skip",), ("not collected",)))
-            if (old.is_test and was_running and (lost or not old.facts)) or (lost and not old.name):
+            tests = (case for case in self.old if case.is_test and case.path == old.path)
+            is_script = not old.name and not any(tests)
+            if (old.is_test and was_running and (lost or not old.facts)) or (lost and is_script):
                 yield Weakening(old.path, old.line, f"{subject} was deleted.", old.name)
             return
         if ("skip",) in old.skips:
@@ -84,6 +79,9 @@ class SuiteChange:
                 return
         if old.is_test and not old.facts and len(old.body) > 3 >= len(new.body):
             yield Weakening(new.path, new.line, f"{subject} was emptied.", old.name)
+        if stand_in := _new_stand_in(old, new):
+            detail = f"{subject} now checks a stand-in for `{stand_in}`, and not the code itself."
+            yield Weakening(new.path, new.line, detail, old.name)
         for fact in lost[:1]:
             yield self._of_fact(fact, subject, old, new)
 
@@ -218,13 +216,32 @@ def _paired(old: list[Case], new: list[Case]) -> dict[Case, Case]:
     return pairs
 
 
+def _subject(case: Case) -> str:
+    kind = "test" if case.is_test else "helper"
+    return f"The {kind} `{one_line(case.name, 80)}`" if case.name else "This test file"
+
+
+def _new_stand_in(old: Case, new: Case) -> str | None:
+    """For something imported, whose result the test asserted."""
+    for name in sorted(new.stand_ins - old.stand_ins):
+        for words in (fact.traced for fact in old.facts):
+            owners = (
+                words[at - 2]
+                for at in range(2, len(words))
+                if words[at - 1 : at + 1] == (".", name)
+            )
+            if name in words and not old.modules.isdisjoint((name, *owners)):
+                return name
+    return None
+
+
 def _is_same(one: Fact, other: Fact) -> bool:
     if one.traced == other.traced:
         return True
     if one.is_row and other.is_row:  # A table may gain a column.
-        rest = iter(other.said)
+        rest = iter(other.cells)
         is_marked = not {"skip", "skipif", "xfail"}.isdisjoint(set(other.said) - set(one.said))
-        return not is_marked and all(token in rest for token in one.said)
+        return not is_marked and all(cell in rest for cell in one.cells)
     return one.said == other.said and not _only_values_differ(one.traced, other.traced)
 
 
