@@ -67,7 +67,8 @@ def check(project: Project, session_id: str, say: Say) -> bool:
     final.look_back()
     with changing(project, session_id) as session:
         final.conclude(session)
-        if session.outcome == "complete" and not final.is_green(session):
+        was_complete = (session.state, session.outcome) == ("ended", "complete")
+        if was_complete and not final.is_green(session):
             session.outcome, session.outcome_detail = (
                 "needs_you",
                 "A check that had passed fails now.",

@@ -40,7 +40,8 @@ def final_pass(
     rechecking.run()
     rechecking.look_back()
     with changing(project, session_id) as session:
-        if session.outcome == "complete" and not rechecking.is_green(session):
+        was_complete = (session.state, session.outcome) == ("ended", "complete")
+        if was_complete and not rechecking.is_green(session):
             session.state, session.ended_at, session.outcome = "running", None, None
             session.outcome_detail = None
         rechecking.conclude(session)

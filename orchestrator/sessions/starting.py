@@ -124,7 +124,7 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
         with store.creating(project, session) as draft:
             copy_policy(project, draft)
             variables.remember(project, draft)
-            protect.snapshot(project, draft, plan.protected)
+            protect.snapshot(project, draft, plan.protected, session.id)
             remarks += _end_replaced(project, replaced, f"Session {session.id} took its place.")
         back_up_registration(project)
         remarks += (f"This replaces session {each.id}." for each in replaced)
@@ -158,7 +158,7 @@ def reload(project: Project, session_id: str, caller: Caller) -> list[str]:
         changes += _settle(session)
         session.most_closed = session.closed
         copy_policy(project, session_id)
-        protect.snapshot(project, session_id, plan.protected)
+        protect.snapshot(project, session_id, plan.protected, session_id)
     copied = "The config and the protected files were copied again, as they are now."
     return [*plan.remarks, *(changes or ["No task has changed."]), copied]
 
@@ -259,7 +259,7 @@ def _protected_files(project: Project, patterns: list[str], remarks: list[str]) 
     """Patterns are read as in .gitignore: a name matches at any depth, a folder takes its files."""
     if not patterns:
         return []
-    names = git.unignored_files(project.root)
+    names = protect.candidates(project.root)
     protected = Patterns(patterns, project.root).among(names)
     for pattern in patterns:
         alone = Patterns([pattern.removeprefix("!")], project.root)
