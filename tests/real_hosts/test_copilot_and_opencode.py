@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from agentguard.orchestrator.hosts import HOSTS
 from support.hosts import Copilot, given_command, kill_host, numbered_tasks, one_task_then_stop
 from support.model import Fail, Say, Shell, Tool
 
@@ -85,6 +86,7 @@ def test_saved_hooks_do_each_job_once_however_often_they_are_registered(box, new
     newer.chat(script)
     assert box.status()["outcome"] == "complete"
     assert box.read("a.txt") == "raw+\n"
+    assert HOSTS[newer.name].settings_path(box.root, "local").exists()  # `git clean` took it.
     assert box.git("log", "-1", "--format=%s") == "Set up"
     assert not any(KEY in request for request in newer.model.requests)
 

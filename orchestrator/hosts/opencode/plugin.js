@@ -29,10 +29,13 @@ export const Agentguard = async ({ client, directory }) => {
     } catch (cause) {
       answer = { broken: true, warning: `[agentguard] This hook is not working. ${cause.message}` }
     }
-    if (answer.warning && !attended) console.error(answer.warning)
-    else if (answer.warning)
-      client.tui.showToast({ body: { message: answer.warning, variant: "warning" } }).catch(() => {})
+    if (answer.warning) warn(answer.warning)
     return answer
+  }
+
+  function warn(message) {
+    if (attended) client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {})
+    else console.error(message)
   }
 
   const ask = (conversation, hook, input, output) =>
@@ -78,6 +81,7 @@ export const Agentguard = async ({ client, directory }) => {
     return client.session.prompt({ path: { id }, body })
   }
 
+  // The agent stops at the end of a step, unless that step called a tool or wrote a summary.
   function onPart(conversation, part, input) {
     const isWorkers = conversation.id === conversation.root
     if (part.type === "tool") conversation.goesOnAfter = part.messageID
@@ -93,7 +97,7 @@ export const Agentguard = async ({ client, directory }) => {
   return {
     "chat.message": async (input, { message, parts }) => {
       const conversation = await conversationOf(input.sessionID)
-      if (parts[0]?.text && parts[0].text === conversation.added) return
+      if (parts[0]?.text && parts[0].text === conversation.added) return // Our own.
       const { agent, model } = message
       Object.assign(conversation, { agent, model, variant: input.variant, sentBack: false })
       const said = { parts: parts.map(({ text }) => ({ text })) }
@@ -101,15 +105,17 @@ export const Agentguard = async ({ client, directory }) => {
       const { context } = await ask(conversation, "chat.message", input, said)
       conversation.interrupted = false
       const text = [news, context].filter(Boolean).join("\n\n")
-      const id = `${parts.at(-1)?.id ?? "prt_"}z`
-      if (text) parts.push({ id, messageID: message.id, sessionID: input.sessionID, type: "text", text })
+      const id = `${parts.at(-1)?.id ?? "prt_"}z` // Parts are ordered by their ids.
+      const place = { id, messageID: message.id, sessionID: input.sessionID }
+      if (text) parts.push({ ...place, type: "text", text })
     },
 
     "tool.execute.before": async (input, output) => {
       const conversation = await conversationOf(input.sessionID)
-      const { block, broken, warning } = await ask(conversation, "tool.execute.before", input, output)
+      const answer = await ask(conversation, "tool.execute.before", input, output)
+      if (answer.block) throw new Error(answer.block)
       // With nobody awake, a call that could not be checked does not run.
-      if (block || (broken && supervised)) throw new Error(block ?? warning)
+      if (answer.broken && supervised) throw new Error(answer.warning)
     },
 
     "tool.execute.after": async (input, result) => {
