@@ -11,7 +11,7 @@ import re
 import sys
 
 from . import protocol
-from .protocol.events import SIGNATURE, Reply
+from .protocol.events import SIGNATURE, AfterTool, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,14 +37,16 @@ def main(arguments: list[str]) -> None:
 
 def respond(dialect: Dialect, stdin: BinaryIO) -> dict[str, Any] | None:
     raw = stdin.read(LARGEST_PAYLOAD + 1)
-    if len(raw) > LARGEST_PAYLOAD:
-        return _refuse_unread(dialect, raw + stdin.read(3 * LARGEST_PAYLOAD))
+    if is_too_large := len(raw) > LARGEST_PAYLOAD:
+        raw += stdin.read(7 * LARGEST_PAYLOAD)  # A tool's long output must still be masked.
+        if refusal := _refuse_unread(dialect, raw):
+            return refusal
     try:
         payload = json.loads(raw.decode("utf-8-sig", "replace"))
         understood = dialect.read(payload)
     except (ValueError, RecursionError, OSError, *protocol.UNKNOWN_SHAPE):
         return None
-    if understood is None:
+    if understood is None or (is_too_large and not isinstance(understood[1], AfterTool)):
         return None
     from .dispatch import decide
 

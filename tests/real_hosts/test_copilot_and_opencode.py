@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import closing
 
 import pytest
 
@@ -118,17 +119,20 @@ def test_lanes_with_a_reviewer_that_can_only_read(box, newer):
 
 
 def test_a_usage_limit_on_opencode_falls_back_on_copilot(box, opencode):
-    def script(request):
+    def until_the_limit(request):
         yield Shell(given_command(request, "done"))
-        request = yield RATE_LIMIT  # OpenCode itself would sleep through it.
+        yield RATE_LIMIT  # OpenCode itself would sleep through it.
+
+    def the_rest(request):
         assert "Done so far: 1 of 2" in request
         yield Shell("touch denied")
         yield Shell(given_command(request, "done"))
 
-    opencode.add(Copilot)
     box.write("tasks.yaml", numbered_tasks(2))
-    opencode.model.play(script)
-    ran = opencode.agentguard("run", "tasks.yaml", "--host", "opencode", "--fallback", "copilot")
+    with closing(Copilot(box, beside=opencode)) as copilot:
+        opencode.model.play(until_the_limit)
+        copilot.model.play(the_rest)
+        ran = opencode.agentguard("run", "tasks.yaml", "--host=opencode", "--fallback=copilot")
     assert box.status()["outcome"] == "complete"
     assert "Launching copilot" in ran.stdout
     assert "bash: touch denied" in [entry.get("text") for entry in journal(box)]

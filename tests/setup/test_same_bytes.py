@@ -63,8 +63,7 @@ def test_our_entries_take_the_style_of_the_file(box):
     assert text == json.dumps(json.loads(text), indent="\t").replace("\n", "\r\n")
 
 
-def test_a_byte_order_mark_is_set_aside_only_for_a_host_that_cannot_read_it(box, monkeypatch):
-    monkeypatch.setattr(HOSTS["codex"], "reads_bom", False)
+def test_a_byte_order_mark_is_set_aside_only_for_a_host_that_cannot_read_it(box):
     for name, stays in (("claude", True), ("codex", False)):
         path = box.write(HOSTS[name].settings_path(box.root, "local"), "\ufeff{}")
         install(HOSTS[name], box.root, "local")

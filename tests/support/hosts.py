@@ -58,29 +58,24 @@ def wait_until(holds):
 class Host:
     may_commit = ()
 
-    def __init__(self, box):
+    def __init__(self, box, beside=None):
+        """`beside` is another host, whose network and PATH this one shares."""
         self.program = PROGRAMS / self.name
         if not (self.program.exists() and NODE):
             self._unavailable(f"{self.name} is not installed; run .ci/install-hosts")
         if not can_isolate():
             self._unavailable("a loopback-only network namespace cannot be made here")
         self.box = box
-        self.network = Loopback()
-        self.model = ScriptedModel(self.api, self.network.listener)
-        # PATH leads to this one copy of this one host, and to no other.
+        self.network, self._beside = beside.network if beside else Loopback(), beside
+        self.model = ScriptedModel(self.api, self.network.new_listener())
+        # PATH leads to these copies of the hosts, and to no other.
         programs = box.base / "bin"
-        programs.mkdir()
+        if not beside:
+            programs.mkdir()
+            (programs / "node").symlink_to(NODE)
+            box.env["PATH"] = f"{programs}:{box.env['PATH']}"
         (programs / self.name).symlink_to(self.program)
-        (programs / "node").symlink_to(NODE)
-        box.env["PATH"] = f"{programs}:{box.env['PATH']}"
         self.configure()
-
-    def add(self, kind):
-        """Put a second host of the same API on PATH, served by the same model."""
-        second = kind.__new__(kind)
-        second.box, second.model = self.box, self.model
-        (self.box.base / "bin" / kind.name).symlink_to(PROGRAMS / kind.name)
-        second.configure()
 
     def _unavailable(self, reason):
         (pytest.fail if IN_CI else pytest.skip)(reason)
@@ -90,7 +85,8 @@ class Host:
 
     def close(self):
         self.model.close()
-        self.network.close()
+        if not self._beside:
+            self.network.close()
         assert not self.model.errors
 
     def chat(self, script, *options, prompt="Go.", **more):

@@ -5,14 +5,14 @@ import socket
 import subprocess
 import sys
 
-# Runs inside the namespace: opens a port there, hands the socket out, and keeps the namespace open.
+# Runs inside the namespace: keeps it open, and hands out a listening socket at each request.
 _KEEPER = """
 import socket, subprocess, sys
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 channel = socket.socket(fileno=int(sys.argv[1]))
-listener = socket.create_server(("127.0.0.1", 0))
-socket.send_fds(channel, [b"."], [listener.fileno()])
-channel.recv(1)
+while channel.recv(1):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        socket.send_fds(channel, [b"."], [listener.fileno()])
 """
 _SYSTEM_PATH = {"PATH": "/usr/sbin:/sbin:/usr/bin:/bin"}
 
@@ -34,7 +34,7 @@ def can_isolate():
 
 
 class Loopback:
-    """`listener` is a socket in the namespace. A command that starts with `enter` runs in it."""
+    """A command that starts with `enter` runs in the namespace."""
 
     def __init__(self):
         self._channel, theirs = socket.socketpair()
@@ -44,9 +44,12 @@ class Loopback:
                 pass_fds=[theirs.fileno()],
                 env=_SYSTEM_PATH,
             )
-        self.listener = socket.socket(fileno=socket.recv_fds(self._channel, 1, 1)[1][0])
         user = [] if _as_root() else ["--user", "--preserve-credentials"]
         self.enter = ["nsenter", "--target", str(self._keeper.pid), *user, "--net"]
+
+    def new_listener(self):
+        self._channel.send(b".")
+        return socket.socket(fileno=socket.recv_fds(self._channel, 1, 1)[1][0])
 
     def close(self):
         self._channel.close()
