@@ -11,6 +11,7 @@ from typing import Any
 from ...state.errors import AgentguardError
 from .base import Changes, Commands, Finding, Host, Json, Scope, all_of, can_start
 from .settings_file import SettingsFile, read_settings
+from .status_line import remove_status_line, set_status_line
 
 _OUR_COMMAND = re.compile(r"(?:^|[\s/\\'\"])agentguard(?:\.exe)?['\"]? hook(?:\s|$)")
 _HINDERING_KEYS = ("async", "if")
@@ -19,6 +20,7 @@ _HINDERING_KEYS = ("async", "if")
 class SettingsHost(Host):
     timeout_unit = 1  # What the host counts for a second.
     settings_may_have_comments = False
+    has_status_line = False
     reads_bom = True  # Else a byte order mark makes it ignore or refuse the file.
 
     def permission_rules(self) -> list[str]:
@@ -59,6 +61,9 @@ class SettingsHost(Host):
                 rules_file.users_rules = alike
             theirs = [rule for rule in alike if rule in rules_file.users_rules]
             _set_our_permissions(rules_file.settings, [*theirs, *rules])
+        if self.has_status_line:  # Like the permission, it never goes in the shared file.
+            others = readable_settings(self, root).values() if scope != "user" else ()
+            set_status_line(rules_file.settings, others)
         return hooks_file.after_adding(self.reads_bom) | rules_file.after_adding(self.reads_bom)
 
     def unregistering(self, root: Path, scope: Scope) -> Changes:
@@ -72,6 +77,7 @@ class SettingsHost(Host):
             return hooks_file.after_removing(all_of_ours=hooks_file.path not in needed_in)
         theirs = [rule for rule in _allowed(rules_file.settings) if rule in rules_file.users_rules]
         _set_our_permissions(rules_file.settings, theirs)
+        remove_status_line(rules_file.settings)
         return hooks_file.after_removing() | rules_file.after_removing()
 
     def registration_findings(self, root: Path) -> Iterable[Finding]:
