@@ -290,7 +290,7 @@ def test_a_usage_limit_pauses_every_lane_and_tokens_are_the_nights(box):
 @pytest.mark.parametrize(
     ("trouble", "message", "code"),
     [
-        ("count", "not in the range", 2),
+        ("count", "Invalid value for '--lanes'", 2),
         ("no git", "no git repository", 1),
         ("no commit", "no commit yet", 1),
         ("setup", "`setup` does not work", 1),
