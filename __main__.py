@@ -1,4 +1,4 @@
-"""The entry point. A hook runs on every tool call, so it is sent on before typer is imported."""
+"""The entry point. What a host runs all the time is sent on before typer is imported."""
 
 import gc
 import os
@@ -7,18 +7,23 @@ import sys
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments[:1] == ["hook"] and "--help" not in arguments:
-        # The process is too short-lived to gain from collecting garbage, or from tidying up.
-        gc.disable()
+    is_hook = arguments[:1] == ["hook"] and "--help" not in arguments
+    if not is_hook and arguments != ["status-line"]:
+        from .orchestrator.cli.app import main as run_cli
+
+        return run_cli()
+    # The process is too short-lived to gain from collecting garbage, or from tidying up.
+    gc.disable()
+    if is_hook:
         from .hooks.entry import main as run_hook
 
         run_hook(arguments[1:])
-        sys.stdout.flush()
-        os._exit(0)
     else:
-        from .orchestrator.cli.app import main as run_cli
+        from .hooks.conversation.status_line import main as print_status_line
 
-        run_cli()
+        print_status_line()
+    sys.stdout.flush()
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from ..state.files import write_record
 from ..state.project import Project, find_project
 from ..state.sessions import backup, journal
 from ..state.sessions.markers import Marker, live_markers, owned_by
+from .protocol.actions import AskUser
 from .protocol.events import (
     SIGNATURE,
     AfterTool,
@@ -70,6 +71,8 @@ def _on_tool(
     if running:
         journal.beat(project, running.id)
     if isinstance(event, BeforeTool):
+        if running and _is_question(event) and _user_is_there(origin, running):
+            return None
         from .guards.before_tool import before_tool
 
         return before_tool(event, origin, project, markers)
@@ -89,11 +92,22 @@ def _news(event: AfterTool, origin: Origin, project: Project, marker: Marker) ->
         from ..state.checkpoints.store import Checkpoints
 
         Checkpoints(project, marker.id).secure()
-    if marker.state != "running" or origin.subagent or not event.was_compacted:
+    if origin.subagent:
         return None
-    if not event.was_compacted(_compaction_file(project, marker, origin)):
-        return None
-    return _on_conversation(Started("compacted"), origin, project, [marker])
+    was_compacted = event.was_compacted if marker.state == "running" else None
+    if was_compacted and was_compacted(_compaction_file(project, marker, origin)):
+        return _on_conversation(Started("compacted"), origin, project, [marker])
+    if marker.has_news_for(origin.conversation) or _is_question(event):
+        return _on_conversation(event, origin, project, [marker])
+    return None
+
+
+def _is_question(event: BeforeTool | AfterTool) -> bool:
+    return bool(event.actions) and all(isinstance(each, AskUser) for each in event.actions)
+
+
+def _user_is_there(origin: Origin, marker: Marker) -> bool:
+    return bool(origin.attended) and (origin.planning or marker.user_is_present)
 
 
 def _compaction_file(project: Project, marker: Marker, origin: Origin) -> str:

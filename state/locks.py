@@ -7,7 +7,7 @@ import os
 from filelock import FileLock, Timeout
 
 from .errors import AgentguardError
-from .files import PRIVATE
+from .files import PRIVATE, make_private_folder
 
 
 class Kept:
@@ -30,6 +30,7 @@ class Kept:
             self._lock = self._acquired()
 
     def _acquired(self) -> FileLock:
+        make_private_folder(os.path.dirname(self._path))
         lock = FileLock(self._path, mode=PRIVATE, thread_local=False)
         try:
             lock.acquire(timeout=self._patience, poll_interval=0.01)

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 
 from ...state.project import Project
 from ...state.sessions.session import RunningCheck, Session
-from ...state.sessions.tasks import Task, held_ids, working_order
+from ...state.sessions.tasks import Note, Task, held_ids, working_order
 from ...state.text import clip, count, one_line, plain
 from ..protocol.events import SIGNATURE
 from ..protocol.spelling import agent_command
 
 LONGEST_BRIEF = 8000  # Claude Code and Codex both cut injected text at 10,000 characters.
 LONGEST_STOP_MESSAGE = 1999
+_ROOM_FOR_MESSAGES = 4000
 SLOW_CHECKS = (
     "Checks can outlast a shell call: give `task done` your longest timeout, or run it in the "
     "background. If it is cut off, run it again."
@@ -46,6 +47,8 @@ def stop_message(session: Session, commands: Commands) -> str:
         "open. A task counts only once it is closed with the command below.\n\nNext steps:"
     )
     closing = f"Work on task {order[0].id} now. {commands.to_close(order[0])}"
+    if answers := [note for note in order[0].notes if note.question]:
+        closing = f"{answers[-1].label} on it: {one_line(answers[-1].text, 400)}\n{closing}"
     if session.work.has_checks:
         closing += f"\n{SLOW_CHECKS}"
     room = (LONGEST_STOP_MESSAGE - len(opening) - len(closing)) // 3 - 5
@@ -72,6 +75,9 @@ def full_brief(session: Session, commands: Commands, opening: str | None = None)
         top.append(f"Goal: {one_line(session.work.goal, 600)}")
     top.append(_next_steps(order))
     bottom = _instructions(session, order, commands)
+    top.append(
+        users_messages(session, LONGEST_BRIEF - sum(len(each) + 2 for each in (*top, bottom)))
+    )
 
     room = LONGEST_BRIEF - sum(len(part) + 2 for part in (*top, bottom)) - 6
     finished = _fitted("Done; do not redo these:", done[::-1], room // 4)
@@ -81,18 +87,44 @@ def full_brief(session: Session, commands: Commands, opening: str | None = None)
 
 
 def particulars(task: Task, room: int) -> list[str]:
-    """A task's details, check and latest notes."""
-    lines = clip(plain(task.details).strip(), room).splitlines()
+    """What the user has written on a task, its details and check, and the agent's latest notes."""
+    lines = ["The user added this task."] if task.origin == "user" else []
+    users = [note for note in task.notes if note.by == "user"]
+    for note in users[-3:]:
+        lines.append(note_line(note, 1000 if note is users[-1] else 300))
+    lines += clip(plain(task.details).strip(), room).splitlines()
     if task.verify:
         lines.append(f"Check: {one_line(task.verify, 300)}")
-    return [*lines, *(f"Note: {one_line(note.text, 300)}" for note in task.notes[-3:])]
+    own = [note for note in task.notes if note.by == "agent"]
+    return [*lines, *(note_line(note, 300) for note in own[-3:])]
+
+
+def note_line(note: Note, width: int) -> str:
+    question = f' to "{one_line(note.question, 200)}"' if note.question else ""
+    return f"{note.label}{question}: {one_line(note.text, width)}"
+
+
+def users_messages(session: Session, room: int) -> str:
+    """The latest that fit, in the order in which they were said."""
+    heading = "The user has said, and it still holds:"
+    left_out = "({:,} earlier left out: `agentguard session status` shows all.)"
+    room = min(room, _ROOM_FOR_MESSAGES) - len(heading) - len(left_out) - 10
+    latest_first = (f"- {plain(each.text)}" for each in reversed(session.messages))
+    lines = list(_while_they_fit(latest_first, room))
+    if len(lines) < len(session.messages):
+        lines.append(left_out.format(len(session.messages) - len(lines)))
+    return "\n".join((heading, *reversed(lines))) if lines else ""
 
 
 def _next_steps(order: list[Task]) -> str:
     if not order:
         return "No task can be worked on: each one left is blocked, or needs one that is."
     current = clip("\n".join(f"    {line}" for line in particulars(order[0], 1500)), 3000)
-    lines = (_line(order[0], 400), current, *(_line(task, 300) for task in order[1:3]))
+    lines = (
+        _line(order[0], 400),
+        current,
+        *(_line_with_users_note(task, 300) for task in order[1:3]),
+    )
     return "\n".join(filter(None, ("Next steps:", *lines)))
 
 
@@ -117,7 +149,7 @@ def _fitted(heading: str, tasks: list[Task], room: int) -> str:
         return ""
     left_out = "… and {:,} more, left out here."
     room -= len(heading) + len(left_out.format(len(tasks))) + 1
-    lines = list(_while_they_fit((_line(task, 140) for task in tasks), room))
+    lines = list(_while_they_fit((_line_with_users_note(task, 140) for task in tasks), room))
     if len(lines) < len(tasks):
         lines.append(left_out.format(len(tasks) - len(lines)))
     return "\n".join((heading, *lines))
@@ -132,5 +164,14 @@ def _while_they_fit(lines: Iterable[str], room: int) -> Iterable[str]:
 
 
 def _line(task: Task, width: int) -> str:
-    reason = f" (blocked: {one_line(task.blocked_reason, 100)})" if task.blocked_reason else ""
-    return f"[{task.id}] {one_line(task.title, width)}{reason}"
+    line = f"[{task.id}] {one_line(task.title, width)}"
+    if task.skipped:
+        return f"{line} (skipped by the user)"
+    if task.blocked_reason:
+        return f"{line} (blocked: {one_line(task.blocked_reason, 100)})"
+    return line
+
+
+def _line_with_users_note(task: Task, width: int) -> str:
+    notes = [f"\n    {note_line(note, width)}" for note in task.notes if note.by == "user"]
+    return _line(task, width) + "".join(notes[-1:])

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import time
-
-from ...state.sessions.session import RunningCheck, Session
-from ...state.sessions.tasks import Task
+from ...state.sessions import activity
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import Note, Task
 from ...state.sessions.workers import Worker
 from ...state.text import clip, listed, one_line, plain
-from ..protocol.events import SIGNATURE, Reply, Stopping
-from . import gate
-from .brief import LONGEST_BRIEF, SLOW_CHECKS, Commands, particulars
+from ..protocol.events import SIGNATURE, Reply
+from .brief import LONGEST_BRIEF, SLOW_CHECKS, Commands, particulars, users_messages
+from .gate import FRUITLESS_BLOCKS, Gate
 
 STOP_NOW = "Stop now, and change nothing more. Other tasks have their own conversations."
 
@@ -33,6 +32,7 @@ def brief(worker: Worker, session: Session, commands: Commands) -> str:
     if not task or is_settled(worker, session):
         return f"{SIGNATURE} Your task is closed. {STOP_NOW}"
     top = ["\n".join((f"{SIGNATURE} Your task: {_named(task)}", *particulars(task, 3000)))]
+    top[0] = clip(top[0], 4500)
     if session.work.goal:
         top.append(f"Goal of the whole list: {one_line(session.work.goal, 600)}")
     if feedback := _feedback(worker):
@@ -40,31 +40,32 @@ def brief(worker: Worker, session: Session, commands: Commands) -> str:
     elif any(change.state == "shelved" for change in task.changes):
         top.append("The work of an earlier try is in your files. Keep what is good of it.")
     bottom = _instructions(task, session, commands)
+    top.append(
+        users_messages(session, LONGEST_BRIEF - sum(len(each) + 2 for each in (*top, bottom)))
+    )
     room = LONGEST_BRIEF - sum(len(part) + 2 for part in (*top, bottom))
     return "\n\n".join(filter(None, (*top, _notes_of_others(task, session, room), bottom)))
 
 
-def on_stop(
-    session: Session, worker: Worker, stop: Stopping, checks: list[RunningCheck], commands: Commands
-) -> Reply | None:
+class LaneGate(Gate):
     """A stop that is let through ends nothing: the supervisor decides what becomes of the task."""
-    if session.state != "running" or stop.subagent_running or gate.already_decided(worker, stop):
-        return None
-    worker.stop_decided = time.monotonic()
-    if is_settled(worker, session) or session.past_deadline:
-        return None
-    if own := [check for check in checks if check.task == worker.task]:
-        return gate.wait_for(own[0], worker, stop, commands)
-    if worker.turn.blocks >= gate.FRUITLESS_BLOCKS:
-        return None
-    worker.turn.blocks += 1
-    session.log("stop_blocked", task=worker.task, lane=worker.lane)
-    if stop.context_full:
-        session.log("compacted", task=worker.task)
-        return Reply(block=brief(worker, session, commands), clear_context=True)
-    task = session.task(worker.task or "")
-    opening = f"{SIGNATURE} Not finished: {_named(task)} is still open."
-    return Reply(block=f"{opening} {to_close(task, commands)}")
+
+    def verdict(self) -> Reply | None:
+        session, worker = self.session, self.worker
+        if is_settled(worker, session) or session.past_deadline or self.host_obeys_no_more:
+            return None
+        for check in activity.running_checks(self.project, session):
+            if check.task == worker.task:
+                return self.wait_for(check)
+        if worker.turn.blocks >= FRUITLESS_BLOCKS:
+            return None
+        self.count_block(task=worker.task, lane=worker.lane)
+        if self.stop.context_full:
+            session.log("compacted", task=worker.task)
+            return Reply(block=brief(worker, session, self.commands), clear_context=True)
+        task = session.task(worker.task or "")
+        opening = f"{SIGNATURE} Not finished: {_named(task)} is still open."
+        return Reply(block=f"{opening} {to_close(task, self.commands)}")
 
 
 def to_close(task: Task, commands: Commands) -> str:
@@ -105,13 +106,18 @@ def _instructions(task: Task, session: Session, commands: Commands) -> str:
     return "\n".join([*lines, *[SLOW_CHECKS] * bool(task.verify)])
 
 
+def _signed(note: Note) -> str:
+    text = one_line(note.text, 300)
+    return f"({note.label}: {text})" if note.by == "user" else text
+
+
 def _notes_of_others(own: Task, session: Session, room: int) -> str:
     """Those of the tasks that it needs come first, then the latest."""
     finished = [task for task in session.tasks if task.status == "done" and task.notes]
     finished.sort(key=lambda task: (task.id not in own.needs, -(task.closed_at or 0)))
     lines = ["Notes from finished tasks:"]
     for task in finished:
-        notes = " ".join(one_line(note.text, 300) for note in task.notes[-3:])
+        notes = " ".join(_signed(note) for note in task.notes[-3:])
         lines.append(f"- {one_line(task.title, 80)}: {notes}")
         if sum(len(line) + 1 for line in lines) > room:
             lines.pop()

@@ -12,8 +12,10 @@ from ...state.sessions.markers import Marker
 from ...state.sessions.session import Session
 from ...state.sessions.workers import Worker
 from ...state.text import count
+from ..protocol.actions import AskUser
 from ..protocol.events import (
     SIGNATURE,
+    AfterTool,
     Closed,
     Event,
     HostNotice,
@@ -23,8 +25,9 @@ from ..protocol.events import (
     Started,
     Stopping,
 )
-from . import gate, lanes
-from .brief import Commands, full_brief
+from . import lanes, manners
+from .brief import LONGEST_BRIEF, Commands, full_brief
+from .gate import Gate
 from .notices import take_notice
 
 # How soon after its worker was cleared a session follows it to the new id.
@@ -42,7 +45,7 @@ def respond(
     own = next((each for each in sessions if each.worker_for(origin.conversation)), None)
     if not (own and activity.is_working(project, own)):
         for candidate in sessions:
-            if candidate is not own and _has_place(candidate, event, project, launched_for):
+            if candidate is not own and _has_place(candidate, event, origin, project, launched_for):
                 return _join(project, candidate.id, event, origin, launched_for, own)
     return _to_worker(project, own.id, event, origin) if own else None
 
@@ -54,7 +57,22 @@ def _to_worker(project: Project, session_id: str, event: Event, origin: Origin) 
             return None
         if isinstance(event, Started | Prompted):
             worker.move_to(origin.conversation)
-        return _for_worker(event, session, worker, project)
+        if worker.provisional and isinstance(event, Prompted | Stopping):
+            worker.provisional = False
+            if origin.planning and session.state == "running":
+                return _hand_back(session)
+        return _for_worker(event, origin, session, worker, project)
+
+
+def _hand_back(session: Session) -> Reply:
+    """A conversation's start does not tell its mode, so only now is it known to be planning."""
+    session.wait()
+    session.log("handed_back")
+    return Reply(
+        context=f"{SIGNATURE} Disregard the task list that you were given. Do what the user asks.",
+        warning=f"{SIGNATURE} This conversation is in plan mode, so it leaves session "
+        f"{session.id} waiting.",
+    )
 
 
 def _readable(project: Project, markers: list[Marker], origin: Origin) -> list[Session]:
@@ -72,13 +90,16 @@ def _readable(project: Project, markers: list[Marker], origin: Origin) -> list[S
     return sessions
 
 
-def _has_place(session: Session, event: Event, project: Project, launched_for: str | None) -> bool:
+def _has_place(
+    session: Session, event: Event, origin: Origin, project: Project, launched_for: str | None
+) -> bool:
     if _just_cleared(session, event) or _vacancy(session, event, project):
         return True
-    arrives = (isinstance(event, Prompted) and event.by_person) or (
+    arrives = (isinstance(event, Prompted) and manners.wants_work(event)) or (
         isinstance(event, Started) and event.how != "compacted"
     )
-    invited = launched_for == session.id if launched_for else not session.reserved
+    is_free = not (session.reserved or origin.planning)
+    invited = launched_for == session.id if launched_for else is_free
     return session.state == "waiting" and arrives and invited
 
 
@@ -106,14 +127,17 @@ def _join(
     given_up: Session | None,
 ) -> Reply | None:
     with changing(project, session_id, HOOK_PATIENCE) as session:
-        if not _has_place(session, event, project, launched_for):
+        if not _has_place(session, event, origin, project, launched_for):
             return None  # Another conversation was quicker.
         if worker := _just_cleared(session, event):
-            return _after_clear(event, session, worker, project, origin.conversation)
+            return _after_clear(event, origin, session, worker, project)
         if worker := _vacancy(session, event, project):
             worker.move_to(origin.conversation)
-            return _for_worker(event, session, worker, project)
+            return _for_worker(event, origin, session, worker, project)
         worker = session.claim(origin.conversation, origin.host)
+        worker.provisional = isinstance(event, Started) and not session.headless
+        if isinstance(event, Prompted) and not session.headless:
+            worker.user_seen_at = time.time()
         session.briefed(worker)
     if given_up:
         disown(project, given_up.id)
@@ -126,7 +150,7 @@ def _join(
 
 
 def _after_clear(
-    event: Event, session: Session, worker: Worker, project: Project, conversation: str
+    event: Event, origin: Origin, session: Session, worker: Worker, project: Project
 ) -> Reply | None:
     worker.cleared_at = None
     if session.state == "running" and not activity.is_working(project, session):
@@ -134,21 +158,24 @@ def _after_clear(
             warning=f"{SIGNATURE} Session {session.id} had stopped, so this conversation is free. "
             "To put it to work, have it run `agentguard session attach`."
         )
-    worker.move_to(conversation)
-    return _for_worker(event, session, worker, project)
+    worker.move_to(origin.conversation)
+    return _for_worker(event, origin, session, worker, project)
 
 
-def _for_worker(event: Event, session: Session, worker: Worker, project: Project) -> Reply | None:
+def _for_worker(
+    event: Event, origin: Origin, session: Session, worker: Worker, project: Project
+) -> Reply | None:
     commands = Commands(project, session.id)
     match event:
         case Stopping():
-            checks = activity.running_checks(project, session)
-            decide = lanes.on_stop if worker.task else gate.on_stop
-            return decide(session, worker, event, checks, commands)
+            gate = lanes.LaneGate if worker.task else Gate
+            return gate(project, session, worker, event, origin).decide()
+        case AfterTool():
+            return _after_tool(event, session, worker)
         case Started():
             return _on_start(event, session, worker, project, commands)
         case Prompted(by_person=True) if session.state == "running":
-            return _on_prompt(session, worker, project, commands)
+            return _on_prompt(event, origin, session, worker, project)
         case Closed(cleared=True):
             worker.cleared_at = time.time()
         case Closed() if session.state == "running" and not (session.stopped_at or worker.task):
@@ -181,20 +208,34 @@ def _on_start(
 
 
 def _on_prompt(
-    session: Session, worker: Worker, project: Project, commands: Commands
+    event: Prompted, origin: Origin, session: Session, worker: Worker, project: Project
 ) -> Reply | None:
     session.new_turn(worker)
+    worker.turn.excuse = manners.excuse_in(event, session, origin)
     session.headless = session.headless and activity.is_supervised(project, session.id)
+    worker.user_seen_at = None if session.headless else time.time()
     if not activity.long_silent(project, session):
         session.back_to_work()
         return None
     session.pause("morning")
     return Reply(
-        context=_paused_notice(commands),
+        context=_paused_notice(Commands(project, session.id)),
         warning=f"{SIGNATURE} The agent stopped more than an hour ago, so session {session.id} is "
         "now paused and this chat may stop freely. `agentguard session resume`, or closing a "
         "task, wakes it.",
     )
+
+
+def _after_tool(event: AfterTool, session: Session, worker: Worker) -> Reply | None:
+    """What the user has said since the last call. What does not fit waits for the next."""
+    session.pass_on_questions()
+    was_answered = not event.failed and any(isinstance(each, AskUser) for each in event.actions)
+    if was_answered and not session.headless:
+        worker.user_seen_at = time.time()
+    told = ""
+    while worker.unheard and len(told) + len(worker.unheard[0]) < LONGEST_BRIEF:
+        told += f"{SIGNATURE} {worker.unheard.pop(0)}\n\n"
+    return Reply(context=told.rstrip()) if told else None
 
 
 def _on_notice(notice: HostNotice, session: Session, project: Project) -> None:

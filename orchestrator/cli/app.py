@@ -12,11 +12,13 @@ import typer
 from ... import __version__
 from ...state.errors import AgentguardError
 from ...state.text import plain
-from . import guard, night, session, setup, task, ticking, undo
+from . import guard, night, session, setup, steering, task, ticking, undo
 from .common import Commands
 
 app = Commands("Keeps a coding agent on its task list overnight, and stops the irreversible.")
 task.commands.add_typer(undo.task_commands)
+task.commands.add_typer(steering.task_commands)
+session.commands.add_typer(steering.session_commands)
 session.commands.add_typer(undo.session_commands)
 session.commands.add_typer(ticking.session_commands)
 app.add_typer(session.commands, name="session")
@@ -24,6 +26,14 @@ app.add_typer(task.commands, name="task")
 app.add_typer(guard.commands, name="guard")
 app.add_typer(night.commands)
 app.add_typer(setup.commands)
+
+
+@app.with_example("status-line", "status-line")
+def status_line() -> None:
+    """Print the live session in one line, for Claude Code's status line."""
+    from ...hooks.conversation import status_line
+
+    status_line.main()
 
 
 def _print_version(asked: bool) -> None:

@@ -142,6 +142,7 @@ def _remarks(project: Project, session: Session) -> list[str]:
         remarks.append(f"Lane {worker.lane} has task {one_line(worker.task or '')}.")
     for check in activity.running_checks(project, session):
         remarks.append(f"A check of task {check.task} is running: {one_line(check.command)}")
+    remarks += (f"The user said: {each.text}" for each in session.messages)
     kept = store.recovered_files(project, session.id)
     return remarks + [
         f"A damaged file was replaced from its spare, and kept as {path}." for path in kept

@@ -74,7 +74,7 @@ def list_tasks(
     shown = ordered if everything else ordered[:MOST_LISTED]
     say(
         "\n".join(
-            f"{'held' if task.id in held else task.status:<8}[{task.id}] {one_line(task.title)}"
+            f"{'held' if task.id in held else _status(task):<8}[{task.id}] {one_line(task.title)}"
             for task in shown
         )
     )
@@ -98,13 +98,15 @@ def next_task(session: SessionOption = None) -> None:
 def show(task_id: TaskId, session: SessionOption = None) -> None:
     """Show a task in full."""
     task = store.load(*find_session(session)).task(task_id)
-    say(f"[{task.id}] {task.title}", f"Status: {task.status}{', verified' * task.verified}")
+    say(f"[{task.id}] {task.title}", f"Status: {_status(task)}{', verified' * task.verified}")
     facts = {"Blocked": task.blocked_reason, "Needs": ", ".join(task.needs), "Check": task.verify}
     say(
         *(f"{label}: {text}" for label, text in facts.items() if text),
         *filter(None, [task.details]),
     )
-    say(*(f"Note: {note.text}" for note in task.notes))
+    say(*["The user added this task."] * (task.origin == "user"))
+    for each in task.notes:
+        say(*[f"Was blocked: {each.question}"] * bool(each.question), f"{each.label}: {each.text}")
     say(*(f"Doubt: {doubt}" for doubt in doubts_of(task)))
     if check := task.last_check:
         say(
@@ -183,11 +185,10 @@ def add(title: list[str], session: SessionOption = None) -> None:
 
 @commands.with_example("reopen", "task reopen 3")
 def reopen(task_id: TaskId, session: SessionOption = None) -> None:
-    """Open a done or blocked task again."""
-    with _editing(session) as (_, changed):
-        if (task := changed.task(task_id)).status != "open":
-            editing.reopen(changed, task)
-    say(f"Task {task_id} is open.")
+    """Open a done or blocked task again. A skipped one, only the user can."""
+    from ..sessions import steering
+
+    say(*steering.reopen(*find_session(session), task_id))
 
 
 @commands.with_example("restore", "task restore")
@@ -198,6 +199,10 @@ def restore(session: SessionOption = None) -> None:
         raise AgentguardError(f"Session {session_id} has ended, so it protects no file.")
     restored = protect.restore(project, session_id)
     say(f"Put back: {listed(restored)}." if restored else "No protected file has changed.")
+
+
+def _status(task: Task) -> str:
+    return "skipped" if task.skipped else task.status
 
 
 def _closed(task: Task) -> Iterator[str]:

@@ -49,6 +49,8 @@ def carry_over(
                 _take_over(old, new)
             elif new.status == "open":
                 changes.add(f"Not carried over, as {why_not}", new)
+        elif old.skipped and new.status == "open":
+            _keep_skipped(old, new, changes)
         elif old.status == "blocked" and new.status == "open":
             new.notes.append(Note(f"Was blocked: {old.blocked_reason}", session.started_at))
             changes.add("Blocked last time, open again", new)
@@ -56,8 +58,13 @@ def carry_over(
         if old.origin == "file":
             changes.add("No longer in the file", old)
         elif old.status != "done":
-            session.tasks.append(Task(session.new_id(), old.title, origin="agent", notes=old.notes))
-            changes.add("Added by the agent last time, still open", session.tasks[-1])
+            added = Task(session.new_id(), old.title, origin=old.origin, notes=old.notes)
+            session.tasks.append(added)
+            if old.skipped:
+                _keep_skipped(old, added, changes)
+            else:
+                who = "you" if old.origin == "user" else "the agent"
+                changes.add(f"Added by {who} last time, still open", added)
     carried = count(sum(task.done_before == "last session" for task in session.tasks), "done task")
     return [f"Carried over from session {last.id}: {carried}. --restart starts afresh.", *changes]
 
@@ -98,6 +105,11 @@ def _why_not(old: Task, new: Task, gone: set[str]) -> str | None:
     if old.verify != new.verify:
         return "the check has changed"
     return "the work is no longer in the checkout" if old.title in gone else None
+
+
+def _keep_skipped(old: Task, new: Task, changes: Changes) -> None:
+    new.status, new.skipped, new.blocked_reason = "blocked", True, old.blocked_reason
+    changes.add("Still skipped, until `agentguard task reopen ID`", new)
 
 
 def _take_over(old: Task, new: Task) -> None:

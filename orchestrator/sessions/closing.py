@@ -245,6 +245,7 @@ class Closing:
 
     def _refuse_if_not_ready(self, session: Session) -> None:
         session.require_live()
+        editing.refuse_if_skipped(session.task(self.task_id))
         undone = {each.id for each in session.tasks if each.status != "done"}
         if needs := [need for need in session.task(self.task_id).needs if need in undone]:
             first = f"Task {self.task_id} stays open: close {listed(needs)} first."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...hooks.conversation.brief import Commands, full_brief
 from ...state.errors import AgentguardError, DamagedState
 from ...state.project import Project
-from ...state.sessions import store
+from ...state.sessions import activity, store
 from ...state.sessions.changes import changing, disown
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import Session
@@ -69,7 +69,12 @@ def end(project: Project, session_id: str) -> str:
             return f"Session {session_id} had ended already ({session.outcome})."
         session.end("cancelled", "The user ended the session.")
     end_orphans(project, session)
-    return f"Session {session_id} is ended. Its record stays: `agentguard session report`."
+    lines = [f"Session {session_id} is ended. Its record stays: `agentguard session report`."]
+    if session.lanes and not activity.is_supervised(project, session_id):
+        from ..workspace import worktrees
+
+        lines += worktrees.put_all_away(project, session)
+    return "\n".join(lines)
 
 
 def _other_sessions(project: Project, session_id: str) -> list[Session]:

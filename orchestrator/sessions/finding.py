@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from ...state.errors import AgentguardError
 from ...state.project import Project, find_project, project_here
 from ...state.sessions import backup, store
+from ...state.sessions.activity import RUN_VARIABLE
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import Session
 from ...state.text import one_line
@@ -31,6 +33,10 @@ def identify_caller(preferred_host: str | None = None) -> Caller:
         if any(os.environ.get(name or "") for name in host.shell_variables)
     ]
     return min(callers, key=lambda caller: caller.host != preferred_host, default=Caller())
+
+
+def called_by() -> Literal["agent", "user"]:
+    return "agent" if identify_caller().host or RUN_VARIABLE in os.environ else "user"
 
 
 def find_session(wanted: str | None) -> tuple[Project, str]:

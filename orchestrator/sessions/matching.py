@@ -30,7 +30,7 @@ def merge(session: Session, fresh: list[Task]) -> list[str]:
         if tasks[-1] != old:
             changes.add("Changed" if old else "Added", new)
     for old in dropped:
-        if old.origin == "agent":
+        if old.origin != "file":
             tasks.append(old)
         elif old.status == "done" and not old.done_before:
             tasks.append(replace(old, needs=[], verify=None, verified=False))

@@ -50,6 +50,7 @@ def changing(
             yield session
             is_news = last_word or (
                 (session.outcome, session.stopped_at) != before
+                and any(event in ("stopped", "ended") for event, _ in session.new_events)
                 and not activity.is_supervised(project, session_id)
             )
             if is_news and session.outcome and session.outcome != "cancelled":
@@ -62,10 +63,10 @@ def changing(
             _tell_of_unsaved(project, session_id, error)
         raise
     remove_file(project.session_path(session_id, _TOLD_OF_UNSAVED))
-    for kind, message in session.new_alerts:
-        from .notify import send
+    if session.new_questions or session.new_alerts:
+        from .notify import send_news
 
-        send(project, session, kind, message)
+        send_news(project, session)
 
 
 def disown(project: Project, session_id: str) -> None:

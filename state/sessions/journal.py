@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     EventName = Literal[
         # The session
         "started", "claimed", "paused", "resumed", "reloaded", "stopped", "ended",
-        "recovered", "restored", "branched", "notify_failed",
+        "recovered", "restored", "branched", "notify_failed", "said",
         # Its tasks
         "check", "task_done", "task_blocked", "task_reopened", "task_added", "task_noted",
         "committed", "shelved", "task_undone", "task_redone", "session_undone", "session_redone",
-        "handed_in", "merged", "returned", "reviewed", "left_out",
+        "handed_in", "merged", "returned", "reviewed", "left_out", "task_answered", "task_skipped",
         # A worker
         "active", "briefed", "compacted", "stop_blocked", "closed", "refusal", "question",
-        "exposed",
+        "exposed", "handed_back",
         # Its host
         "launched", "exited", "waited", "limit", "failed", "permission_prompt", "permission_denied",
         "fell_back",

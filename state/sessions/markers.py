@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 LONGEST_WAIT = 12 * 3600
 LONG_SILENCE = 3600
+SECONDS_PRESENT = 120  # For how long after a prompt its writer is taken to be at the keyboard.
 
 
 class Marker:
@@ -33,6 +34,9 @@ class Marker:
         # Those of the workers that are in a lane, with its number.
         self.lanes: dict[str, int] = lanes if type(lanes := fields.get("lanes")) is dict else {}
         self.has_vacancy = bool(fields.get("has_vacancy"))  # A lane's host has yet to give its id.
+        # For the status line. Format 1 has neither.
+        self.statuses: dict[str, int] = each if type(each := fields.get("statuses")) is dict else {}
+        self.outcome: str | None = fields.get("outcome")
         self._fields = fields
         since = self._moment("waiting_since")
         self.expired = state == "waiting" and bool(since) and time.time() - since > LONGEST_WAIT
@@ -42,10 +46,21 @@ class Marker:
         """Whether the session is waiting or running."""
         return self.state != "paused" and not self.expired
 
+    @property
+    def user_is_present(self) -> bool:
+        return 0 <= time.time() - self._moment("user_seen_at") < SECONDS_PRESENT
+
+    def has_news_for(self, conversation: str) -> bool:
+        with_news = self._fields.get("with_news")
+        return type(with_news) is list and conversation in with_news
+
     def binds_others(self, project: Project) -> bool:
         """Conversations that are not its workers: only while it is waiting or at work."""
         if self.state != "running":
             return self.state == "waiting" and not self.expired
+        return self.is_at_work(project)
+
+    def is_at_work(self, project: Project) -> bool:
         last_beat = journal.last_beat(project, self.id) or 0
         last_seen = max(last_beat, self._moment("active_at"))
         is_silent = not self.damaged and last_seen and time.time() - last_seen > LONG_SILENCE

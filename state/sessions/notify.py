@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import subprocess
 import time
 
@@ -11,17 +12,58 @@ from ..config.policy import session_policy
 from ..errors import AgentguardError
 from ..masking import without_secrets
 from ..project import Project
+from ..text import clip, count, one_line, plain
 from . import journal
 from .activity import RUN_VARIABLE
 from .session import Session
-from .tasks import count_tasks
+from .tasks import Task, count_tasks
 
 # A slower command is left to finish by itself, because a hook must not wait on it.
 _SECONDS_WAITED = 1.0
 _EVENTS = {"deadline": "limit", "budget": "limit"}
+_MOST_QUESTIONS = 3
 
 
-def send(project: Project, session: Session, kind: str, message: str) -> None:
+def send_news(project: Project, session: Session) -> None:
+    """What a change that has just been saved has for the user."""
+    asking = [task for task in session.tasks if task.status == "blocked" and not task.skipped]
+    for task in asking:
+        if task.id in session.new_questions:
+            command = _answer_command(project, session, task)
+            about = {"task": task.id, "question": task.blocked_reason, "command": command}
+            send(project, session, "blocked", _question(project, session, task), about)
+    for kind, message in session.new_alerts:
+        lines = [message]
+        if kind == "needs_you":
+            lines += (_question(project, session, task) for task in asking[:_MOST_QUESTIONS])
+            if more := asking[_MOST_QUESTIONS:]:
+                lines.append(
+                    f"`agentguard session report` has {count(len(more), 'more question')}."
+                )
+        send(project, session, kind, "\n".join(lines))
+
+
+def _question(project: Project, session: Session, task: Task) -> str:
+    reason = one_line(task.blocked_reason or "", 600)
+    return (
+        f"Task {task.id} ({one_line(task.title, 80)}) is blocked: {reason}\n"
+        f"To answer: {_answer_command(project, session, task)}"
+    )
+
+
+def _answer_command(project: Project, session: Session, task: Task) -> str:
+    options = [] if project.live_ids() == [session.id] else ["--session", session.id]
+    options += ["--"] * task.id.startswith("-")
+    return f'agentguard task answer {shlex.join([*options, task.id])} "YOUR ANSWER"'
+
+
+def send(
+    project: Project,
+    session: Session,
+    kind: str,
+    message: str,
+    about_a_task: dict[str, str | None] | None = None,
+) -> None:
     event = {
         "event": _EVENTS.get(kind, kind),
         "message": without_secrets(message, project),
@@ -31,29 +73,32 @@ def send(project: Project, session: Session, kind: str, message: str) -> None:
         "outcome": session.outcome,
         "counts": count_tasks(session.tasks),
         "at": time.time(),
+        **(about_a_task or {}),
     }
     try:
         if command := session_policy(project, session.id).notify:
-            _run(command, project.root, json.dumps(event) + "\n")
+            _run(command, project.root, event)
     except subprocess.TimeoutExpired:
         pass
     except (AgentguardError, OSError, ValueError, subprocess.CalledProcessError) as error:
         journal.record(project, session.id, "notify_failed", kind=kind, text=str(error))
 
 
-def _run(command: str, folder: str, event: str) -> None:
+def _run(command: str, folder: str, event: dict[str, object]) -> None:
     """The event goes through a pipe, since the disk may be full."""
+    # Not marked as a part of the run, so that it may outlive the host.
+    variables = {name: value for name, value in os.environ.items() if name != RUN_VARIABLE}
+    variables["AGENTGUARD_MESSAGE"] = clip(plain(str(event["message"])), 4000)
     process = subprocess.Popen(
         command,
         shell=True,
         cwd=folder,
-        # Not marked as a part of the run, so that it may outlive the host.
-        env={name: value for name, value in os.environ.items() if name != RUN_VARIABLE},
+        env=variables,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-    process.communicate(event.encode(), _SECONDS_WAITED)
+    process.communicate(json.dumps(event).encode() + b"\n", _SECONDS_WAITED)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..checkpoints.records import Pictures
 from ..errors import AgentguardError
 from ..project import Project
-from ..text import one_line
+from ..text import count, one_line
 from .markers import LONGEST_WAIT
 from .proof import FinalPass
-from .tasks import CheckResult, Task, TaskList
+from .tasks import CheckResult, Note, Task, TaskList, working_order
 from .workers import Turn, Worker
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Outcome = Literal["complete", "needs_you", "stalled", "deadline", "budget", "cancelled", "failed"]
 LoopGuard = Literal["once", "progress"]
-UNSAVED = ("new_events", "new_alerts")
+UNSAVED = ("new_events", "new_alerts", "new_questions")
 
 
 @dataclass(eq=False, repr=False)
@@ -74,6 +74,7 @@ class Session:
     checks: list[RunningCheck] = field(default_factory=list)
     last_check: CheckResult | None = None  # Of the task list's own `verify`.
     final_pass: FinalPass | None = None
+    messages: list[Note] = field(default_factory=list)  # What the user said to every worker.
     pictures: Pictures | None = None  # None without git, or if it started in format 1.
 
     headless: bool = False  # `run` launched the worker, and no person has spoken to it since.
@@ -93,11 +94,15 @@ class Session:
     branch_is_green: bool | None = None  # The list's `verify` has passed there. None: not tried.
     denials: int = 0
     alerted: list[str] = field(default_factory=list)
+    untold: list[str] = field(
+        default_factory=list
+    )  # Tasks blocked where `notify` cannot reach out.
 
     def __post_init__(self) -> None:
         # Not part of the record: what to write to the journal, and whom to tell, once it is saved.
         self.new_events: list[tuple[EventName, dict[str, Any]]] = []
         self.new_alerts: list[tuple[str, str]] = []
+        self.new_questions: list[str] = []  # The ids of blocked tasks.
 
     @property
     def tasks(self) -> list[Task]:
@@ -177,7 +182,8 @@ class Session:
         self.last_number = max(self.last_number, *numbers, 0)
 
     def briefed(self, worker: Worker) -> None:
-        worker.briefs += 1
+        """A brief holds all that the user has said."""
+        worker.briefs, worker.unheard = worker.briefs + 1, []
         self.log("briefed")
 
     def log(self, event: "EventName", **details: Any) -> None:
@@ -188,6 +194,11 @@ class Session:
         if kind not in self.alerted:
             self.alerted.append(kind)
             self.new_alerts.append((kind, message))
+
+    def pass_on_questions(self) -> None:
+        """For a caller that is outside the host's sandbox."""
+        self.new_questions += self.untold
+        self.untold = []
 
     def claim(self, conversation: str, host: str) -> Worker:
         """The conversation takes the session, as its only worker."""
@@ -243,9 +254,35 @@ class Session:
 
     def stop(self, outcome: Outcome, detail: str | None = None, said: str | None = None) -> None:
         """The agent has stopped, with the last words `said`. The session stays live."""
+        if outcome == "needs_you" and detail is None:
+            outcome, detail = self._with_nothing_to_work_on()
         self.outcome, self.outcome_detail, self.stopped_at = outcome, detail, time.time()
         self.new_turn()
+        self.pass_on_questions()
         self.log("stopped", outcome=outcome, detail=detail, said=said)
+
+    def restate_outcome(self) -> None:
+        """The user has opened or skipped a task, so the reason for a stop may be out of date."""
+        if self.state == "ended" or self.outcome not in ("needs_you", "complete"):
+            return
+        if working_order(self.tasks):
+            self.outcome = "needs_you"
+            self.outcome_detail = "A task is open again, and no agent is at work on it."
+        else:
+            self.outcome, self.outcome_detail = self._with_nothing_to_work_on()
+
+    def _with_nothing_to_work_on(self) -> tuple[Outcome, str | None]:
+        """A skipped task needs nobody, and nor do those that wait for it."""
+        blocked = [task for task in self.tasks if task.status == "blocked"]
+        if not blocked or not all(task.skipped for task in blocked):
+            return "needs_you", None
+        rest = f"Nothing is left but {count(len(blocked), 'task')} that you skipped"
+        if held := len(self.tasks) - self.closed:
+            rest += f", and {held:,} that cannot go on without {'them' if blocked[1:] else 'it'}"
+        passed = self.final_pass.passed if self.final_pass else []
+        if self.work.verify and self.work.verify not in passed:
+            return "needs_you", f"{rest}. The list's own check has not passed."
+        return "complete", f"{rest}."
 
     def end(self, outcome: Outcome, detail: str | None = None) -> None:
         self.state, self.ended_at = "ended", time.time()

@@ -9,7 +9,9 @@ from .proof import Doubt
 from .session import Session
 from .tasks import Task, held_ids
 
-Standing = Literal["verified", "claimed", "blocked", "held", "started", "untouched", "done_before"]
+Standing = Literal[
+    "verified", "claimed", "blocked", "skipped", "held", "started", "untouched", "done_before"
+]
 
 _BASELINE_DOUBTS = {
     "passed": Doubt(
@@ -78,10 +80,10 @@ def proof_counts(session: Session) -> dict[str, int]:
 
 def _standing(task: Task, session: Session) -> Standing:
     if task.status == "blocked":
-        return "blocked"
+        return "skipped" if task.skipped else "blocked"
     if task.status == "done":
         return "done_before" if task.done_before else "verified" if task.verified else "claimed"
     # Notes are carried over from the last session.
-    noted = any(note.at > session.started_at for note in task.notes)
+    noted = any(note.by == "agent" and note.at > session.started_at for note in task.notes)
     given_out = any(worker.task == task.id for worker in session.workers)
     return "started" if task.attempts or task.changes or noted or given_out else "untouched"

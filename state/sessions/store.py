@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -127,7 +128,7 @@ def _read(path: str, session_id: str) -> Session:
 def _marker(session: Session) -> bytes | None:
     if session.state == "ended":
         return None
-    repeated = ("state", "waiting_since", "active_at", "stopped_at", "supervised")
+    repeated = ("state", "waiting_since", "active_at", "stopped_at", "supervised", "outcome")
     fields = {name: getattr(session, name) for name in repeated}
     workers = session.at_work
     fields["workers"] = [each for worker in workers for each in worker.conversations]
@@ -135,6 +136,12 @@ def _marker(session: Session) -> bytes | None:
         each.conversation: each.lane for each in workers if each.lane and each.conversation
     }
     fields["has_vacancy"] = any(not worker.conversation for worker in workers)
+    with_news = (worker for worker in workers if worker.unheard or session.untold)
+    fields["with_news"] = [each for worker in with_news for each in worker.conversations]
+    fields["user_seen_at"] = workers[0].user_seen_at if workers else None
+    fields["statuses"] = Counter(
+        "skipped" if task.skipped else task.status for task in session.tasks
+    )
     return encode_record(fields)
 
 

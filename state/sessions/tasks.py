@@ -30,6 +30,14 @@ class CheckResult:
 class Note:
     text: str
     at: float
+    by: Literal["agent", "user"] = "agent"
+    question: str | None = None  # Why the task was blocked, if this is the user's answer to it.
+
+    @property
+    def label(self) -> str:
+        if self.by == "agent":
+            return "Note"
+        return "The user's answer" if self.question else "The user's note"
 
 
 @dataclass
@@ -42,11 +50,12 @@ class Task:
     timeout: float | None = None
     needs: list[str] = field(default_factory=list)
     status: Literal["open", "done", "blocked"] = "open"
-    origin: Literal["file", "agent"] = "file"
+    origin: Literal["file", "agent", "user"] = "file"
     # Set on a task that was done before this session, and so is not the night's work.
     done_before: Literal["file", "last session"] | None = None
     verified: bool = False
     blocked_reason: str | None = None
+    skipped: bool = False  # Blocked by the user, who alone may open it again.
     notes: list[Note] = field(default_factory=list)
     attempts: int = 0
     last_check: CheckResult | None = None
@@ -60,6 +69,7 @@ class Task:
 
     def reopen(self) -> None:
         self.status, self.verified, self.doubts = "open", False, []
+        self.skipped = False
         self.blocked_reason = self.closed_at = self.done_before = None
         self.baseline = "passed" if self.baseline == "extended" else self.baseline
 

@@ -11,6 +11,8 @@ class Turn:
     closed_at_start: int = 0
     blocks: int = 0  # Since the last new high. More than none is the `once` guard's mark.
     waits: int = 0  # Stops during a running check, which are not counted as blocks.
+    sent_back: int = 0  # Every stop of the turn that was, for a host that obeys only so many.
+    excuse: str | None = None  # Why the user wants the next stop let through.
 
 
 @dataclass(repr=False)
@@ -49,6 +51,9 @@ class Worker:
     turn: Turn = field(default_factory=Turn)
     stop_decided: float = 0.0  # On the monotonic clock.
     briefs: int = 0
+    unheard: list[str] = field(default_factory=list)  # From the user, for after its next tool call.
+    user_seen_at: float | None = None  # When a person last spoke to it.
+    provisional: bool = False  # It took the session as it started, before its mode was known.
 
     @property
     def conversations(self) -> list[str]:

@@ -142,7 +142,7 @@ def test_two_sessions_do_not_disturb_each_other(box):
 def test_the_brief_has_the_goal_the_current_task_and_what_is_done(box):
     box.start("{goal: Ship, tasks: [a, {title: b, details: Mind it, verify: 'true'}, c, d, e]}")
     box.run("task", "done", "1")
-    box.run("task", "note", "2", "Half way")
+    box.run("task", "note", "2", "Half way", env={"CLAUDE_CODE_SESSION_ID": OWNER})
     brief = context(box.hook("SessionStart-compact"))
     assert "Goal: Ship" in brief
     assert "[2] b\n    Mind it\n    Check: true\n    Note: Half way\n[3] c\n[4] d" in brief
@@ -249,5 +249,5 @@ def test_notify_gets_one_call_for_each_event_and_its_failure_harms_nothing(box):
     box.run("task", "done", "2")
     assert [json.loads(line)["event"] for line in box.read("../told.jsonl").splitlines()] == [
         *("stalled", "permission_prompt", "permission_denials"),
-        *("limit", "failed", "needs_you", "complete"),
+        *("limit", "failed", "blocked", "needs_you", "complete"),
     ]
