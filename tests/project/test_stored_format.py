@@ -1,10 +1,12 @@
-"""`format-1/` was written by the first release. It must open for ever, and is never edited."""
+"""Each `format-N/` was written by a release. It must open for ever, and is never edited."""
 
 import json
 import shutil
 from pathlib import Path
 
 import pytest
+
+from support.sandbox import OWNER
 
 STORED = Path(__file__).with_name("format-1")
 
@@ -40,3 +42,18 @@ def test_its_session_goes_on(stored):
     for task in ("2", "3", "4", "5"):
         stored.run("task", "done", task)
     assert stored.status()["outcome"] == "complete"
+
+
+def test_an_upgrade_in_the_middle_of_a_turn_keeps_the_worker_and_its_turn(stored):
+    live, ended = (
+        stored.root / ".agentguard/sessions" / id for id in ("20261225-212922", "20261225-212921")
+    )
+    untouched = (ended / "session.json").read_bytes()
+    assert stored.refusal("Write", file_path=".agentguard.yaml", content="")
+    # One stop of this turn was sent back before the upgrade, and the loop guard allows three.
+    assert ["reason" in stored.hook("Stop-second") for _ in range(3)] == [True, True, False]
+    record = json.loads((live / "session.json").read_text())
+    assert (record["format"], "owner" in record) == (2, False)
+    assert [worker["conversation"] for worker in stored.status()["workers"]] == [OWNER]
+    stored.run("session", "list")
+    assert (ended / "session.json").read_bytes() == untouched
