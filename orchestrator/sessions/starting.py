@@ -26,7 +26,7 @@ from ...state.sessions.tasks import TaskList
 from ...state.text import count, one_line
 from ..proof import variables
 from ..taskfiles import read_task_file
-from ..workspace.beginning import begin
+from ..workspace.beginning import await_worker, begin
 from ..workspace.worktrees import put_all_away
 from . import carrying, matching
 from .editing import reopen
@@ -115,12 +115,13 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
             remarks += _end_replaced(project, replaced, "Its task file had nothing left to do.")
             return Start(None, remarks)
         session.most_closed = session.closed
-        remarks += begin(project, session)
+        remarks += begin(project, session, None if options.restart else last)
         session.log("started", commit=session.start_commit, branch=git.current_branch(project.root))
         if options.owner:
             session.claim(options.owner, options.host)
         else:
             session.wait(reserved=options.supervised)
+            await_worker(session)
         with store.creating(project, session) as draft:
             copy_policy(project, draft)
             variables.remember(project, draft)

@@ -17,22 +17,25 @@ from ...state.text import listed
 from .commits import has_identity
 
 
-def begin(project: Project, session: Session) -> list[str]:
-    """For a session that is about to be saved. Returns what to tell the user."""
+def begin(project: Project, session: Session, last: Session | None = None) -> list[str]:
+    """For a session that is about to be saved. `last` is the one that it goes on from."""
     cannot = "no checkpoints are taken and nothing can be undone"
     cannot += ", and tasks are not committed" * session.work.commit
     if not taking.can_take(project.root):
         return [f"Warning: this is not a git repository, or git is missing, so {cannot}."]
     checkpoints = Checkpoints(project, session.id)
     checkpoints.delete()  # What a start under this id left when it failed.
+    earlier = None
+    if last and last.pictures and last.outcome != "complete" and not session.lanes:
+        earlier = Checkpoints(project, last.id), last.pictures
     try:
         head = git.head_commit(project.root)
-        first = users_files.take_first(checkpoints, head)
+        first, users = users_files.take_first(checkpoints, head, earlier)
     except GitFailed as failure:
         checkpoints.delete()
         return [f"Warning: {failure} So {cannot}."]
-    session.pictures = Pictures(first.tree, first.tree, head)
-    remarks = list(left_out_of(first))
+    session.pictures = Pictures(first.tree, users, head)
+    remarks = list(_left_out_of(first))
     if session.work.commit and not has_identity(project.root):
         remarks.append("Git has no user.name or user.email, so commits are made as agentguard.")
     if session.work.commit and not session.lanes and (moved := _switch(project, session.id)):
@@ -41,7 +44,13 @@ def begin(project: Project, session: Session) -> list[str]:
     return remarks
 
 
-def left_out_of(checkpoint: taking.Checkpoint) -> Iterator[str]:
+def await_worker(session: Session) -> None:
+    """Until a conversation takes a new session, whatever changes is the user's doing."""
+    if (pictures := session.pictures) and not session.lanes:
+        pictures.left, pictures.left_head = pictures.start, pictures.head
+
+
+def _left_out_of(checkpoint: taking.Checkpoint) -> Iterator[str]:
     kinds = {
         f"files over {LARGEST_FILE // 2**20} MB": checkpoint.too_large,
         "files that hold a secret's value": checkpoint.with_secret_values,

@@ -134,9 +134,7 @@ def follow_in_index(
 
 def _hand_over(checkpoints: Checkpoints, tree: str, commit: str | None) -> None:
     """Give the repository those of the tree's objects that the commit does not have."""
-    wanted = f"{tree}\n" + (f"^{merging.tree_of(checkpoints, commit)}\n" if commit else "")
-    packing = ("pack-objects", "--revs", "--quiet", "--stdout", "--window=0")
-    pack = checkpoints.git(*packing, stdin=wanted.encode())
+    pack = checkpoints.pack(tree, less=commit and merging.tree_of(checkpoints, commit))
     git.run_git(checkpoints.project.root, "unpack-objects", "-q", stdin=pack)
 
 

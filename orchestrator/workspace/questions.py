@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
+from itertools import chain
 
 from ...state import git
 from ...state.checkpoints import differences, merging, taking
@@ -70,50 +73,55 @@ def lost_files(project: Project, session: Session) -> list[str]:
     at_start = AtStart(checkpoints)
     if pictures is None or not checkpoints.holds(pictures.start):
         return []
+    users = at_start.users or pictures.start
     committed = at_start.committed or merging.tree_of(checkpoints, None)
-    work = [
-        each for each in differences.changed(checkpoints, committed, pictures.start) if each.new
-    ]
+    work = [each for each in differences.changed(checkpoints, committed, users) if each.new]
     if not work:
         return []
     now = taking.take(checkpoints, project.root).tree
-    gone = _gone(checkpoints, work, pictures.start, now, project.root)
+    gone = _gone(checkpoints, work, _since(checkpoints, users, now), project.root)
     # A file that the user has rewritten since the night is not lost.
     night = _nights_paths(checkpoints, session, now) if gone else set()
     return [path for path in gone if path in night or not os.path.lexists(f"{project.root}/{path}")]
 
 
-def gone_from_checkout(project: Project, session: Session, tasks: Iterable[Task]) -> set[str]:
-    """The ids of the session's tasks whose work has been taken out since. Edits to it are fine."""
-    pictures, checkpoints = session.pictures, Checkpoints(project, session.id)
-    if pictures is None or not checkpoints.holds(pictures.start):
+def gone_from_checkout(
+    project: Project, session: Session, tasks: Iterable[Task], at_head: bool = False
+) -> set[str]:
+    """The ids of the session's tasks whose work has been taken out since. Edits to it are fine.
+
+    With `at_head`, only what is committed counts as being there.
+    """
+    checkpoints, tasks = Checkpoints(project, session.id), [task for task in tasks if task.changes]
+    if not (tasks and session.pictures and checkpoints.holds(session.pictures.start)):
         return set()
-    tasks = [task for task in tasks if task.changes]
-    pairs = [(each.before, each.after) for task in tasks for each in task.changes if each.in_place]
-    work = differences.changed_in_each(checkpoints, pairs)
-    now = taking.take(checkpoints, project.root).tree if tasks else pictures.latest
-    night = _change_of_lanes(checkpoints, session) if session.lanes else None
+    if at_head:
+        now, checkout = merging.tree_of(checkpoints, git.head_commit(project.root)), None
+    else:
+        now, checkout = taking.take(checkpoints, project.root).tree, project.root
     # Later tasks may rework an earlier one's files, so it is the night's end that counts.
-    end = night[1] if night else pictures.latest if checkpoints.holds(pictures.latest) else now
-    since = {each.path: each for each in differences.changed(checkpoints, end, now)}
-    gone: set[str] = set()
+    in_root = [each.after for each in in_order(session) if not each.worktree]
+    night_end = next(filter(checkpoints.holds, reversed(in_root)), now)
+    pairs = {task.id: [(e.before, e.after) for e in task.changes if e.in_place] for task in tasks}
+    work = differences.changed_in_each(checkpoints, chain(*pairs.values()))
+    since = cache(lambda end: _since(checkpoints, end, now))
+    gone = {task.id for task in tasks if not pairs[task.id]}
     for task in tasks:
-        stretches = [each for each in task.changes if each.in_place]
-        changes = [file for each in stretches for file in work.get((each.before, each.after), [])]
-        if any(each.worktree for each in stretches):
-            is_gone = bool(_gone(checkpoints, changes, stretches[-1].after, now, project.root))
-        elif written := [each for each in changes if each.new]:
-            moved = [
-                FileChange("M", each.path, each.path, each.old, since[each.path].old)
-                for each in written
-                if each.path in since and since[each.path].old not in (None, each.old)
-            ]
-            is_gone = bool(moved and _gone(checkpoints, moved, end, now, project.root))
+        changes = [file for pair in pairs[task.id] for file in work.get(pair, [])]
+        end = task.changes[-1].after if task.changes[-1].worktree else night_end
+        if any(each.new for each in changes):
+            is_gone = bool(_gone(checkpoints, changes, since(end), checkout))
         else:
-            is_gone = bool(changes) and all(each.path in since for each in changes)
-        if is_gone or not stretches:
+            is_gone = bool(changes) and all(each.path in since(end) for each in changes)
+        if is_gone:
             gone.add(task.id)
     return gone
+
+
+def in_order(session: Session) -> list[Change]:
+    """The work that is in place, as its tasks were closed."""
+    tasks = sorted(session.tasks, key=lambda task: task.closed_at or math.inf)
+    return [each for task in tasks for each in task.changes if each.in_place]
 
 
 def delete_checkpoints(project: Project, session_id: str) -> None:
@@ -126,30 +134,20 @@ def branch_tip(project: Project, session: Session) -> str | None:
     return (git.git(project.root, *asked) or "").strip() or None if session.branch else None
 
 
-def _change_of_lanes(checkpoints: Checkpoints, session: Session) -> Pair | None:
+def _change_of_lanes(checkpoints: Checkpoints, session: Session) -> Pair:
     """From what landed, since the user may have added to the branch, or deleted it."""
-    landed = [each for task in session.tasks for each in task.changes if each.head_after]
-    first = AtStart(checkpoints).committed
-    if first is None:
-        return None
-    parents = {each.head_before for each in landed}
-    tips = [each for each in landed if each.head_after not in parents]
-    closed = {id(each): task.closed_at or 0 for task in session.tasks for each in task.changes}
-    tree = max(tips, key=lambda each: closed[id(each)]).after if tips else first
-    for undo in session.pictures.undos if session.pictures else ():
-        if undo.task is None and undo.move.new_commit and checkpoints.holds(undo.move.new_commit):
-            trees = (undo.move.old_commit, undo.move.new_commit)
-            before, after = (merging.tree_of(checkpoints, each) for each in trees)
-            tree = merging.replay(checkpoints, before, after, tree).tree
-    for each in sorted(landed, key=lambda each: each.taken_out_at or 0):
-        if not each.in_place:
-            tree = merging.replay(checkpoints, each.after, each.before, tree).tree
+    tree = first = AtStart(checkpoints).committed or merging.tree_of(checkpoints, None)
+    for each in in_order(session):
+        tree = merging.carry(checkpoints, each.before, each.after, tree)
     return first, tree
 
 
 def _nights_paths(checkpoints: Checkpoints, session: Session, now: str) -> set[str]:
     assert session.pictures
-    latest, left = session.pictures.latest, session.pictures.left
+    latest, left = (
+        session.pictures.latest,
+        session.pictures.left if session.state != "waiting" else None,
+    )
     pairs = [(each.before, each.after) for task in session.tasks for each in task.changes]
     if not session.lanes and (left or session.outcome != "complete"):
         pairs.append((latest, left or now))
@@ -157,43 +155,54 @@ def _nights_paths(checkpoints: Checkpoints, session: Session, now: str) -> set[s
     return {each.path for changes in found.values() for each in changes}
 
 
+def _since(checkpoints: Checkpoints, then: str, now: str) -> dict[str, FileChange]:
+    """By the path that each file had then."""
+    changes = differences.changed(checkpoints, then, now, renames=True)
+    return {each.old_path: each for each in changes}
+
+
 def _gone(
-    checkpoints: Checkpoints, work: list[FileChange], then: str, now: str, checkout: str
+    checkpoints: Checkpoints,
+    work: list[FileChange],
+    since: dict[str, FileChange],
+    checkout: str | None,
 ) -> list[str]:
-    """The paths where what `work` wrote, as checkpoint `then` holds it, is no longer found."""
-    since = differences.changed(checkpoints, then, now, renames=True)
-    successors = {each.old_path: each.new for each in since}
-    elsewhere = {each.new.blob for each in since if each.new}
-    open_questions: list[tuple[FileChange, Entry]] = []
+    """The paths in which the later changes took out what `work` had written."""
+    later = [(each, since[each.path]) for each in work if each.path in since]
+    copies = {each.new.blob for each in since.values() if each.new} if later else set()
     gone: set[str] = set()
-    for each in work:
-        if each.new is None or each.new.mode == SUBMODULE or each.path not in successors:
+    edited: dict[str, list[Entry | None]] = {}
+    for each, change in later:
+        if each.new is None or each.new.mode == SUBMODULE or change.old in (None, each.old):
             continue
-        successor = successors[each.path]
-        if successor is None:
-            # One that is ignored now is not in the checkpoint, and is still there.
-            if each.new.blob not in elsewhere and not os.path.isfile(f"{checkout}/{each.path}"):
-                gone.add(each.path)
-        elif successor == each.old:
+        if change.new and change.new == each.old:
             gone.add(each.path)
-        elif each.new.blob not in elsewhere:
-            open_questions.append((each, successor))
-    for start in range(0, len(open_questions), 100):
-        batch = open_questions[start : start + 100]
-        sides = [(each.old, each.new, successor) for each, successor in batch]
-        blobs = differences.read_blobs(checkpoints, (e.blob for side in sides for e in side if e))
-        for (each, _), side in zip(batch, sides, strict=True):
-            if not _survives(*(blobs.get(entry.blob, b"") if entry else b"" for entry in side)):
-                gone.add(each.path)
+        elif each.new.blob in copies:
+            continue
+        elif change.new:
+            edited[each.path] = [each.old, each.new, change.old, change.new]
+        # One that is ignored now is in no checkpoint, and is still there.
+        elif not (checkout and os.path.isfile(f"{checkout}/{each.path}")):
+            gone.add(each.path)
+    paths = list(edited)
+    for batch in (paths[start : start + 100] for start in range(0, len(paths), 100)):
+        wanted = (entry.blob for path in batch for entry in edited[path] if entry)
+        blobs = differences.read_blobs(checkpoints, wanted)
+        for path in batch:
+            if not _survives(
+                *(blobs.get(each.blob, b"") if each else b"" for each in edited[path])
+            ):
+                gone.add(path)
     return sorted(gone)
 
 
-def _survives(origin: bytes, written: bytes, now: bytes) -> bool:
-    """Whether half or more of the lines that were added to `origin` are still there."""
+def _survives(origin: bytes, written: bytes, then: bytes, now: bytes) -> bool:
+    """Of the lines that were written, and were still there then: whether half or more are now."""
     if b"\0" in written:
-        return now != origin and written in now
-    added = _lines(written) - _lines(origin)
-    return 2 * (added & (_lines(now) - _lines(origin))).total() >= added.total()
+        return then != written or written in now
+    old = _lines(origin)
+    added = (_lines(written) & _lines(then)) - old
+    return 2 * (added & (_lines(now) - old)).total() >= added.total()
 
 
 def _lines(content: bytes) -> Counter[bytes]:

@@ -61,8 +61,7 @@ class Replay:
             raise AgentguardError("Nothing was changed: the session's checkpoints are gone.")
         night = questions.session_change(self.project, self.session) if self.session.lanes else None
         if night and names is None:
-            landed = [each for each in self.changes if each.in_place and each.head_after]
-            self.add(*(reverse_of(each) for each in reversed(self._in_landing_order(landed))))
+            self.add(*map(reverse_of, reversed(questions.in_order(self.session))))
             return
         if night and names and not self.checkout:
             landed = differences.paths_of(differences.changed(self.checkpoints, *night))
@@ -147,30 +146,18 @@ class Replay:
         tip = questions.branch_tip(self.project, session)
         if tip is None or git.current_branch(checkout) == session.branch:
             return True
-        everything = [each for task in session.tasks for each in task.changes if each.head_after]
-        own = [each for each in self.changes if each.head_after]
-        landed = self._in_landing_order(own or everything)
+        everything = (each for task in session.tasks for each in task.changes)
+        own = self.changes if any(each.head_after for each in self.changes) else everything
+        landed = [each.head_after for each in own if each.head_after]
         if not landed or not (head := git.head_commit(checkout)):
             return False
-        if commits.is_ancestor(checkout, landed[0].head_after or "", head):
+        if any(commits.is_ancestor(checkout, commit, head) for commit in (landed[0], landed[-1])):
             return True
         base = (git.git(checkout, "merge-base", head, tip) or "").strip() or None
         trees = [merging.tree_of(self.checkpoints, each) for each in (base, tip, head)]
         return trees[0] != trees[1] and merging.replay(
             self.checkpoints, *trees
         ) == merging.Replayed(trees[2])
-
-    def _in_landing_order(self, changes: list[Change]) -> list[Change]:
-        order = {
-            id(each): task.closed_at or 0 for task in self.session.tasks for each in task.changes
-        }
-        asked = ("rev-list", "--reverse", "--topo-order", f"refs/heads/{self.session.branch}")
-        since = [f"^{self.session.start_commit}"] * bool(self.session.start_commit)
-        history = (git.git(self.project.root, *asked, *since, "--", no=(128,)) or "").split()
-        place = {commit: number for number, commit in enumerate(history)}
-        return sorted(
-            changes, key=lambda each: (place.get(each.head_after or "", 0), order[id(each)])
-        )
 
     def _settle_in(self, checkout: str | None) -> None:
         self.checkout = checkout

@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import time
+from itertools import chain
 
 from ...hooks.conversation.brief import Commands
 from ...hooks.protocol.spelling import agent_command
@@ -110,6 +111,8 @@ def undo_session(project: Project, session_id: str, paths: list[str], lost: bool
         lines = [f"Put back as at the start: {replay.outcome(move)}."]
         if is_whole and (reopened := [task.id for task in worked if task.status != "open"]):
             lines.append(f"Open again: {listed(reopened, 50)}.")
+        elif touched := _tasks_in(workspace, move, worked):
+            lines.append(f"That changes the work of these, which stay as they are: {touched}.")
         lines.append(f"To take this back: {_command(workspace, 'session', 'redo')}")
         return [*workspace.remarks, *lines]
 
@@ -217,6 +220,25 @@ def _needing(session: Session, task: Task) -> list[str]:
         for each in session.tasks
         if each.id in found and each.id != task.id
     ]
+
+
+def _tasks_in(workspace: Workspace, move: Move, tasks: list[Task]) -> str:
+    """The done ones that wrote to a file which the move changes."""
+    pairs = {
+        task.id: [(each.before, each.after) for each in task.changes]
+        for task in tasks
+        if task.status == "done"
+    }
+    moved = (move.before, move.after)
+    work = differences.changed_in_each(workspace.checkpoints, chain([moved], *pairs.values()))
+    paths = {each.path for each in work.get(moved, [])}
+    return listed(
+        [
+            f"task {task_id}"
+            for task_id, own in pairs.items()
+            if any(each.new and each.path in paths for pair in own for each in work.get(pair, []))
+        ]
+    )
 
 
 def _nothing(workspace: Workspace, why: str) -> list[str]:

@@ -132,6 +132,12 @@ class Checkpoints:
             )
         replace_file(os.path.join(self.folder, "owned"), tree.encode(), 0o600)
 
+    def pack(self, tree: str, less: str | None) -> bytes:
+        """The tree's objects, but for those of another, as `git unpack-objects` takes them."""
+        wanted = f"{tree}\n^{less}\n" if less else f"{tree}\n"
+        packing = ("pack-objects", "--revs", "--quiet", "--stdout", "--window=0")
+        return self.git(*packing, stdin=wanted.encode())
+
     def secure(self) -> None:
         """Copy what was written in a sandbox to git's folder, if that can be done from here."""
         mark = os.path.join(self.spill, _UNSECURED)

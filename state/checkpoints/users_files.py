@@ -22,6 +22,7 @@ class AtStart:
         record = read_record(paths[0]) if paths else {}
         self.uncommitted: set[str] = set(record.get("uncommitted", []))
         self.committed: str | None = record.get("committed")  # A checkpoint of HEAD.
+        self.users: str | None = record.get("users")  # The start, less an earlier agent's work.
         self.checkpoint = taking.Checkpoint(**record["checkpoint"]) if record else None
         self._left_out = {
             *record.get("ignored", []),
@@ -33,7 +34,10 @@ class AtStart:
         return not self._left_out.isdisjoint([path, *merging.folders_of(path)])
 
 
-def take_first(checkpoints: Checkpoints, head: str | None) -> taking.Checkpoint:
+def take_first(
+    checkpoints: Checkpoints, head: str | None, last: tuple[Checkpoints, Pictures] | None
+) -> tuple[taking.Checkpoint, str]:
+    """The checkpoint, and the same without what the `last` session's agent left half done."""
     root = checkpoints.project.root
     asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
     with ThreadPoolExecutor() as pool:
@@ -42,14 +46,16 @@ def take_first(checkpoints: Checkpoints, head: str | None) -> taking.Checkpoint:
         rows = nul_split(status.result().stdout)
     ignored = [row[3:].rstrip("/") for row in rows if row[0] == "!"]
     exact.remember_committed(checkpoints, first.tree)
+    users = (last and _without_work_under_way(checkpoints, *last)) or first.tree
     record = {
+        "users": users,
         "uncommitted": [row[3:] for row in rows if row[0] != "!"],
         "committed": head and taking.of_commit(checkpoints, head, like=first),
         "ignored": ignored,
         "checkpoint": first,
     }
     write_record(checkpoints.private_file(_FILE), record)
-    return first
+    return first, users
 
 
 def worker_left(project: Project, session_id: str, pictures: Pictures | None) -> None:
@@ -71,3 +77,20 @@ def worker_back(project: Project, session_id: str, pictures: Pictures | None) ->
         pictures.latest = merging.carry(checkpoints, left, now, pictures.latest)
         if (head := git.head_commit(project.root)) != pictures.left_head:
             pictures.head = head
+
+
+def _without_work_under_way(
+    checkpoints: Checkpoints, earlier: Checkpoints, pictures: Pictures
+) -> str | None:
+    """A night that goes on with a task takes over what was begun, to commit it with the rest."""
+    if not pictures.left or pictures.left == pictures.latest:
+        return None
+    try:
+        now = taking.take(earlier, earlier.project.root).tree
+        without = merging.replay(earlier, pictures.left, pictures.latest, now).tree
+        pack = earlier.pack(without, less=now)
+        checkpoints.git("unpack-objects", "-q", stdin=pack, borrow=False, write=True)
+        checkpoints.own(without)
+    except AgentguardError:
+        return None
+    return without

@@ -162,3 +162,15 @@ def test_what_the_user_does_in_the_morning_is_no_tasks_work(box, night):
     box.hook("UserPromptSubmit")
     night.done("1")
     assert night.committed() == ["begun.py"]
+
+
+def test_a_second_night_commits_what_the_first_began_and_not_what_the_user_did_since(box, night):
+    night.start(commit=True)
+    box.write("parser.py", "def begun():\n")
+    box.run("session", "end")
+    box.write("morning.txt", "the user's\n")
+    box.start(box.read("tasks.yaml"), owner=None)
+    box.write("before-the-agent.txt", "the user's\n")
+    box.hook("SessionStart-startup")
+    night.done("1", {"parser.py": "def finished():\n"})
+    assert night.committed() == ["parser.py"] and night.report()["lost_files"] == []
