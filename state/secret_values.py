@@ -25,6 +25,7 @@ _SETTINGS = """
     URL URI ENDPOINT DOMAIN ORIGIN ORIGINS HOSTS EMAIL FROM FILE PATH DIR FOLDER SOCK SOCKET HELPER
     ENV MODE LEVEL TYPE METHOD PROVIDER DRIVER BACKEND ALGORITHM MODEL VERSION TAG IMAGE BRANCH
     PREFIX HEADER SCOPE SCOPES ISSUER AUDIENCE TTL EXPIRY EXPIRES TIMEOUT LENGTH LIMIT ENABLED
+    CONTEXT CLUSTER NAMESPACE PROJECT ARN ADDR ADDRESS
 """
 _PLACEHOLDERS = """
     password passwd secret changeme change-me change_me example placeholder default postgres
@@ -33,6 +34,7 @@ _PLACEHOLDERS = """
 """
 _SETTING_WORDS, _PLACEHOLDER_WORDS = set(_SETTINGS.split()), set(_PLACEHOLDERS.split())
 _ADDRESS_PARTS = str.maketrans("/?&=@:;", "       ")
+_NAME_PARTS = str.maketrans("-_.:/,@", "       ")
 
 
 def is_credential_name(name: str) -> bool:
@@ -148,12 +150,16 @@ def _may_be_a_token(key: str, value: str) -> bool:
 
 
 def _looks_random(value: str) -> bool:
-    """Letters and digits mixed in one run, which a name such as `eu-west-1` does not have."""
-    runs = value.replace("-", " ").replace("_", " ").replace(".", " ").split()
-    is_mixed = (len(run) >= 6 and not run.isalpha() and not run.isdigit() for run in runs)
+    """Unlike `eu-west-1`, `localhost:6379` or `python3.12-slim`."""
     if value.isalpha():
         return len(value) >= 20 and sum(map(str.isupper, value)) >= 5 and not value.isupper()
-    return " " not in value and any(map(str.isdigit, value)) and any(is_mixed)
+    return " " not in value and any(map(_is_jumbled, value.translate(_NAME_PARTS).split()))
+
+
+def _is_jumbled(word: str) -> bool:
+    digits = [each.isdigit() for each in word[:64]]
+    changes = sum(digits[at] != digits[at - 1] for at in range(1, len(digits)))
+    return len(word) >= 8 and (changes >= 2 or (changes == 1 and sum(digits) >= 5))
 
 
 def _passwords_in(key: str, address: str) -> Pairs:

@@ -66,6 +66,7 @@ def test_ordinary_settings_stay_readable(box, monkeypatch):
         DATABASE_URL=postgres://postgres:postgres@localhost:5432/shop AUTH_PROVIDER=keycloak
         NEXT_PUBLIC_API_KEY=pk_4be1c07a4be1c07a SESSION_SECRET=as-in-the-sample MAX_TOKENS=100000
         AUTH_REQUIRED=enabled TZ=Europe/Berlin CLIENT_ID=4be1c07a4be1c07a
+        REDIS=localhost:6379 BIND=0.0.0.0:8080 RUNTIME=python3.12-slim ADMIN=dev2024@example.com
     """
     text = "\n".join(settings.split())
     box.write(".env", text)
@@ -126,6 +127,14 @@ def test_each_host_gets_the_masked_output_in_its_own_form_and_the_journal_names_
     events = map(json.loads, journal.read_text().splitlines())
     exposed = [(each["keys"], each["masked"]) for each in events if each["event"] == "exposed"]
     assert exposed == [(["API_KEY"], True)] * 3 + [(["API_KEY"], False)]
+
+
+def test_an_output_of_10_megabytes_is_masked_though_gemini_sends_it_twice(box):
+    box.write(".env", DOTENV)
+    output = "a line of output\n" * 600_000 + DOTENV
+    response = {"llmContent": output, "returnDisplay": output}
+    reason = box.hook("after_tool_shell", "gemini", tool_response=response)["reason"]
+    assert MASKED in reason[-1000:]
 
 
 @pytest.mark.parametrize("mode", ["log", "off"])
