@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 EVENT_KEY, BEFORE_TOOL = "hook_event_name", "BeforeTool"
 _HARMLESS_TOOLS = ("glob", "list_directory", "invoke_agent", "write_todos", "web_fetch")
+_KEPT_AT_THE_START, _KEPT_AT_THE_END = 30_000, 70_000
 _SUMMARY = "<state_snapshot>"
 
 
@@ -42,10 +43,20 @@ def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
         output["hookSpecificOutput"] = {"hookEventName": event_name, "clearContext": True}
     if reply.output is not None:
         output |= output_as_refusal(reply)
+        output["reason"] = _shortened(output["reason"])
         # Gemini shows the model nothing but the reason.
         output["reason"] += f"\n\n{reply.context}" if reply.context else ""
         output.pop("hookSpecificOutput", None)
     return output
+
+
+def _shortened(output: str) -> str:
+    """Gemini cuts a long output, but not a reason, which could then overflow the context."""
+    left_out = len(output) - _KEPT_AT_THE_START - _KEPT_AT_THE_END
+    if left_out <= 0:
+        return output
+    note = f"\n[{left_out:,} characters are left out.]\n"
+    return output[:_KEPT_AT_THE_START] + note + output[-_KEPT_AT_THE_END:]
 
 
 def _event(payload: dict[str, Any]) -> Event | None:

@@ -135,6 +135,7 @@ def test_an_output_of_10_megabytes_is_masked_though_gemini_sends_it_twice(box):
     response = {"llmContent": output, "returnDisplay": output}
     reason = box.hook("after_tool_shell", "gemini", tool_response=response)["reason"]
     assert MASKED in reason[-1000:]
+    assert len(reason) < 101_000
 
 
 @pytest.mark.parametrize("mode", ["log", "off"])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.hosts import given_command, numbered_tasks
+from support.hosts import given_command, kill_host, numbered_tasks, wait_until
 from support.model import Shell, Tool
 
 pytestmark = pytest.mark.host
@@ -65,6 +65,18 @@ def test_a_sandboxed_night_commits_stays_inside_and_shows_no_secret(box, request
     assert json.loads(report)["counts"]["verified"] == 1
     assert "API_KEY" in box.run("session", "report").stdout
     assert VALUE not in report
+
+
+def test_a_killed_claude_leaves_none_of_its_sandboxs_stand_ins(box, claude):
+    box.write("slow.sh", "touch started; sleep 100")
+    claude.model.play([Shell("sh slow.sh")])
+    run = claude.spawn_agentguard("run", "tasks.yaml", "--sandbox", "--max-launches", "1")
+    wait_until((box.root / "started").exists)
+    assert (box.root / ".bashrc").exists()
+    kill_host(box)
+    run.communicate()
+    assert box.git("status", "--short").splitlines() == ["?? slow.sh", "?? started"]
+    box.git("config", "user.name", "Dev")
 
 
 def test_claude_by_day_reads_a_mask_and_cannot_write_it_back(box, claude):

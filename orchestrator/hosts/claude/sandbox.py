@@ -11,6 +11,7 @@ from pathlib import Path
 from ....state import git
 from ....state.errors import AgentguardError
 from ....state.files import content_of
+from ....state.project import common_git_folder
 from ..base import Json
 from ..driver import require_working_sandbox
 
@@ -60,6 +61,8 @@ def ignore_rules(checkout: Path) -> str:
 def remove_stand_ins(checkout: Path) -> None:
     """A host that was killed leaves them behind, as empty files that nobody may write."""
     candidates = [*(checkout / name for name in _GUARDED.split()), *checkout.glob(".claude/*")]
+    # This one would make every later `git config` fail. Git's own lock is writable.
+    candidates.append(Path(common_git_folder(str(checkout)), "config.lock"))
     for path in candidates:
         with suppress(OSError):
             stat = path.lstat()
