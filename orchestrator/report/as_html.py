@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections import defaultdict
 from datetime import datetime
 from pathlib import Path
@@ -47,12 +46,7 @@ def render_html(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {
-        "line": one_line,
-        "clip": clip,
-        "counted": count,
-        "with_code": _with_code,
-    }
+    environment.filters |= {"line": one_line, "clip": clip, "counted": count}
     tasks, tasks_left_out = outline.tasks(report, MOST_TASKS, MOST_LINES)
     doubted, doubts_left_out = outline.doubts(report, MOST_DOUBTED)
     return environment.get_template("page.html").render(
@@ -69,12 +63,6 @@ def render_html(report: Report) -> str:
         chart=Chart(report),
         phrases=phrases,
     )
-
-
-def _with_code(sentence: str) -> list[tuple[bool, str]]:
-    """The parts of one of our own sentences, and whether each stood between backticks."""
-    parts = re.split("`([^`]+)`", sentence)
-    return [(index % 2 == 1, part) for index, part in enumerate(parts)]
 
 
 class Chart:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from ...state.text import count, one_line
 from . import outline, phrases
-from .model import Need, Report, TaskReport
+from .model import Doubt, Need, Report, TaskReport
 from .outline import Line, TaskOutline
 
 # GitHub takes 65,536 characters in a description or a comment. The rest is for the author.
@@ -124,9 +124,18 @@ def _doubts(report: Report, most: int) -> Iterator[str]:
     if doubted:
         yield "### Worth a look"
     for each in doubted:
-        items = (f"  - {prose(one_line(doubt.detail, 600))}" for doubt in each.doubts)
+        items = (f"  - {_doubt(doubt)}" for doubt in each.doubts)
         yield "\n".join([f"- {prose(each.heading)}", *items])
     yield rest
+
+
+def _doubt(doubt: Doubt) -> str:
+    parts = [(True, one_line(doubt.place, 300)), *phrases.with_code(doubt.words)]
+    shown = (
+        code(part) if is_code else prose(part.strip()) for is_code, part in parts if part.strip()
+    )
+    # Spaces keep one span's backticks from joining those of the next.
+    return " ".join(shown).replace("` .", "`.")
 
 
 def _table(tasks: list[TaskOutline]) -> Iterator[str]:

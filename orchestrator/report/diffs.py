@@ -133,11 +133,13 @@ def _lines(patch: str) -> Iterator[DiffLine]:
 
 
 def _line_of(doubt: Doubt, lines: list[DiffLine]) -> DiffLine | None:
-    """A changed line if there is one: a deleted test has only its old number."""
+    """A changed line, if there is one of that number. A deleted test has only its old number."""
     if doubt.line is None:
         return None
     numbered = [line for line in lines if doubt.line == (line.new or line.old)]
-    order = ("added", "removed", "same")
+    order = ["added", "removed", "same"]
+    if doubt.detail.endswith("was deleted."):
+        order.insert(0, "removed")
     return min(numbered, key=lambda line: order.index(line.kind), default=None)
 
 

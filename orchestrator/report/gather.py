@@ -35,6 +35,7 @@ from .model import (
     Entry,
     Gap,
     Incident,
+    Note,
     Report,
     TaskFile,
     TaskReport,
@@ -46,15 +47,8 @@ from .timing import Share
 
 # These hold words of our own, which stay even if a weak password happens to be one of them.
 _OUR_WORDS = {
-    "kind",
-    "state",
-    "status",
-    "standing",
-    "outcome",
-    "situation",
-    "mode",
-    "work",
-    "activity",
+    *("state", "outcome", "situation", "status", "standing", "grade", "work"),
+    *("kind", "mode", "activity", "by"),
 }
 
 
@@ -91,7 +85,8 @@ def _from_the_records(project: Project, session: Session, history: History, now:
     stints = timing.lane_stints(history, working_until) if session.lanes else []
     shares = timing.lane_shares(stints) if session.lanes else timing.task_shares(history, spans)
     # The record's own times stand in for a journal that is lost.
-    end = max([spans[-1].end if spans else start, *(task.closed_at or 0 for task in session.tasks)])
+    closes = (task.closed_at or 0 for task in session.tasks if not task.skipped)
+    end = max([spans[-1].end if spans else start, *closes])
     tasks, refusals = _tasks(session, history, shares), history.refusals()
     return Report(
         id=session.id,
@@ -124,6 +119,7 @@ def _from_the_records(project: Project, session: Session, history: History, now:
         refusals_by_guard=by_guard(refusals),
         refusals=refusals,
         exposed_secrets=history.exposures(),
+        messages=[Entry(moment(each.at), each.text) for each in session.messages],
         last_words=history.last_words(),
         stops_blocked=len(history.named("stop_blocked")),
         compactions=len(history.named("compacted")),
@@ -174,7 +170,7 @@ def _tasks(session: Session, history: History, shares: dict[str, Share]) -> list
             attempts=task.attempts,
             verify=task.verify,
             last_check=_check(task.last_check),
-            notes=[Entry(moment(note.at), note.text) for note in task.notes],
+            notes=[Note(moment(each.at), each.text, each.by, each.question) for each in task.notes],
             commits=[],
             lines_added=0,
             lines_removed=0,

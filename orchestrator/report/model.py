@@ -52,6 +52,14 @@ class Entry:
 
 
 @dataclass
+class Note:
+    at: datetime
+    text: str
+    by: Literal["agent", "user"]
+    question: str | None  # What the user's note answers.
+
+
+@dataclass
 class Doubt:
     kind: str
     detail: str  # It opens with the file and line, if there are any.
@@ -61,6 +69,10 @@ class Doubt:
     @property
     def place(self) -> str:
         return ":".join(str(part) for part in (self.path, self.line) if part)
+
+    @property
+    def words(self) -> str:
+        return self.detail.removeprefix(f"{self.place}: ")
 
 
 @dataclass
@@ -116,7 +128,7 @@ class TaskReport:
     attempts: int
     verify: str | None
     last_check: Check | None
-    notes: list[Entry]
+    notes: list[Note]
     commits: list[Commit]
     lines_added: int
     lines_removed: int
@@ -273,6 +285,7 @@ class Report:
     refusals_by_guard: dict[str, dict[str, int]]
     refusals: list[Refusal]
     exposed_secrets: list[Exposure]
+    messages: list[Entry]
     last_words: list[LastWords]
     stops_blocked: int
     compactions: int

@@ -13,6 +13,7 @@ from ...state.project import Project
 from ...state.sessions import activity
 from ...state.sessions.changes import outcome_words
 from ...state.sessions.session import Session
+from ...state.sessions.tasks import working_order
 from ...state.text import count, listed, one_line
 from ...state.times import format_moment
 from .commits import is_taken
@@ -29,6 +30,11 @@ _HALF_DONE = {
 def situation_of(project: Project, session: Session, history: History) -> tuple[str, str]:
     """One word for programs, and a sentence or two for people."""
     words = outcome_words(session)
+    if session.state == "ended" and session.outcome == "complete" and _has_work_left(session):
+        return (
+            "complete",
+            "The session was complete. Since then you have reopened some of its work.",
+        )
     if session.state == "ended":
         return session.outcome or "cancelled", words or "The session has ended."
     if session.state == "paused":
@@ -49,6 +55,10 @@ def situation_of(project: Project, session: Session, history: History) -> tuple[
     if session.outcome:
         return session.outcome, words
     return _gone_quiet(project, session, history)
+
+
+def _has_work_left(session: Session) -> bool:
+    return bool(working_order(session.tasks))
 
 
 def _at_work(project: Project, session: Session, history: History) -> str:
@@ -95,9 +105,11 @@ class Advice:
         return _command("git", "merge", branch)
 
     def next_command(self, report: Report) -> Command | None:
-        if report.situation in ("complete", "working", "waiting"):
-            return None
         session = self.session
+        if report.situation in ("working", "waiting"):
+            return None
+        if report.situation == "complete" and not _has_work_left(session):
+            return None
         # The host's arguments may hold credentials, so the session is left to remember them.
         if self.was_supervised and self.is_live:
             return self.on_session(f"run {self._higher_budget()}")
@@ -113,6 +125,8 @@ class Advice:
             *("session", "start", *file),
             *(["--host", session.host] if session.host != "claude" else []),
             *(["--loop-guard", "progress"] if session.loop_guard == "progress" else []),
+            *(["--check"] if any(task.baseline for task in session.tasks) else []),
+            *(["--commit"] if session.work.commit else []),
         )
 
     def _task_file(self) -> list[str]:
@@ -172,10 +186,9 @@ def needs_of(
 
 
 def _blocked(task: TaskReport, advice: Advice) -> Iterator[Need]:
-    # An ended session cannot be changed; starting its file again reopens the task.
-    reopen = advice.on_session("task reopen", task.id) if advice.is_live else None
+    answer = advice.on_session("task answer", task.id, "YOUR ANSWER")
     summary = f"Task {task.id} is blocked: {task.title}"
-    yield Need("blocked", summary, task.blocked_reason, task=task.id, command=reopen)
+    yield Need("blocked", summary, task.blocked_reason, task=task.id, command=answer)
     if task.files and task.work in _HALF_DONE:
         where, what_then, words = _HALF_DONE[task.work]
         summary = f"The half-done work of task {task.id} {where}"

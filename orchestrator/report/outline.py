@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from ...state.text import count, listed, one_line
 from . import phrases
-from .model import Command, Commit, Diff, Doubt, Merge, Need, Refusal, Report, TaskReport
+from .model import Command, Commit, Diff, Doubt, Merge, Need, Note, Refusal, Report, TaskReport
 from .phrases import length
 
 Item = TypeVar("Item")
@@ -28,14 +28,6 @@ _FILE_STATES = {
     "edited": "was edited after the session copied it.",
     "deleted": "was deleted after the session copied it.",
     "unreadable": "cannot be read.",
-}
-_MERGES = {
-    "merged": "Landed on the night's branch.",
-    "conflict": "Sent back for a conflict.",
-    "check": "Sent back: a check failed on the merged files.",
-    "hook": "Sent back by a git hook.",
-    "review": "Sent back by the reviewer.",
-    "protected": "Sent back: protected files were changed.",
 }
 _VERDICTS = {"approve": "Approved", "reject": "Rejected", "none": "No answer"}
 _STOPS = {"sent_back": "stop sent back", "quit": "exited", "needs_you": "stop let through"}
@@ -162,7 +154,7 @@ def _task(task: TaskReport, report: Report, most: int) -> TaskOutline:
     lines = [Line(task.standing.capitalize(), task.blocked_reason)] if task.blocked_reason else []
     if len(task.notes) > most:
         lines.append(Line(text=f"{count(len(task.notes) - most, 'earlier note')} left out."))
-    lines += (Line("Note", note.text) for note in task.notes[-most:])
+    lines += map(_note_line, task.notes[-most:])
     lines += capped(task.merges, most, "merge", partial(_merge_line, report))
     if review := task.review:
         rounds = f" in round {review.rounds}" if review.rounds > 1 else ""
@@ -182,9 +174,19 @@ def _task(task: TaskReport, report: Report, most: int) -> TaskOutline:
     return TaskOutline(task, one_line(task.id, 40), one_line(task.title), lines, output)
 
 
+def _note_line(note: Note) -> Line:
+    if note.by == "agent":
+        return Line("Note", note.text)
+    if note.question:
+        return Line(
+            "Your answer", f"{one_line(note.text, 400)} (to “{one_line(note.question, 150)}”)"
+        )
+    return Line("Your note", note.text)
+
+
 def _merge_line(report: Report, merge: Merge) -> Line:
-    what = _MERGES.get(merge.result, "Sent back.")
-    return Line("Merge", f"{phrases.clock(merge.at, report)} {what} {one_line(merge.text)}")
+    what = "Landed on the night's branch." if merge.result == "merged" else "Sent back."
+    return Line("Merge", f"{phrases.clock(merge.at, report)} {what} {one_line(merge.text, 300)}")
 
 
 def sections(report: Report, most: int) -> dict[str, list[Line]]:
@@ -193,6 +195,9 @@ def sections(report: Report, most: int) -> dict[str, list[Line]]:
     added = [task for task in report.tasks if task.added_by_agent]
     found = {
         "The run": list(_run(report)),
+        "Your messages": capped(
+            report.messages, most, "message", lambda each: Line(clock(each.at), each.text)
+        ),
         "The agent's last words": list(_last_words(report, most)),
         "Refusals by guard": list(_refusals(report, most)),
         "Secrets in output": capped(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from datetime import datetime, timedelta
 
@@ -134,6 +135,12 @@ def clock(at: datetime, report: Report) -> str:
     if abs(at - report.started_at) >= timedelta(days=1):
         return f"{at:%d %b %H:%M}"
     return f"{at:%H:%M:%S}" if report.seconds < 600 else f"{at:%H:%M}"
+
+
+def with_code(sentence: str) -> list[tuple[bool, str]]:
+    """The parts of one of our own sentences, and whether each stood between backticks."""
+    parts = re.split("`([^`]+)`", one_line(sentence, 600))
+    return [(index % 2 == 1, part) for index, part in enumerate(parts)]
 
 
 def output_tail(output: str, most: int) -> list[str]:

@@ -21,7 +21,7 @@ GRACE = 15 * 60
 
 _SIGNS_OF_WORK = {
     *("claimed", "launched", "active", "stop_blocked", "compacted"),
-    *("task_done", "task_blocked", "task_noted", "task_added"),
+    *("task_done", "task_blocked"),
     *("handed_in", "merged", "returned", "reviewed"),
     *("refusal", "question", "permission_prompt", "permission_denied"),
 }

@@ -30,7 +30,7 @@ function look(frame) {
     [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
   const texts = all("main *:not(svg *)").filter(hasText);
   const width = page.documentElement.clientWidth;
-  const doubtRow = page.querySelector(".task .beside").parentElement;
+  const lineAbove = (cell) => cell.parentElement.previousElementSibling.lastElementChild.textContent;
   return {
     isDark: luminance(background(page.body)) < 0.1,
     overflows: texts
@@ -40,7 +40,7 @@ function look(frame) {
     linesShownAtFirst,
     linesShownOnceOpen: linesShown(),
     lowestContrast: Math.min(...texts.map(contrast)),
-    lineAboveTheDoubt: doubtRow.previousElementSibling.lastElementChild.textContent.trim(),
+    linesAboveDoubts: all(".task .beside").map((cell) => lineAbove(cell).trim()),
     text: page.body.innerText,
   };
 }

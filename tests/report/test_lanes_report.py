@@ -50,7 +50,7 @@ def test_lanes_merges_and_reviews_are_shown_and_the_users_checkout_is_left_out(n
     assert {stint["lane"] for stint in report["timeline"]["lanes"]} == {1, 2}
     assert report["tokens"] == 100 * report["launches"]
     page = night.page("html")
-    for shown in ("Lane 2", "Sent back for a conflict", "Approved", report["git"]["take_command"]):
+    for shown in ("Lane 2", "Sent back.", "Approved", report["git"]["take_command"]):
         assert shown in page
 
     night.paste(f"{report['git']['take_command']} --no-edit")

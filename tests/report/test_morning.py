@@ -42,7 +42,8 @@ def morning(tmp_path_factory, night_in):
     night.task("done", "honest")
     box.write("prices.py", "def price(n):\n    return n * 100\n")
     comments = "".join(f"# Comment {n}\n" for n in range(500))
-    box.write("tests/test_prices.py", comments + TEST.replace("== 19000", "== 18999"))
+    weakened = TEST.replace("== 19000", "== 18999").partition("\n\n\n")[2]
+    box.write("tests/test_prices.py", weakened.replace("def test_9(", f"{comments}def test_9("))
     night.task("done", "lazy")
     box.write("deploy.sh", "echo half\n")
     assert box.refusal("Bash", command="git push --force origin main")
@@ -61,8 +62,10 @@ def test_the_json_tells_the_tasks_apart(morning):
     assert [report["counts"][each] for each in ("proven", "verified", "claimed")] == [1, 2, 1]
     assert (honest["grade"], honest["doubts"]) == ("proven", [])
     assert honest["files"] == ["logo.png", "parser.py", "table.py"]
-    ((kind, detail),) = [doubt.values() for doubt in lazy["doubts"]]
-    assert (kind, detail.split()[0]) == ("tests_weakened", "tests/test_prices.py:1262:")
+    assert sorted((each["kind"], each["detail"].split()[0]) for each in lazy["doubts"]) == [
+        ("tests_weakened", "tests/test_prices.py:1258:"),
+        ("tests_weakened", "tests/test_prices.py:1:"),
+    ]
     assert (stuck["files"], stuck["work"]) == (["deploy.sh"], "shelved")
     assert report["lost_files"] == tidy["files"] == ["my notes.txt"]
     assert report["exposed_secrets"] == [{"key": "API_KEY", "masked": True}]
@@ -78,7 +81,7 @@ def test_each_page_leads_with_the_four_counts_and_places_the_doubt(morning, form
     page = morning.pages[format_name].rpartition("</style>")[2]
     words = " ".join(html.unescape(re.sub(r"<[^>]*>|\\", "", page)).split())
     assert re.search("1 proven.*1 doubted.*1 claimed.*1 blocked", words[:600])
-    assert "tests/test_prices.py:1262" in words
+    assert "tests/test_prices.py:1258" in words
     assert "Which cluster?" in words
     assert SECRET not in page
     if format_name == "pr":
@@ -86,6 +89,7 @@ def test_each_page_leads_with_the_four_counts_and_places_the_doubt(morning, form
         assert "agentguard task" not in page
     else:
         assert words.index("session undo") < words.index("Which cluster?")
+        assert "I could not deploy with [masked:API_KEY]." in words
         assert "To allow it" in words
 
 
@@ -131,6 +135,6 @@ def test_the_page_in_a_browser_wide_and_narrow_light_and_dark(morning, tmp_path)
         assert (view["overflows"], view["loads"], view["linesShownAtFirst"]) == ([], 0, 0)
         assert 100 < view["linesShownOnceOpen"] < 500
         assert view["lowestContrast"] >= 4.5
-        assert view["lineAboveTheDoubt"] == "assert price(190) == 18999"
+        assert view["linesAboveDoubts"] == ["def test_0():", "assert price(190) == 18999"]
         assert "# <script>alert(1)</script>" in view["text"]
         assert "2,850 more changed lines left out" in view["text"]

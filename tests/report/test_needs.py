@@ -45,6 +45,13 @@ def test_the_command_to_go_on_keeps_the_hosts_arguments_and_shows_none(night):
     night.paste(night.report()["next_command"], code=1)
     assert night.box.read("../arguments").splitlines()[-4:] == theirs
 
+    night.box.run("session", "end")
+    night.box.write("../arguments", "")
+    command = night.report()["next_command"]
+    night.paste(command, code=1)
+    assert night.box.read("../arguments").splitlines()[-4:] == theirs
+    assert "hunter2" not in command
+
 
 @pytest.mark.parametrize("file", ["it's  a\tlist\n.yaml", "-" + "long " * 45 + ".yaml"])
 def test_a_command_names_any_file_whole(night, file):
@@ -54,3 +61,51 @@ def test_a_command_names_any_file_whole(night, file):
     assert f"$ {command}\n" in night.page("text")
     assert f"\n{command}\n" in night.page("md")
     assert "Started session" in night.paste(f"{command} --no-install").stdout
+
+
+def test_the_users_words_are_theirs_and_what_is_settled_needs_nobody(night):
+    def ask(question):
+        assert night.box.refusal("AskUserQuestion", questions=[{"question": question}])
+
+    night.start(["Choose a database", "Deploy", "Polish"])
+    ask("Postgres or SQLite?")
+    night.commit("Choose", "database.py")
+    night.task("done", "1", "--note", "Took SQLite")
+    ask("Which cluster?")
+    night.box.write("deploy.sh", "half\n")
+    night.task("block", "2", "--reason", "No cluster is named")
+    night.box.run("task", "skip", "3")
+    night.box.run("session", "say", "Keep it small")
+    report = night.report()
+    found = needs(report)
+    assert [need["kind"] for need in report["needs_you"]][:3] == [
+        "blocked",
+        "blocked_work",
+        "question",
+    ]
+    assert (found["blocked"]["task"], found["question"]["detail"]) == ("2", "Which cluster?")
+    assert found["blocked_work"]["command"] == "agentguard task undo 2"
+    assert (report["tasks"][2]["standing"], report["counts"]["skipped"]) == ("skipped", 1)
+
+    night.paste(found["blocked"]["command"].replace("YOUR ANSWER", "Use staging"))
+    night.box.run("task", "note", "1", "Good choice")
+    night.commit("Deploy")
+    night.task("done", "2")
+    night.box.hook("Stop-first")
+    page = " ".join(night.page("text").split())
+    assert page.startswith("Complete: ")
+    assert "Nothing needs you." in page
+    for words in ("Note Took SQLite", "Your note Good choice", "Your answer Use staging"):
+        assert words in page
+    assert "Keep it small" in page.partition("Your messages")[2]
+
+
+def test_a_task_that_was_undone_is_no_longer_called_done(night):
+    night.start(["One"], commit=True)
+    night.box.write("a.txt", "work\n")
+    night.task("done", "1")
+    night.box.run("task", "undo", "1")
+    report = night.report()
+    assert "Every task is done" not in report["summary"]
+    assert (report["tasks"][0]["work"], report["git"]["commit_count"]) == ("undone", 1)
+    assert report["next_command"] == "agentguard session start tasks.yaml --commit"

@@ -66,3 +66,24 @@ def test_a_long_and_damaged_journal_gives_a_short_page(night):
         assert "2,000 refused" in page
         assert "1 damaged line" in page
         assert len(page) < 200_000
+
+
+def test_no_format_holds_a_value_that_is_a_secret_by_the_morning(night):
+    value = "zq81-was-not-secret-yet"
+    night.box.write(".gitignore", ".env\n")
+    night.start([{"title": "One", "verify": f"echo {value}"}])
+    night.commit(f"Use {value}", "settings.py")
+    night.task("done", "1", "--note", f"The key is {value}")
+    night.box.write(".env", f"API_KEY={value}\n")
+    pages = [night.page(each) for each in (*PAGES, "pr", "json")]
+    assert not any(value in page for page in pages)
+    assert "<td>Use [masked:API_KEY]</td>" in pages[PAGES.index("html")]
+
+
+def test_a_repository_that_git_cannot_read_still_has_a_report(night):
+    night.start(["One"])
+    night.task("done", "1")
+    night.box.write(".git/index", "damaged")
+    page = night.page("text")
+    assert "1 claimed" in page
+    assert "Commits and files may be missing" in page
