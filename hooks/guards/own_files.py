@@ -23,7 +23,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_ALLOWED = ("guard", "doctor", "demo")
+_ALLOWED = ("guard", "doctor", "demo", "status-line")
 _ALLOWED_ON_SESSION = ("status", "list", "report", "resume", "diff", "check")
 _USERS_ON_TASK = ("undo", "answer", "skip")
 _USERS_OWN = "A session is on, and only the user may change what governs it."

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import sys
-from importlib.machinery import ExtensionFileLoader, PathFinder
 
 from .scope import HEREDOC
 
@@ -23,10 +22,10 @@ def _compiled_part(package: str) -> Any:
     name = f"{package}._binding"
     if name in sys.modules:
         return sys.modules[name]
-    spec = PathFinder.find_spec(name, [os.path.join(folder, package) for folder in sys.path])
-    if spec is None or not isinstance(spec.loader, ExtensionFileLoader):
+    folders = [os.path.join(folder, package) for folder in sys.path]
+    spec = next(filter(None, (finder.find_spec(name, folders) for finder in sys.meta_path)), None)
+    if not (spec and spec.loader and (module := spec.loader.create_module(spec))):
         return __import__(package)
-    module = spec.loader.create_module(spec)
     spec.loader.exec_module(module)
     return module
 
