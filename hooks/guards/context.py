@@ -164,9 +164,18 @@ class Context:
 
         return path in self.once("made", load)
 
-    def has_changed_in_session(self, path: str) -> bool:
-        copy = self.project.session_path(self.owned.id, "policy.json") if self.owned else ""
-        return os.path.exists(copy) and os.path.getmtime(path) > os.path.getmtime(copy)
+    def may_hold_users_work(self, path: str) -> bool:
+        """What has changed in a lane, or in a file that was clean at the start, is the worker's."""
+        if self.lane and self.root_of(path) != self.project.root:
+            return False
+        if not (owned := self.owned) or not is_within(path, self.project.root):
+            return True
+        from ...state.checkpoints.store import Checkpoints
+        from ...state.checkpoints.users_files import AtStart
+
+        start: AtStart = self.once("start", lambda: AtStart(Checkpoints(self.project, owned.id)))
+        name = os.path.relpath(path, self.project.root)
+        return not start.checkpoint or name in start.uncommitted or start.was_left_out(name)
 
     def _secret_files(self, path: str) -> SecretFiles:
         from ...state.config.secret_files import SecretFiles

@@ -39,7 +39,7 @@ _KEEP_FIRST = (
 _TELL_USER = "Delete only inside the project or the temp folder. If this must go, tell the user."
 _STAY_INSIDE = "Change only the project and the temp folder. If more is needed, tell the user."
 _OWN_DATA = "Leave it. Point the program at new data, in the temp folder or under a test name."
-_EDIT_IT = "Edit the file where it stands, write to a new name, or commit it first."
+_EDIT_IT = "Edit the file where it stands, or write to a new name."
 _SMALLER = "Change the files one by one, or put `git stash push -u &&` before the command."
 # Each rule: why the call is refused, and what to do instead.
 _RULES = {
@@ -52,7 +52,7 @@ _RULES = {
     "unknown": ("Git did not say whether work would be lost.", _SMALLER),
 }
 _RULES_FOR_WORKERS = {
-    "overwrite": ("It holds uncommitted work, which git cannot bring back.", _EDIT_IT),
+    "overwrite": ("It holds work of the user's that git cannot bring back.", _EDIT_IT),
     "data": ("It is data that git does not keep, so nothing can bring it back.", _OWN_DATA),
     "users-files": ("It is the user's, outside the project, and cannot be put back.", _STAY_INSIDE),
     "rewrite": ("The old commits would be lost.", "Add a commit on top, and tell the user."),
@@ -131,16 +131,17 @@ def _change(effect: Write | ChangeMode, context: Context) -> Breaches:
     elif place == "project" and isinstance(effect, Write) and _drops_content(effect, path, context):
         if data_in(path, context):
             yield "data", what, path
-        elif not is_disposable(path, context) and any(_unsaved(path, effect.saved, what, context)):
+        elif not is_disposable(path, context) and _holds_users_work(effect, path, context):
             yield "overwrite", what, path
 
 
+def _holds_users_work(write: Write, path: str, context: Context) -> bool:
+    return any(_unsaved(path, write.saved, "", context)) and context.may_hold_users_work(path)
+
+
 def _drops_content(write: Write, path: str, context: Context) -> bool:
-    if not (write.replaces and os.path.isfile(path) and os.path.getsize(path)):
-        return False
-    # Typing out a file that the session has changed is an edit, as with the host's own tool.
-    is_typed_out = (write.text or "").count("\n") > 1 and context.has_changed_in_session(path)
-    return not (is_typed_out or context.is_workers_own(path))
+    has_content = write.replaces and os.path.isfile(path) and os.path.getsize(path) > 0
+    return has_content and not context.is_workers_own(path)
 
 
 def _unsaved(path: str, saved: tuple[Work, ...], what: str, context: Context) -> Breaches:

@@ -150,12 +150,11 @@ def test_only_the_user_learns_how_to_lift_a_refusal(box):
 def test_a_worker_may_overwrite_what_it_made_but_not_the_users_work(box):
     box.write("mine.txt", "The user's\n")
     box.start()
-    assert not box.refusal("Bash", command="date > out.txt")
-    box.write("out.txt", "Today\n")
-    box.write("scaffold.py", "pass\n")
-    typed_out = "cat > {} <<E\none\ntwo\nE"
-    assert not guards(box, f"date > out.txt; {typed_out.format('scaffold.py')}")
-    assert guards(box, typed_out.format("mine.txt")) == {"destructive"}
+    assert not box.refusal("Bash", command="sqlite3 new.db .dump > made.db")
+    for name in ("made.db", "scaffold.py", "README.md", "mine.txt"):
+        box.write(name, "The worker's\n")
+    assert not guards(box, "rm made.db; date > scaffold.py; cp scaffold.py README.md")
+    assert guards(box, "date > mine.txt") == {"destructive"}
 
 
 @pytest.mark.parametrize("trouble", ["exec sleep 5", "echo 'dubious ownership' >&2; exit 128"])
