@@ -32,8 +32,10 @@ _STAGING = "staging-"
 
 
 class Conflict(AgentguardError):
-    def __init__(self, paths: list[str], why: str = "changed since, in the same places") -> None:
-        super().__init__(f"Nothing was changed, because these have {why}: {listed(paths, 50)}.")
+    def __init__(self, paths: list[str], why: str, advice: str) -> None:
+        super().__init__(
+            f"Nothing was changed, because these have {why}: {listed(paths, 50)}. {advice}"
+        )
 
 
 class Workspace:
@@ -65,7 +67,8 @@ class Workspace:
         spared = {each.path: each.old for each in wanted if self._spares(checkout, now, each)}
         changes = [each for each in wanted if each.path not in spared]
         if in_the_way := writing.obstacles(checkout, changes):
-            raise Conflict(in_the_way, "to make way, and no checkpoint holds them")
+            why = "to make way, and are not agentguard's to delete"
+            raise Conflict(in_the_way, why, "Move them away first.")
         if spared:
             self.remarks.append(
                 "Left as they are, being ignored, secret, too large or another repository's: "
@@ -80,7 +83,7 @@ class Workspace:
         changes = self._changes(move)
         with self._staged(move, changes) as staged:
             if meanwhile := self._changed_meanwhile(move, changes):
-                raise Conflict(meanwhile, "changed just now")
+                raise Conflict(meanwhile, "changed just now", "Try again.")
             with self.changing() as session:
                 self._follow(move, pictures_of(session), move.before, move.after)
                 record(session)
@@ -113,6 +116,8 @@ class Workspace:
         return change.old is None and is_there and not writing.is_behind_link(checkout, change.path)
 
     def _changes(self, move: Move) -> list[FileChange]:
+        if move.checkout is None:
+            return []
         return differences.changed(self.checkpoints, move.before, move.after)
 
     def _changed_meanwhile(self, move: Move, changes: list[FileChange]) -> list[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ...state import git
 from ...state.checkpoints import differences, merging, taking
 from ...state.checkpoints.differences import Entry
@@ -43,7 +45,8 @@ class Replay:
                 raise AgentguardError("Nothing was changed: the checkpoints of that work are gone.")
             replayed = merging.replay(checkpoints, change.before, change.after, self.files)
             if replayed.conflicts:
-                raise Conflict(replayed.conflicts)
+                why = "changed since, in the same places"
+                raise Conflict(replayed.conflicts, why, "Take the later change out first.")
             self.files = replayed.tree
             heads = change.head_before, change.head_after
             if not self.checkout:
@@ -118,7 +121,7 @@ class Replay:
         return f"{files}, in commit {move.new_commit[:10]}{branch}" if move.new_commit else files
 
     def _place(self, like: Move | None) -> str | None:
-        """The checkout, or None for the night's branch."""
+        """The checkout, or None for the night's branch. A redo goes where its undo went."""
         project, session = self.project, self.session
         if not session.lanes:
             is_elsewhere = any(each.worktree for each in self.changes)
@@ -129,7 +132,7 @@ class Replay:
             raise AgentguardError(
                 f"Session {session.id} is still landing tasks. Stop its `agentguard run` first."
             )
-        if like and like.checkout:
+        if like and like.checkout and os.path.isdir(self.workspace.path_of(like)):
             return self.workspace.path_of(like)
         if self._is_taken():
             return project.checkout

@@ -61,11 +61,11 @@ def redo_task(project: Project, session_id: str, task_id: str) -> list[str]:
         if not changes:
             return _nothing(workspace, f"Task {task.id} has no work that was undone or shelved.")
         was_shelved = changes[0].state == "shelved"
-        replay = Replay(workspace, changes)
-        # Half-done work is not committed, unless a branch is the only place for it.
-        replay.add(*(Change(each.before, each.after) if was_shelved else each for each in changes))
         undos = workspace.pictures.undos
         undo = next((each for each in undos if each.at == changes[0].taken_out_at), None)
+        replay = Replay(workspace, changes, like=undo and undo.move)
+        # Half-done work is not committed, unless a branch is the only place for it.
+        replay.add(*(Change(each.before, each.after) if was_shelved else each for each in changes))
         trailer = "Agentguard-Redo" if was_shelved else commits.TASK_TRAILER
         move = replay.move(f"Redo: {task.title}", trailer, task.id)
 

@@ -27,6 +27,7 @@ _SETTINGS = (
     "core.sharedRepository=0600",
     "core.quotePath=false",
 )
+_PACKING = ("pack-objects", "--revs", "-q", "--missing=allow-any", "--window=0", "--compression=1")
 _UNSECURED = "unsecured"
 OWN_IDENTITY = {
     f"GIT_{role}_{key}": value
@@ -121,22 +122,20 @@ class Checkpoints:
         known = (content_of(self.nearest("owned") or "") or b"").decode()
         if known == tree:
             return
-        if known or not (is_large and self._link_borrowed()):
-            wanted = f"{tree}\n^{known}\n" if known else f"{tree}\n"
-            self.git(
-                *("pack-objects", "--revs", "--quiet", "--non-empty", "--missing=allow-any"),
-                *("--window=0", "--compression=1"),
-                os.path.join(self.folder, "objects", "pack", "pack"),
-                stdin=wanted.encode(),
-                write=True,
-            )
+        if known:  # Loose, since each further pack would slow every git command.
+            self.unpack(self.pack(tree, less=known))
+        elif not (is_large and self._link_borrowed()):
+            name = os.path.join(self.folder, "objects", "pack", "pack")
+            self.git(*_PACKING, "--non-empty", name, stdin=f"{tree}\n".encode(), write=True)
         replace_file(os.path.join(self.folder, "owned"), tree.encode(), 0o600)
 
     def pack(self, tree: str, less: str | None) -> bytes:
         """The tree's objects, but for those of another, as `git unpack-objects` takes them."""
         wanted = f"{tree}\n^{less}\n" if less else f"{tree}\n"
-        packing = ("pack-objects", "--revs", "--quiet", "--stdout", "--window=0")
-        return self.git(*packing, stdin=wanted.encode())
+        return self.git(*_PACKING, "--stdout", stdin=wanted.encode())
+
+    def unpack(self, pack: bytes) -> None:
+        self.git("unpack-objects", "-q", stdin=pack, borrow=False, write=True)
 
     def secure(self) -> None:
         """Copy what was written in a sandbox to git's folder, if that can be done from here."""

@@ -120,11 +120,19 @@ class _Taking:
             # With its time, by which git knows the entries that it cannot trust.
             source = self.kept_index or os.path.join(git_folder(self.checkout), "index")
             shutil.copy2(source, self.index)
+        secret_files = SecretFiles(self.policy, self.checkout)
         with ThreadPoolExecutor() as pool:
             looking = pool.submit(lambda: (self._known(), self._stale()))
-            wanted = self._wanted()
+            wanted = self._listed()
+            if not self.kept_index:
+                self.result.secret = secret_files.among(wanted)
             known, stale = looking.result()
-        fresh, gone = self._sort_out(wanted.intersection(stale) | (wanted - known))
+        changed = wanted.intersection(stale) | (wanted - known)
+        if self.kept_index:  # It lists no secret file.
+            self.result.secret = secret_files.among(changed)
+        self.result.secret.sort()
+        wanted.difference_update(self.result.secret)
+        fresh, gone = self._sort_out(changed & wanted)
         fresh = self._without_secret_values(fresh)
         self._update("--force-remove", names=[*(known - wanted), *gone])
         self._update("--add", "--remove", "--replace", names=fresh)
@@ -171,14 +179,13 @@ class _Taking:
     def _stale(self) -> list[str]:
         return nul_split(self._git("diff-files", "-z", "--name-only", "--ignore-submodules=dirty"))
 
-    def _wanted(self) -> set[str]:
-        """What git tracks or does not ignore, less the secret files."""
+    def _listed(self) -> set[str]:
+        """What git tracks or does not ignore."""
         listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         excluded = f"--exclude=/{STATE_FOLDER}"
         names = set(nul_split(self.checkpoints.git(*listing, excluded, checkout=self.checkout)))
-        self.result.secret = sorted(SecretFiles(self.policy, self.checkout).among(names))
         self.result.repositories = repositories_among(self.checkout, names)
-        names.difference_update(self.result.secret, (f"{n}/" for n in self.result.repositories))
+        names.difference_update(f"{name}/" for name in self.result.repositories)
         return names
 
     def _sort_out(self, names: set[str]) -> tuple[list[str], list[str]]:

@@ -88,8 +88,7 @@ def _without_work_under_way(
     try:
         now = taking.take(earlier, earlier.project.root).tree
         without = merging.replay(earlier, pictures.left, pictures.latest, now).tree
-        pack = earlier.pack(without, less=now)
-        checkpoints.git("unpack-objects", "-q", stdin=pack, borrow=False, write=True)
+        checkpoints.unpack(earlier.pack(without, less=now))
         checkpoints.own(without)
     except AgentguardError:
         return None

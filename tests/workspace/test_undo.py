@@ -242,3 +242,23 @@ def test_a_full_disk_changes_nothing(box, night):
     assert night.files() == morning and night.statuses()[0] == "done"
     box.run("task", "undo", "1")
     assert box.read("z.txt") == "large\n" * 50_000
+
+
+def test_the_next_night_carries_over_only_work_that_is_still_there(box, night):
+    box.write("app.py", numbered())
+    box.write("obsolete.txt", "old\n")
+    box.commit("App")
+    night.start("[edited, reworked, put back, deleted, moved, removal, left open]")
+    night.done("1", {"one.py": numbered()})
+    night.done("2", {"app.py": numbered(at1="two\n")})
+    night.done("3", {"app.py": numbered(at1="three\n"), "README.md": "three\n"})
+    night.done("4", {"four.py": "four\n"})
+    night.done("5", {"five.py": "five\n"})
+    night.done("6", {"obsolete.txt": None})
+    box.run("session", "end")
+    box.write("one.py", numbered(at3="the user's\n"))
+    assert "task 3" in box.run("session", "undo", "README.md").stdout
+    (box.root / "four.py").unlink()
+    (box.root / "five.py").rename(box.root / "5.py")
+    box.run("session", "start", "tasks.yaml", "--no-install")
+    assert night.statuses() == ["done", "done", "open", "open", "done", "done", "open"]
