@@ -48,7 +48,6 @@ def test_the_users_commits_after_a_stall_are_not_the_nights(night):
     night.start([{"title": "One", "verify": "test -f c.txt"}, "Two"])
     night.commit("Half of it", "a.txt")
     night.stall()
-    night.wait(seconds=2)
     night.commit("Mine", "b.txt", lines=50)
     night.wait(8 * 60)
     night.box.run("session", "check")
