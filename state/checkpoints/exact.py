@@ -117,15 +117,19 @@ class Contents:
         return mode if mode & 0o100 else mode | (mode & 0o444) >> 2
 
     def _converted(self, name: str) -> bytes:
-        asked = ("cat-file", "--filters", f"--path={name}", self._files[name].blob)
-        content = self._checkpoints.git(*asked, checkout=self._checkout)
+        """As git would check it out, but in the style of the file that it replaces."""
+        checkpoints, blob = self._checkpoints, self._files[name].blob
         present = content_of(f"{self._checkout}/{name}") or b""
+        if b"\n" in present:
+            stored = checkpoints.word("hash-object", "--", name, checkout=self._checkout)
+            if stored == blob_id(present, len(stored)):
+                return checkpoints.git("cat-file", "blob", blob)
+        asked = ("cat-file", "--filters", f"--path={name}", blob)
+        content = checkpoints.git(*asked, checkout=self._checkout)
         # Git can take CRLF out without putting it back.
-        if b"\r" not in content and 0 < present.count(b"\n") == present.count(b"\r\n"):
-            stored = self._checkpoints.word("hash-object", "--", name, checkout=self._checkout)
-            if stored != blob_id(present, len(stored)):
-                return content.replace(b"\n", b"\r\n")
-        return content
+        had_crlf = 0 < present.count(b"\n") == present.count(b"\r\n")
+        is_lf_text = b"\r" not in content and b"\0" not in content
+        return content.replace(b"\n", b"\r\n") if had_crlf and is_lf_text else content
 
     def _batches(self, blobs: dict[str, str]) -> Iterator[list[str]]:
         """Few git processes, and not much in memory at once."""

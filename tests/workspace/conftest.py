@@ -4,6 +4,9 @@ import stat
 
 import pytest
 
+from agentguard.state.project import Project
+from agentguard.state.sessions import store
+
 
 class Night:
     """A scratch project, with ways to look at what the user has in it."""
@@ -49,7 +52,8 @@ class Night:
         return self.box.git("log", "--format=%s", branch).splitlines()
 
     def statuses(self):
-        return [task["status"] for task in self.report()["tasks"]]
+        project = Project(str(self.box.root))
+        return [task.status for task in store.load(project, project.session_ids()[-1]).tasks]
 
     def report(self):
         return json.loads(self.box.run("session", "report", "--format", "json").stdout)

@@ -35,7 +35,7 @@ def test_a_task_is_taken_out_of_the_middle_after_the_session_has_ended(box, nigh
     assert "[3] three" in box.run("task", "undo", "2").stdout
     assert box.read("main.py") == numbered(at1="1\n", at28="the user's\n")
     assert not (box.root / "two").exists()
-    assert night.statuses() == ["done", "open", "done"]
+    assert [task["status"] for task in night.report()["tasks"]] == ["done", "open", "done"]
     assert night.subjects() == ["Undo: two"] * commit + history
     if commit:
         assert night.git_status() == [" M main.py", "?? tasks.yaml"]
@@ -148,6 +148,7 @@ def test_files_that_git_converts_come_back_byte_for_byte(box, night):
     )
     box.write("windows.txt", numbered().replace("\n", "\r\n"))
     box.write("unix.bat", "echo\n")
+    box.write("long.bat", numbered())
     box.write("study.nb", "code\noutput of an hour's run\n")
     box.write("art.psd", b"\0layers")
     box.write("gone.txt", "a\r\nb\r\n")
@@ -158,14 +159,24 @@ def test_files_that_git_converts_come_back_byte_for_byte(box, night):
 
     first = numbered(at1="one\n").replace("\n", "\r\n")
     deleted = dict.fromkeys(["unix.bat", "study.nb", "gone.txt", "notes.txt"])
-    night.done("1", {"windows.txt": first, "art.psd": b"\0flattened", **deleted})
+    night.done(
+        "1",
+        {
+            "windows.txt": first,
+            "long.bat": numbered(at1="one\n"),
+            "art.psd": b"\0flattened",
+            **deleted,
+        },
+    )
     assert box.git("show", "HEAD:art.psd").isdigit()
     assert "1\t1\twindows.txt" in box.git("show", "--numstat")
+    box.write("long.bat", numbered(at1="one\n", at20="two\n"))
     night.done("2", {"windows.txt": first.replace("line 20", "two")})
 
     box.run("task", "undo", "1")
-    second = numbered(at20="two\n").replace("\n", "\r\n").encode()
-    assert night.files() == evening | {"windows.txt": (second, "0o644")}
+    second = numbered(at20="two\n").encode()
+    merged = {"long.bat": second, "windows.txt": second.replace(b"\n", b"\r\n")}
+    assert night.files() == evening | {name: (text, "0o644") for name, text in merged.items()}
     assert night.git_status() == ["?? notes.txt", "?? tasks.yaml"]
 
 
