@@ -65,8 +65,10 @@ def test_saved_hooks_do_each_job_once_however_often_they_are_registered(box, new
     def script(request):
         assert request.count("[1] Job 1") == 1
         yield write_file(newer, box.root / "a.txt", "raw\n")
+        box.run("session", "say", "Mind the gap.")
         request = yield Shell("sh show.sh")
         assert "[masked:API_KEY]" in request
+        assert request.count("Mind the gap.") == 1
         yield Shell("git commit --allow-empty -m Second")
         yield Shell("git clean -ffdxq -e tasks.yaml -e a.txt; true")
         request = yield Say()
@@ -151,6 +153,16 @@ def test_a_conversation_is_resumed_after_a_crash_and_ends_at_its_tokens(box, new
     options = ("--host", newer.name, "--max-tokens", 50_000)
     newer.agentguard("run", "tasks.yaml", *options, code=None)
     assert box.status()["outcome"] == "budget"
+
+
+def test_the_user_hears_that_copilot_would_ignore_a_ninth_block(box, copilot):
+    box.write("tasks.yaml", numbered_tasks(10))
+    box.run("session", "start", "tasks.yaml", "--host", "copilot", "--loop-guard", "progress")
+    copilot.approve_hooks()
+    copilot.chat(one_task_then_stop)
+    status = box.status()
+    assert (status["outcome"], status["counts"]["done"]) == ("stalled", 9)
+    assert "only 8 times" in box.run("session", "status").stdout
 
 
 def test_copilots_autopilot_is_sent_back_from_task_complete_and_then_let_through(box, copilot):

@@ -115,6 +115,19 @@ def test_a_shared_file_keeps_a_command_that_works_only_for_others(box):
     assert f"{AGENTGUARD} hook" in box.read(LOCAL)
 
 
+def test_our_status_line_never_replaces_or_hides_the_users(box):
+    box.run("install", "--scope", "project")
+    assert "statusLine" not in box.read(".claude/settings.json")
+    assert json.loads(box.read(LOCAL))["statusLine"]["command"] == f"{AGENTGUARD} status-line"
+    theirs = {"statusLine": {"type": "command", "command": f"date; {AGENTGUARD} status-line"}}
+    box.write("../../.claude/settings.json", json.dumps(theirs))
+    box.run("install", "--scope", "project")
+    assert "statusLine" not in box.read(LOCAL)
+    box.run("install", "--scope", "user")
+    box.run("uninstall", "--scope", "user")
+    assert box.read("../../.claude/settings.json") == json.dumps(theirs)
+
+
 def test_init_writes_files_that_work_and_keeps_those_that_exist(box):
     box.run("init")
     assert "Warning" not in box.run("session", "start", "tasks.yaml").stdout
