@@ -105,7 +105,7 @@ def _tool_event(payload: dict[str, Any]) -> Event | None:
                 text(payload, "tool_name"),
                 _actions(payload),
                 failed,
-                _was_compacted,
+                _take_flag,  # `Compacting` left it. What is said now outlasts the summary.
                 output=payload.get("error") if failed else result,
                 can_replace_output=not failed,
             )
@@ -113,6 +113,7 @@ def _tool_event(payload: dict[str, Any]) -> Event | None:
 
 
 def _conversation_event(payload: dict[str, Any], transcript: str, mode: str | None) -> Event | None:
+    completed = os.path.join(os.path.dirname(transcript), "agentguard-completed")
     match payload[EVENT_KEY]:
         case "SessionStart":
             return started(payload)
@@ -123,10 +124,10 @@ def _conversation_event(payload: dict[str, Any], transcript: str, mode: str | No
         case "PreToolUse":
             # In autopilot, `task_complete` is the stop. A block of the `Stop` after it is ignored.
             return Stopping(False, last_words=optional_text(payload["tool_input"], "summary") or "")
-        case "Stop":
+        case "PostToolUse" if os.path.isdir(os.path.dirname(completed)):
+            replace_file(completed, b"")
+        case "Stop" if not _take_flag(completed):
             said = _latest(transcript, "assistant.message")
-            if _latest(transcript, "session.task_complete").get("at", "") > said.get("at", ""):
-                return None
             return Stopping(
                 bool(payload.get("stop_hook_active")),
                 last_words=optional_text(said, "content") or "",
@@ -175,8 +176,7 @@ def _search(fields: dict[str, Any]) -> Search:
     )
 
 
-def _was_compacted(flag: str) -> bool:
-    """`Compacting` made the file. What is said after that event outlasts the summary."""
+def _take_flag(flag: str) -> bool:
     found = os.path.exists(flag)
     remove_file(flag)
     return found
@@ -188,7 +188,7 @@ def _api_error(error: dict[str, Any]) -> HostNotice:
 
 
 def _latest(transcript: str, kind: str) -> dict[str, Any]:
-    """The data of the transcript's last entry of this kind, with its time as `at`, or nothing."""
+    """The data of the transcript's last entry of this kind, or nothing."""
     if not size_of(transcript):
         return {}
     import mmap
@@ -202,4 +202,4 @@ def _latest(transcript: str, kind: str) -> dict[str, Any]:
             entry = json.loads(lines.readline())
         except ValueError:  # Still being written.
             return {}
-    return entry["data"] | {"at": entry["timestamp"]}
+    return entry["data"]
