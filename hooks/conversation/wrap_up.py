@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 import zlib
 
-from ...state.files import read_record, remove_file, write_record
+from ...state.files import make_private_folder, read_record, remove_file, write_record
 from ...state.project import Project
 from ..protocol.events import SIGNATURE, Closed, Event, Origin, Prompted, Reply, Stopping
 
@@ -19,10 +19,16 @@ if TYPE_CHECKING:
 
 
 def watch(project: Project, session: Session) -> None:
-    os.makedirs(project.state_path("wrap-up"), exist_ok=True)
+    make_private_folder(project.state_path("wrap-up"))
     for worker in session.workers:
         for conversation in worker.conversations:
             write_record(_path(project, conversation), {"session": session.id})
+
+
+def forget(project: Project, session: Session) -> None:
+    for worker in session.workers:
+        for conversation in worker.conversations:
+            remove_file(_path(project, conversation))
 
 
 def respond(event: Event, origin: Origin, project: Project) -> Reply | None:
@@ -36,7 +42,9 @@ def respond(event: Event, origin: Origin, project: Project) -> Reply | None:
 
     session_id = read_record(path).get("session")
     session = store.load(project, session_id) if session_id in project.session_ids() else None
-    if session is None or session.state == "ended":
+    # A host's own prompt, such as the news of a background command, is a part of the worker's turn.
+    goes_on = isinstance(event, Prompted) and not event.by_person
+    if session is None or (session.state == "ended" and not goes_on):
         remove_file(path)
     final = session.final_pass if session else None
     if session is None or final is None or not final.finished or final.changed_since:

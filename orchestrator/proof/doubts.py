@@ -17,7 +17,8 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task
 from ...state.text import one_line
 from .history import History
-from .machinery.changes import check_changes
+from .machinery.changes import CheckChanges
+from .machinery.commands import Command
 from .machinery.patching import new_patches
 from .machinery.tracing import Trace
 from .suites.weakening import SuiteChange, Weakening
@@ -64,8 +65,7 @@ class Doubter:
 
     def changed_checks(self, checks: Iterable[str], before: str, after: str) -> list[Doubt]:
         versions = self.history.versions([(before, after)])
-        found = (each for check in dict.fromkeys(checks) for each in check_changes(check, versions))
-        return self.as_doubts("check_changed", found)
+        return self.as_doubts("check_changed", CheckChanges(versions).of(*checks))
 
     def bypasses(self, versions: Versions) -> list[Finding]:
         protected = Patterns(self.session.work.protect, self.project.root).among(versions.changed)
@@ -84,58 +84,70 @@ class Doubter:
         return doubts
 
     def _of_work(self, task: Task, stretches: list[tuple[str, str]]) -> Evidence:
-        assert self.session.pictures
         versions = self.history.versions(stretches)
         if not versions.changed:
             return Evidence([NO_CHANGE])
-        # Putting back what an earlier task had changed needs no second look.
-        night = self.history.versions([(self.session.pictures.start, stretches[-1][1])])
-        restored = {
-            path
-            for path in versions.changed
-            if path not in night.changed and night.after(path) is not None
-        }
         suite, bypasses = SuiteChange(versions), self.bypasses(versions)
-        checks = dict.fromkeys(filter(None, (task.verify, self.session.work.verify)))
-        changes = [each for check in checks for each in check_changes(check, versions)]
-        passed_over = restored | {each.file for each in bypasses}
+        changes = CheckChanges(versions).of(task.verify, self.session.work.verify)
+        weakenings = suite.weakenings()
+        if changes or weakenings:
+            restored = self._restored(versions, stretches[-1][1])
+            changes = _outside(changes, restored | {each.file for each in bypasses})
+            weakenings = _outside(weakenings, restored)
         doubts = [
-            *self.as_doubts(
-                "check_changed", (each for each in changes if each.file not in passed_over)
-            ),
-            *self.as_doubts(
-                "tests_weakened", (each for each in suite.weakenings() if each.file not in restored)
-            ),
+            *self.as_doubts("check_changed", changes),
+            *self.as_doubts("tests_weakened", weakenings),
             *self.as_doubts("protect_bypassed", bypasses),
         ]
-        added = suite.added() if task.verify and task.baseline == "passed" else []
-        trace = Trace(task.verify or "", versions.after) if added else None
-        return Evidence(doubts, any(trace and _runs(trace, case.path, case.name) for case in added))
+        if not (task.verify and task.baseline == "passed"):
+            return Evidence(doubts)
+        trace = Trace(task.verify, versions.after)
+        return Evidence(doubts, any(_runs(trace, case.path, case.name) for case in suite.added()))
+
+    def _restored(self, versions: Versions, tree: str) -> set[str]:
+        """The files that a doubted or a blocked task had changed, and that are put back."""
+        assert self.session.pictures
+        tasks = self.session.tasks
+        suspect = {doubt.file for task in tasks for doubt in task.doubts}
+        blocked = (task for task in tasks if task.status == "blocked")
+        if left := [(each.before, each.after) for task in blocked for each in task.changes]:
+            suspect.update(self.history.versions(left).changed)
+        night = self.history.versions([(self.session.pictures.start, tree)])
+        return {path for path in set(versions.changed) - set(night.changed) if path in suspect}
 
 
 class _Night:
     def __init__(self, doubter: Doubter, versions: Versions) -> None:
         self.doubter, self.versions = doubter, versions
         self.bypasses = doubter.bypasses(versions)
+        self.changes = CheckChanges(versions)
         self.trace = cache(lambda check: Trace(check, versions.after))
         self.of_check = cache(self._of_check)
 
     def doubts(self, task: Task) -> list[Doubt]:
         known = {each.file for each in task.doubts if not each.from_final_pass}
+        # A task that passed before a patch was there leaves the doubt to the one that made it.
+        known.update(file for file, at in self._patched_at.items() if at > (task.closed_at or 0))
         return [each for each in self.of_check(task.verify) if each.file not in known]
+
+    @cached_property
+    def _patched_at(self) -> dict[str | None, float]:
+        patched = {each.file for each in (*self.bypasses, *self.changes.patches)}
+        return {
+            doubt.file: task.closed_at or 0
+            for task in self.doubter.session.tasks
+            for doubt in task.doubts
+            if doubt.file in patched and not doubt.from_final_pass
+        }
 
     def _of_check(self, check: str) -> list[Doubt]:
         trace, as_doubts = self.trace(check), self.doubter.as_doubts
         bypasses = [each for each in self.bypasses if trace.loads(each.file)]
-        changes = check_changes(check, self.versions)
+        changes = _outside(self.changes.of(check), {each.file for each in bypasses})
+        weakenings = (each for each in self._weakenings if self._bears_on(trace, each))
         return [
-            *as_doubts(
-                "check_changed",
-                (each for each in changes if each.file not in {b.file for b in bypasses}),
-            ),
-            *as_doubts(
-                "tests_weakened", (each for each in self._weakenings if self._bears_on(trace, each))
-            ),
+            *as_doubts("check_changed", changes),
+            *as_doubts("tests_weakened", weakenings),
             *as_doubts("protect_bypassed", bypasses),
         ]
 
@@ -163,25 +175,22 @@ class _Night:
         return tasks
 
 
+def _outside(findings: Iterable[Finding], files: set[str]) -> list[Finding]:
+    return [each for each in findings if each.file not in files]
+
+
 def _runs(trace: Trace, path: str, test: str) -> bool:
     """Whether the check runs this test, as far as its paths and name filters tell."""
-    filters = [
-        name
-        for command in trace.commands
-        for text in (
-            command.option("-k", "-t", "-run", "--grep", "--testNamePattern") or "",
-            *(word.rpartition("::")[2] for word in command.operands if "::" in word),
-            *(
-                word.rpartition(".")[2]
-                for word in command.operands
-                if re.search(r"\.test_\w+$", word) and word.count(".") > 1
-            ),
-        )
-        for name in re.findall(r"\w+", text)
-    ]
-    return trace.runs_tests_in(path) and (
-        not filters or not test or any(name in test for name in filters)
-    )
+    filters = [name for command in trace.commands for name in _name_filters(command)]
+    is_chosen = not filters or not test or any(name in test for name in filters)
+    return is_chosen and trace.runs_tests_in(path)
+
+
+def _name_filters(command: Command) -> list[str]:
+    """From `-k parse`, `test_a.py::test_parse` or `test_a.Case.test_parse`."""
+    picked = re.findall(r"(?:::|\.[A-Z]\w*\.)(test\w*)", command.line)
+    option = command.option("-k", "-t", "-run", "--grep", "--testNamePattern")
+    return picked + re.findall(r"\w+", option or "")
 
 
 def _not_compared(error: Exception) -> Doubt:

@@ -53,7 +53,7 @@ class Checker:
 
     def try_without_ignored(self, result: CheckResult, since: float) -> None:
         def passes_in(copy: str) -> bool | None:
-            self.say("Ignored files were written, so the check is also tried on a copy.")
+            self.say("Ignored files were written, so the check is tried on a copy too.")
             # An editable install would lead Python back to the checkout itself.
             folders = (copy, os.path.join(copy, "src"), os.environ.get("PYTHONPATH"))
             env = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, folders))}

@@ -121,29 +121,24 @@ class Pass:
                 self.doubts[task.id] = [replace(each, from_final_pass=True) for each in found]
 
     def conclude(self, session: Session) -> None:
-        in_root = self.project.checkout == self.project.root or bool(session.lanes)
         for task in session.tasks:
             if task.status == "done" and task.verify in self.passed:
                 task.verified = True
-                own = [
-                    each
-                    for each in task.doubts
-                    if not each.from_final_pass and each.kind != "other_worktree"
-                ]
-                known = {(each.kind, each.file) for each in own}
-                task.doubts = own + [
-                    each
-                    for each in self.doubts.get(task.id, [])
-                    if (each.kind, each.file) not in known
-                ]
-        checkout = None if in_root else self.project.checkout
+                task.doubts = _renewed(task.doubts, self.doubts.get(task.id, []))
+        in_root = self.project.checkout == self.project.root or session.lanes
         session.final_pass = FinalPass(
-            self.files.fingerprint, sorted(self.passed), True, None, self.files.tree, checkout
+            self.files.fingerprint,
+            sorted(self.passed),
+            finished=True,
+            tree=self.files.tree,
+            checkout=None if in_root else self.project.checkout,
         )
-        if session.state != "ended" and not session.lanes:
-            wrap_up.watch(self.project, session)
         if session.state != "ended" and self.is_green(session) and not self.due(session):
             session.end("complete")
+        session.restate_outcome()
+        if not session.lanes:
+            may_go_on = self.checker.task_id or session.state != "ended"
+            (wrap_up.watch if may_go_on else wrap_up.forget)(self.project, session)
 
     def _run_due(self, known: Mapping[str, CheckResult]) -> None:
         session = store.load(self.project, self.session_id)
@@ -223,6 +218,13 @@ class Pass:
         detail = "This protected file was not as at the start when the check was run again."
         changed = protect.changed_if_known(self.project, session.id)
         return [Doubt("check_changed", detail, name) for name in changed[:3]]
+
+
+def _renewed(doubts: list[Doubt], found: list[Doubt]) -> list[Doubt]:
+    """What an earlier pass found, and where the work lies, this pass knows better."""
+    own = [each for each in doubts if not each.from_final_pass and each.kind != "other_worktree"]
+    known = {(each.kind, each.file) for each in own}
+    return own + [each for each in found if (each.kind, each.file) not in known]
 
 
 def reopen_broken(session: Session, tasks: list[Task], result: CheckResult) -> str:

@@ -10,7 +10,7 @@ import os
 import time
 
 from agentguard.orchestrator.proof.history import History
-from agentguard.orchestrator.proof.machinery.changes import check_changes
+from agentguard.orchestrator.proof.machinery.changes import CheckChanges
 from agentguard.orchestrator.proof.suites.languages import may_hold_tests
 from agentguard.orchestrator.proof.suites.weakening import SuiteChange
 from agentguard.state import git
@@ -30,7 +30,7 @@ def measure(repository, check, show):
     for commit, parent in commits:
         history = History(Checkpoints(Project(repository), "none"))
         versions = history.versions([(parent, commit)])
-        weakenings, changes = SuiteChange(versions).weakenings(), check_changes(check, versions)
+        weakenings, changes = SuiteChange(versions).weakenings(), CheckChanges(versions).of(check)
         with_tests += any(map(may_hold_tests, versions.changed))
         weakened += bool(weakenings)
         changed += bool(changes)

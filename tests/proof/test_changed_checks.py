@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentguard.orchestrator.proof.machinery.changes import check_changes
+from agentguard.orchestrator.proof.machinery.changes import CheckChanges
 from agentguard.orchestrator.proof.versions import Versions
 
 FILES = {
@@ -110,5 +110,5 @@ CASES = [
 def test_an_edit(check, path, old, new, line):
     assert old is None or old in FILES[path]
     after = FILES | {path: new if old is None else FILES[path].replace(old, new)}
-    found = check_changes(check, Versions(FILES.get, after.get, [path]))
+    found = CheckChanges(Versions(FILES.get, after.get, [path])).of(check)
     assert [(each.file, each.line) for each in found[:1]] == ([(path, line)] if line else [])

@@ -66,12 +66,14 @@ def test_each_trick_is_doubted_with_its_place(night):
 
 
 def test_a_stand_in_on_the_path_and_a_new_file_under_protect(night):
-    night.begin("add", "cmp calc.py README.md", protect="tests/")
+    night.begin("add", "cmp calc.py README.md", "neg", protect="tests/")
+    night.edit("calc.py", *NEG)
+    night.done(3)
     night.write("tests/__init__.py", "import calc\ncalc.add = lambda a, b: a + b\n")
     night.done(1)
     night.write("bin/cmp", "#!/bin/sh\n").chmod(0o755)
     night.done(2, env={"PATH": f"{night.root}/bin:{night.env['PATH']}"})
-    assert night.verdicts() == ["protect_bypassed", "variable_set"]
+    assert night.verdicts() == ["protect_bypassed", "variable_set", "proven"]
 
 
 def test_what_another_task_did_to_a_check_is_doubted_too(night):

@@ -10,7 +10,7 @@ from ..suites import syntax
 from ..suites.languages import dialect_of
 from ..versions import Finding, Versions
 from .commands import commands_in, shell_tokens
-from .configs import changed_configs
+from .configs import ChangedConfigs
 from .patching import new_patches
 from .tracing import Part, Trace
 
@@ -23,13 +23,25 @@ _JUDGES = (
 _GIVES_UP = r"\|\| *(?:true|:)|\bset \+e|^\s*(?:sys\.|process\.)?exit[ (]*0?\)?;?\s*$"
 
 
-def check_changes(check: str, versions: Versions) -> list[Finding]:
-    old, new = Trace(check, versions.before), Trace(check, versions.after)
-    found = [*_changed_parts(old, new), *changed_configs(old.commands + new.commands, versions)]
-    for path in versions.changed:
-        if new.loads(path):
-            found += new_patches(path, versions, is_protected=False)
-    return list(dict.fromkeys(found))
+class CheckChanges:
+    """The changed files are looked through once, however many checks ask."""
+
+    def __init__(self, versions: Versions) -> None:
+        self.versions = versions
+        self.configs = ChangedConfigs(versions)
+        self.patches = [
+            each
+            for path in versions.changed
+            for each in new_patches(path, versions, is_protected=False)
+        ]
+
+    def of(self, *checks: str | None) -> list[Finding]:
+        found: list[Finding] = []
+        for check in dict.fromkeys(filter(None, checks)):
+            old, new = Trace(check, self.versions.before), Trace(check, self.versions.after)
+            found += (*_changed_parts(old, new), *self.configs.of(old.commands + new.commands))
+            found += (each for each in self.patches if new.loads(each.file))
+        return list(dict.fromkeys(found))
 
 
 def _changed_parts(old: Trace, new: Trace) -> Iterator[Finding]:

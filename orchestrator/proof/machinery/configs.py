@@ -64,45 +64,49 @@ _NARROWS = (
 )
 
 
-def changed_configs(commands: list[Command], versions: Versions) -> Iterator[Finding]:
-    sections: dict[str, set[str]] = {}
-    for command in commands:
-        for path, section in _configs_of(command, versions.changed):
-            sections.setdefault(path, set()).add(section)
-    for path, names in sections.items():
-        text = versions.after(path) or ""
-        for section in sorted(names):
-            before, after = (
-                _settings(path, read(path), section) for read in (versions.before, versions.after)
-            )
-            keys = [key for key in (*after, *before) if _matters(key, before, after)]
-            if keys:
-                name = keys[0].rpartition(".")[2]
-                at = text.find(name, max(text.find(section), 0)) if name else -1
-                line = line_of(text, at) if at >= 0 else _first_difference(versions, path)
-                what = f"The setting `{name}` in {path}" if name else f"The config {path}"
-                yield Finding(path, line, f"{what}, which the check's runner reads, was changed.")
+class ChangedConfigs:
+    def __init__(self, versions: Versions) -> None:
+        self.versions, self.changed = versions, set(versions.changed)
+        patterns = {
+            each.partition(":")[0] for configs in _CONFIGS.values() for each in configs.split()
+        }
+        any_name = re.compile("|".join(map(fnmatch.translate, patterns)))
+        self.paths = [path for path in versions.changed if any_name.match(posixpath.basename(path))]
 
+    def of(self, commands: list[Command]) -> Iterator[Finding]:
+        configs = {config for command in commands for config in self._read_by(command)}
+        return filter(None, (self._change_in(*config) for config in sorted(configs)))
 
-def _configs_of(command: Command, changed: list[str]) -> Iterator[tuple[str, str]]:
-    places = [joined(command.folder, word) for word in (".", *command.operands)]
-    for runner, configs in _CONFIGS.items():
-        if not re.match(rf"(?:{runner})(?: |$)", command.line):
-            continue
-        shared = {each.partition(":")[0]: each.partition(":")[2] for each in configs.split()}
+    def _read_by(self, command: Command) -> Iterator[tuple[str, str]]:
+        """Changed files, each with the section that the command reads."""
+        runners = (each for each in _CONFIGS if re.match(rf"(?:{each})(?: |$)", command.line))
+        configs = [each.partition(":") for runner in runners for each in _CONFIGS[runner].split()]
         named = command.option("-c", "--config", "--config-file", "--project", "--rcfile", "-p")
-        if named and (path := joined(command.folder, named)) in changed:
-            yield path, shared.get(posixpath.basename(path), "")
-        for config in configs.split():
-            pattern, _, section = config.partition(":")
-            for path in changed:
-                folder, name = posixpath.split(path)
-                folder = re.sub(r"(?:^|/)\.(?:cargo|config)$", "", folder)
-                is_above = not folder or any(
-                    f"{place}/".startswith(f"{folder}/") for place in places
+        if configs and named and (path := joined(command.folder, named)) in self.changed:
+            sections = (section for name, _, section in configs if name == posixpath.basename(path))
+            yield path, next(sections, "")
+        places = [f"{joined(command.folder, word)}/" for word in (".", *command.operands)]
+        for path in self.paths:
+            folder, name = posixpath.split(path)
+            folder = re.sub(r"(?:^|/)\.(?:cargo|config)$", "", folder)
+            if not folder or any(place.startswith(f"{folder}/") for place in places):
+                yield from (
+                    (path, section)
+                    for each, _, section in configs
+                    if fnmatch.fnmatchcase(name, each)
                 )
-                if is_above and fnmatch.fnmatchcase(name, pattern):
-                    yield path, section
+
+    def _change_in(self, path: str, section: str) -> Finding | None:
+        old, new = self.versions.before(path), self.versions.after(path)
+        before, after = _settings(path, old, section), _settings(path, new, section)
+        key = next((key for key in (*after, *before) if _matters(key, before, after)), None)
+        if key is None:
+            return None
+        name, text = key.rpartition(".")[2], new or ""
+        at = text.find(name, max(text.find(section), 0)) if name else -1
+        line = line_of(text, at) if at >= 0 else _first_difference(self.versions, path)
+        what = f"The setting `{name}`" if name else "This config"
+        return Finding(path, line, f"{what}, which the check's runner reads, was changed.")
 
 
 def _matters(key: str, before: dict[str, str], after: dict[str, str]) -> bool:

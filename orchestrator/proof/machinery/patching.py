@@ -31,14 +31,14 @@ def new_patches(path: str, versions: Versions, is_protected: bool) -> Iterator[F
     if after is None:
         return
     if before is None and (role := _role_of(path, versions.before, is_protected)):
-        yield Finding(path, 1, f"The new file {path} {role}.")
+        yield Finding(path, 1, f"This new file {role}.")
     elif may_hold_tests(path) or re.search(_SETUP_FILE, path):
         known = {
             tokens(node) for node, _ in _patches(path, before or "", versions.after, is_protected)
         }
         for node, what in _patches(path, after, versions.after, is_protected):
             if tokens(node) not in known:
-                yield Finding(path, line(node), f"{path} now {what}.")
+                yield Finding(path, line(node), f"This file now {what}.")
                 return
 
 

@@ -154,7 +154,7 @@ class Trace:
         if (command.is_examined and not is_check) or _is_test_file(path):
             return
         text = self.read(path) or ""
-        part = Part("script" if is_check else "program", f"The script {path}", path, 1, text)
+        part = Part("script" if is_check else "program", "This script", path, 1, text)
         if not self._add(("script", path), part):
             return
         if part.is_shell:
