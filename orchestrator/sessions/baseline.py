@@ -8,6 +8,8 @@ from contextlib import suppress
 from math import inf
 
 from ...state import git
+from ...state.checkpoints import merging
+from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import activity, store
@@ -82,11 +84,20 @@ def is_before_work(project: Project, session: Session) -> bool:
     """Whether no file has changed since the start, or since the last task was closed."""
     if session.pictures is None or session.lanes:
         return True
+    now = _checkpoint(project, session)
+    # A second night begins its first task's change before the start, with work left half done.
+    is_new = not any(task.changes for task in session.tasks)
     with suppress(AgentguardError, OSError):
-        now = files_now(project, session.id).tree
-        changed = work_between(project, session.id, session.pictures.latest, now) if now else []
-        return set(changed) <= {session.source.path}
+        for then in {session.pictures.latest, *[session.pictures.start] * is_new} if now else ():
+            if set(work_between(project, session.id, then, now or then)) <= {session.source.path}:
+                return True
     return False
+
+
+def _checkpoint(project: Project, session: Session) -> str | None:
+    with suppress(AgentguardError, OSError):
+        return files_now(project, session.id).tree
+    return None
 
 
 class _Trial:
@@ -102,19 +113,21 @@ class _Trial:
         if not commands:
             return
         is_untouched = is_before_work(self.project, self.session)
-        self._run_within(commands, seconds)
-        # What the checks wrote is not the first task's work. An agent's edits meanwhile would be.
+        # What the checks write is not the first task's work. An agent's edits meanwhile would be.
         is_alone = self.is_start or not self.session.workers
-        settles = is_untouched and is_alone and self.session.pictures and not self.session.lanes
-        tree = (
-            files_now(self.project, self.session.id).tree
-            if settles and self.project.checkout == self.project.root
-            else None
-        )
+        in_root = self.project.checkout == self.project.root and not self.session.lanes
+        settles = is_alone and in_root and self.session.pictures
+        before = _checkpoint(self.project, self.session) if settles else None
+        self._run_within(commands, seconds)
+        after = _checkpoint(self.project, self.session) if before else None
         with changing(self.project, self.session.id) as session:
             lines = list(self._record(session, {task.id for task in tasks}, is_untouched))
-            if tree and session.pictures and not any(task.attempts for task in session.tasks):
-                session.pictures.latest = tree
+            if before and after and before != after and (pictures := session.pictures):
+                checkpoints = Checkpoints(self.project, session.id)
+                pictures.latest = merging.carry(checkpoints, before, after, pictures.latest)
+                pictures.left = pictures.left and merging.carry(
+                    checkpoints, before, after, pictures.left
+                )
         for line in lines:
             self.say(line)
         if untried := [

@@ -73,6 +73,18 @@ def test_a_git_hook_that_rewrites_the_last_commit_is_checked_too(night):
     assert "once more" in night.done(1, code=1)
 
 
+def test_half_done_work_counts_on_the_second_night_and_a_checks_output_never(night):
+    checks = ("date +%N > output; test -f a -a -f b", "true")
+    night.begin(*checks)
+    night.write("a", "")
+    night.run("session", "end")
+    assert "already passes" in night.begin(*checks)
+    night.write("b", "")
+    night.done(1)
+    night.done(2)
+    assert night.verdicts() == ["proven", "no_change passed_before"]
+
+
 def test_a_second_night_carries_only_what_is_the_same_and_still_there(night):
     checks = [f"test -f {name}" for name in "abcde"]
     night.begin(*checks, commit=True)
