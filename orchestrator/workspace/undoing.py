@@ -64,8 +64,12 @@ def redo_task(project: Project, session_id: str, task_id: str) -> list[str]:
         undos = workspace.pictures.undos
         undo = next((each for each in undos if each.at == changes[0].taken_out_at), None)
         replay = Replay(workspace, changes, like=undo and undo.move)
-        # Half-done work is not committed, unless a branch is the only place for it.
-        replay.add(*(Change(each.before, each.after) if was_shelved else each for each in changes))
+        if undo and undo.task:
+            replay.add(_taking_back(undo.move))
+        elif was_shelved:  # Half-done work is not committed, unless only a branch can take it.
+            replay.add(*(Change(each.before, each.after) for each in changes))
+        else:
+            replay.add(*changes)
         trailer = "Agentguard-Redo" if was_shelved else commits.TASK_TRAILER
         move = replay.move(f"Redo: {task.title}", trailer, task.id)
 
@@ -124,8 +128,7 @@ def redo_session(project: Project, session_id: str) -> list[str]:
             return _nothing(workspace, "There is no `session undo` to take back.")
         undo, undone = undos[-1], undos[-1].move
         replay = Replay(workspace, [], like=undone)
-        heads = undone.old_commit, undone.new_commit
-        replay.add(reverse_of(Change(undone.before, undone.after, "kept", *heads)))
+        replay.add(_taking_back(undone))
         move = replay.move(f"Redo session {session_id}")
 
         def record(session: Session) -> None:
@@ -177,6 +180,10 @@ def _claim_work_under_way(workspace: Workspace, task: Task) -> None:
         if end != pictures.latest:
             session.task(task.id).changes.append(Change(pictures.latest, end, "returned"))
             pictures_of(session).latest = end
+
+
+def _taking_back(move: Move) -> Change:
+    return reverse_of(Change(move.before, move.after, "kept", move.old_commit, move.new_commit))
 
 
 def _bring_back(change: Change, move: Move) -> None:
