@@ -74,7 +74,7 @@ def test_a_git_hook_that_rewrites_the_last_commit_is_checked_too(night):
 
 
 def test_half_done_work_counts_on_the_second_night_and_a_checks_output_never(night):
-    checks = ("date +%N > output; test -f a -a -f b", "true")
+    checks = ("echo ran >> output; test -f a -a -f b", "true")
     night.begin(*checks)
     night.write("a", "")
     night.run("session", "end")

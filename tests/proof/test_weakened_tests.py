@@ -210,6 +210,12 @@ def test_a_file_may_be_split_but_not_hidden_from_the_runner():
     assert weakened({PY: None, "tests/old_calc.py": FILES[PY]})
 
 
+@pytest.mark.parametrize(("use", "is_weaker"), [("parse(LONG).ok", False), ("f() == LONG", True)])
+def test_a_long_sample_may_grow_unless_it_is_the_expected_value(use, is_weaker):
+    old, new = ({PY: f"LONG = '{'x' * size}'\ndef test_a(): assert {use}"} for size in (300, 301))
+    assert bool(SuiteChange(Versions(old.get, new.get, [PY])).weakenings()) == is_weaker
+
+
 def test_a_name_may_follow_the_code():
     renamed = {name: FILES[name].replace("add(", "plus(") for name in (PY, "calc.py")}
     assert weakened(renamed) == []

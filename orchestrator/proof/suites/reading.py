@@ -31,7 +31,8 @@ _STAND_IN = (
     r"(?:setattr|patch|patch\.object|spyOn)\((?:[\w.]+, *)?[\"'](?:[\w.]+\.)?(\w+)[\"']"
     r"|(\w+) *= *(?:lambda|\([\w, ]*\) *=>|(?:jest|vi)\.fn|\w*Mock\()"
 )
-_LONGEST_TRACE = 400
+_LONGEST_TRACE = 400  # Tokens.
+_LONGEST_INPUT = 200  # Characters.
 
 
 @dataclass(eq=False)
@@ -272,6 +273,12 @@ def _written_out(words: Tokens, place: _Place, only_constants: bool = False) -> 
     for before, word, after in zip(("", *words), words, (*words[1:], ""), strict=False):
         is_variable = is_name(word) and before != "." and after != "="
         value = tokens(place.values.get(word)) if is_variable else ()
+        # A long sample that many tests share grows all the time. A long expected value counts.
+        is_expected = "==" in (before, after) or re.search(
+            r"^to[A-Z]|(?i:expect|want)", before + word
+        )
+        if sum(map(len, value)) > _LONGEST_INPUT and is_constant(value) and not is_expected:
+            value = ()
         written += value if value and (is_constant(value) or not only_constants) else [word]
     return tuple(written)
 
