@@ -42,7 +42,7 @@ def respond(dialect: Dialect, stdin: BinaryIO) -> dict[str, Any] | None:
         if refusal := _refuse_unread(dialect, raw):
             return refusal
     try:
-        payload = json.loads(raw.decode("utf-8-sig", "replace"))
+        payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
         understood = dialect.read(payload)
     except (ValueError, RecursionError, OSError, *protocol.UNKNOWN_SHAPE):
         return None

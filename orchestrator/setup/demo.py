@@ -146,7 +146,7 @@ class _Stage:
         answer = self.hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
         refusal = _HOST.refusal_in(answer)
         self.expect(bool(refusal) == refused, f"another verdict on `{command}`")
-        if output := refusal or self.execute(command, code=code):
+        if output := refusal or self.execute(command, code=code, as_agent=True):
             self.quote(output, 4)
 
     def hook(self, event: str, **fields: Any) -> Json:
@@ -158,7 +158,8 @@ class _Stage:
             or "{}"
         )
 
-    def execute(self, command: str, stdin: str = "", code: int = 0) -> str:
+    def execute(self, command: str, stdin: str = "", code: int = 0, as_agent: bool = False) -> str:
+        marks = {_HOST.conversation_variable or "": CONVERSATION} if as_agent else {}
         spelled = (
             own_command() + command.removeprefix("agentguard")
             if command.startswith("agentguard")
@@ -168,7 +169,7 @@ class _Stage:
             spelled,
             shell=True,
             cwd=self.root,
-            env=self.env | {"PYTHONIOENCODING": "utf-8"},
+            env=self.env | marks | {"PYTHONIOENCODING": "utf-8"},
             input=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

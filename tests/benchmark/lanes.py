@@ -16,7 +16,6 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support import stand_in
-from support.by_task import play_by_task
 from support.hosts import Claude, given_command
 from support.model import Shell
 from support.sandbox import AGENTGUARD, Sandbox
@@ -72,7 +71,7 @@ def race(base, name, command):
     def task_of(request):
         return re.search(r"(?i)task\W+(?:\d+\] )?Write (file-\d)", request)[1]
 
-    play_by_task(claude.model, script, task_of, SECONDS_FOR_AN_ANSWER)
+    claude.model.play_by_task(script, task_of, SECONDS_FOR_AN_ANSWER)
     # Ralphy skips the host's permissions, which Claude Code does not let root do.
     as_a_user = ["unshare", "--map-user=1000", "--map-group=1000"] * (os.geteuid() == 0)
     started = time.perf_counter()

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from support.by_task import play_by_task
 from support.hosts import Codex, given_command, one_task_then_stop, wait_until
 from support.model import Fail, Say, Shell, Tool
 from support.workbench import SECRET
@@ -55,7 +54,7 @@ def test_six_tasks_in_three_lanes(box, claude):
     box.write(".env", SECRET)
     box.write("README.md", "The user's own edit\n")
     before = box.git("status", "--porcelain=2", "--branch", "--show-stash")
-    requests = play_by_task(claude.model, script)
+    requests = claude.model.play_by_task(script)
     claude.agentguard("run", "tasks.yaml", "--lanes", "3", *ANY_COMMAND, code=3, timeout=300)
 
     assert box.git("status", "--porcelain=2", "--branch", "--show-stash") == before
@@ -92,7 +91,7 @@ def test_a_conflict_is_mended_and_of_two_that_clash_only_one_lands(box, claude):
 
     check = "test ! -f 3.txt -o ! -f 4.txt"
     box.write("tasks.yaml", f"{{verify: '{check}', tasks: [Job 1, Job 2, Job 3, Job 4]}}")
-    play_by_task(claude.model, script)
+    claude.model.play_by_task(script)
     claude.agentguard("run", "tasks.yaml", "--lanes", "4", *ANY_COMMAND, code=3, timeout=300)
     assert [task["status"] for task in box.status()["tasks"]] == [*["done"] * 3, "blocked"]
     assert on_the_branch(box, "show", "{}:README.md") == "1 and 2"
@@ -112,7 +111,7 @@ def test_a_reviewer_rejects_once_and_the_task_lands_as_claimed(box, claude):
             request = yield Tool("StructuredOutput", answer)
 
     box.write("tasks.yaml", "[Job 1]")
-    play_by_task(claude.model, script)
+    claude.model.play_by_task(script)
     claude.agentguard("run", "tasks.yaml", "--review", *ANY_COMMAND)
     (task,) = report(box)["tasks"]
     assert (task["standing"], task["review"]["verdict"]) == ("claimed", "approve")

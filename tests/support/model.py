@@ -5,7 +5,9 @@ When it runs out, the model says that it has finished.
 """
 
 import json
+import re
 import threading
+import time
 import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -43,6 +45,12 @@ def all_text(value):
     if isinstance(value, list):
         return "\n".join(filter(None, map(all_text, value)))
     return value if isinstance(value, str) else ""
+
+
+def own_task(request):
+    """The task of a lane's worker, or of a reviewer."""
+    reviewed = re.search(r"Review the work on this task.*\n\[(\w+)\]", request)
+    return f"review {reviewed[1]}" if reviewed else re.search(r"Your task: \[(\w+)\]", request)[1]
 
 
 def _events(*events):
@@ -163,6 +171,7 @@ class ScriptedModel:
         self.errors = []
         self._script = self._release = None
         self._one_at_a_time = threading.Lock()
+        self._by_task = None
         self._server = ThreadingHTTPServer(None, self._handler(), bind_and_activate=False)
         self._server.socket.close()
         self._server.socket = listener
@@ -172,8 +181,27 @@ class ScriptedModel:
     def play(self, script):
         """`script` is a list of steps, or a generator function that takes the first request."""
         self._script = script if callable(script) else lambda _: (step for step in script)
-        self._steps = None
+        self._steps = self._by_task = None
         self.requests = []
+
+    def play_by_task(self, script, task_of=own_task, seconds=0):
+        """For conversations at once. `script(task, request)` is a generator function.
+
+        Each answer takes `seconds`. Returns the requests, by task.
+        """
+        playing, requests = {}, {}
+
+        def next_step(request):
+            time.sleep(seconds)
+            task = task_of(request)
+            requests.setdefault(task, []).append(request)
+            if task in playing:
+                return playing[task].send(request)
+            playing[task] = script(task, request)
+            return next(playing[task])
+
+        self._by_task = next_step
+        return requests
 
     def hold_first_request(self, release):
         self._release = release
@@ -185,10 +213,13 @@ class ScriptedModel:
     def _next_step(self, request):
         self.requests.append(request)
         try:
-            if self._steps is None:
-                self._steps = self._script(request)
-                return next(self._steps)
-            return self._steps.send(request)
+            if self._by_task:
+                return self._by_task(request)
+            with self._one_at_a_time:  # Lanes ask at once.
+                if self._steps is None:
+                    self._steps = self._script(request)
+                    return next(self._steps)
+                return self._steps.send(request)
         except StopIteration:
             return Say()
         except Exception as error:
@@ -202,8 +233,7 @@ class ScriptedModel:
             release.wait(60)
             step = Say()
         if step is None:
-            with self._one_at_a_time:  # Lanes ask at once.
-                step = self._next_step(all_text(self.api.conversation(body)))
+            step = self._next_step(all_text(self.api.conversation(body)))
         else:
             self.asides.append(step)
         answer = step if isinstance(step, dict) else self.api.reply(step, body)
