@@ -47,7 +47,7 @@ _WORK = re.compile(
 )
 _MORE_WORK = re.compile(
     r"\b(?:bugs?|fix(?:es)?|features?|priority|later|now|soon|progress|doing|planned|phase"
-    r"|improvements?|issues|future|ideas)\b"
+    r"|improvements?|issues|future|ideas|pending|upcoming|outstanding|open|wip|urgent|roadmap)\b"
 )
 _NO_WORK = re.compile(
     r"(?:[\w-]+ )?(?:notes?|background|context|references?|links|resources|see also|contents"

@@ -15,8 +15,9 @@ from markdown_it.rules_block import StateBlock, html_block
 
 from ...state.sessions.tasks import MOST_TASKS
 from ...state.text import one_line
-from .model import DEEPEST_NESTING, Edit, Reading, check_shape, too_many_tasks
+from .model import DEEPEST_NESTING, Edit, Reading, Refusal, check_shape, too_many_tasks
 
+MOST_HEADINGS = 4 * MOST_TASKS
 DONE_MARKS = frozenset("xX✓✔✅")
 # Tools disagree on these: to some `[-]` is cancelled, and to as many it is in progress.
 UNCLEAR_MARKS = frozenset("-~>")
@@ -163,7 +164,7 @@ class _Limits:
     """A parser rule that matches nothing. It runs before each block, so can stop a parse early."""
 
     def __init__(self) -> None:
-        self._boxes = self._in_list = self._headings = 0
+        self._boxes = self._in_list = self._task_headings = self._headings = 0
 
     def __call__(self, state: StateBlock, line: int, _end: int, _silent: bool) -> bool:
         check_shape(state.level // 2, len(state.tokens), line + 1)
@@ -172,10 +173,14 @@ class _Limits:
             self._boxes += bool(CHECKBOX.match(state.src, start))
             self._in_list += 1
         elif state.level == 0:
-            self._headings += bool(_TASK_HEADING.match(state.src, start))
+            self._task_headings += bool(_TASK_HEADING.match(state.src, start))
+            self._headings += bool(state.tokens) and state.tokens[-1].type == "heading_close"
             self._in_list = 0
-        if max(self._boxes, self._in_list, self._headings) > MOST_TASKS:
+        if max(self._boxes, self._in_list, self._task_headings) > MOST_TASKS:
             raise too_many_tasks(line + 1)
+        if self._headings > MOST_HEADINGS:
+            cause = f"the file goes past the limit of {MOST_HEADINGS:,} headings. Split it."
+            raise Refusal(cause, line + 1)
         return False
 
 

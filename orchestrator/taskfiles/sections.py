@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
+from statistics import median
 
 from ...state.text import count, listed, one_line
 from .lists import has_task_id
-from .markdown import CHECKBOX, DONE_MARKS, Block, Document, boxes_in, check_of
+from .markdown import CHECKBOX, DONE_MARKS, MOST_HEADINGS, Block, Document, boxes_in, check_of
 from .model import Draft, Edit, Item, Progress, Reading, Refusal, paragraphs, progress_of
 
 _NUMBER = r"#?(?P<id>(?:[A-Z]{1,6}-?)?[0-9]{1,6}(?:[.-][0-9]{1,4}){0,3}[a-zA-Z]?|[A-Z](?=[:.]))"
@@ -75,7 +77,7 @@ def find_plan(document: Document) -> Plan | None:
 
 def is_titled_as_task(document: Document) -> bool:
     title = document.title
-    return title is not None and _label(title)[0] in _FAMILIES[0]
+    return title is not None and _label(title.text)[0] in _FAMILIES[0]
 
 
 def read_headings(document: Document, reading: Reading) -> Draft:
@@ -92,7 +94,7 @@ def read_headings(document: Document, reading: Reading) -> Draft:
     for section in sections:
         items.append(item := _item(section, document, reading))
         if repeated:
-            item.title = _bare(section.heading)[0]
+            item.title = _bare(section.heading.text)[0]
         elif section.id:
             item.id = section.id
             item.follows = [each for each in _dependencies(section.blocks) if each in earlier]
@@ -109,7 +111,7 @@ def _bold_sections(document: Document, family: tuple[str, ...]) -> list[Section]
     for block in document.blocks:
         first, _, rest = block.text.partition("\n")
         heading = Block("heading", block.start, block.start + 1, "h7", first)
-        if block.kind == "paragraph" and first.startswith("**") and _label(heading)[0] in family:
+        if block.kind == "paragraph" and first.startswith("**") and _label(first)[0] in family:
             blocks += (heading, Block("paragraph", block.start + 1, block.end, text=rest))
         else:
             blocks.append(block)
@@ -130,7 +132,7 @@ def _sections(
                 current = None
             above = [*(each for each in above if each.tag < block.tag), block]
             if current is None and block is not title:
-                kind, task_id, rest = _label(block)
+                kind, task_id, rest = _label(block.text)
                 if kind in family:
                     context = [one_line(each.text) for each in above[:-1]]
                     sections.append(current := Section(block, kind, task_id, rest, context))
@@ -140,8 +142,9 @@ def _sections(
     return sections
 
 
-def _label(heading: Block) -> tuple[str, str, str]:
-    """The kind of its label, its id, and the rest."""
+@lru_cache(MOST_HEADINGS)
+def _label(heading: str) -> tuple[str, str, str]:
+    """The kind of its label, its id, and the rest. Each family of labels asks again."""
     text = _bare(heading)[0]
     for kind, pattern in _PATTERNS.items():
         if match := pattern.match(text):
@@ -149,13 +152,13 @@ def _label(heading: Block) -> tuple[str, str, str]:
     return "box" if _box_of(heading) else "", "", text
 
 
-def _box_of(heading: Block) -> re.Match[str] | None:
-    return CHECKBOX.search(heading.text[:8]) if heading.text[:1] in "[-*" else None
+def _box_of(heading: str) -> re.Match[str] | None:
+    return CHECKBOX.search(heading[:8]) if heading[:1] in "[-*" else None
 
 
-def _bare(heading: Block) -> tuple[str, Progress]:
+def _bare(heading: str) -> tuple[str, Progress]:
     """Its words without emphasis and marks, and what those marks say."""
-    text = " ".join(re.sub(r"\*\*|<!--[^<>]*-->|\{#[\w-]+\}", "", heading.text[:1000]).split())
+    text = " ".join(re.sub(r"\*\*|<!--[^<>]*-->|\{#[\w-]+\}", "", heading[:1000]).split())
     box = _box_of(heading)
     text = CHECKBOX.sub("", text, count=1) if box else text
     progress: Progress = "done" if box and box[1] in DONE_MARKS else "open"
@@ -192,7 +195,9 @@ def _is_the_work(sections: list[Section], document: Document) -> bool:
         for block in section.blocks
     )
     is_announced = kind == "phase" or any(map(_HOLDS_STEPS.search, sections[0].context[-1:]))
-    return is_announced and (bool(everywhere) or not only_lists)
+    # `1. Backend` names a group of bullets. `1. Add a flag to the script` says what to do.
+    say_what_to_do = kind == "number" and median(len(each.title.split()) for each in sections) > 3
+    return is_announced and (bool(everywhere) or not only_lists or say_what_to_do)
 
 
 def _item(section: Section, document: Document, reading: Reading) -> Item:
@@ -201,9 +206,9 @@ def _item(section: Section, document: Document, reading: Reading) -> Item:
     context = f"Section: {' > '.join(section.context)}" if section.context else ""
     item = section_item(section.title, heading.start, blocks, document, reading)
     item.details = paragraphs(context, document.text_of(heading.end, end).strip("\n").rstrip())
-    if _box_of(heading):
+    if _box_of(heading.text):
         item.ticks += document.ticks(heading)
-    if (said := _bare(heading)[1]) != "open":
+    if (said := _bare(heading.text)[1]) != "open":
         item.progress = said
     return item
 
@@ -297,7 +302,7 @@ def _warn_of_hidden_tasks(sections: list[Section], document: Document, reading: 
     for fence in (block for block in document.blocks if block.kind == "fence"):
         for index, line in enumerate(fence.text.split("\n"), fence.start + 1):
             if line.startswith(opening):
-                kind, task_id, _ = _label(Block("heading", index, index, text=line[len(opening) :]))
+                kind, task_id, _ = _label(line.removeprefix(opening))
                 if kind == sections[0].kind and task_id not in ids:
                     cause = (
                         "this heading is in a code block, so it is not a task. Check the fences."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -29,6 +30,10 @@ _NO_NAMES_COLUMN = re.compile(
     r"|manager|type|scope|use case|problem|issue|risk)\b|^(?:banned |affected )?versions?$"
 )
 _ADVICE_COLUMN = re.compile(r"instead(?! of)|replace(?:ment| with)|alternative|\buse\b|^do$")
+_NO_PACKAGES = re.compile(r"\b(?:patterns|practices|commands|apis|functions|idioms|habits)\b")
+_ARROW = re.compile(r" ?(?:\u2192|-+>) ?")
+_REPLACES = re.compile(r"(?i)\b(?:use|prefer|instead|native|built.?in|replace\w*|deprecated)\b")
+_TREE_LINES = "\u2502\u251c\u2514\u2500 \t"
 _INSTALL = re.compile(
     r"(?:\$ )?(?:npm|pnpm|yarn|bun|pip3?|uv|poetry|cargo|go) (?:install|i|add|get) "
 )
@@ -81,6 +86,8 @@ def _lists_in(section: _Section, wanted: str, in_topic: bool) -> Iterator[BanLis
     is_list = wanted in words_of(title) if wanted else bans_packages(title) and not is_mixed
     if section.heading and (is_list or (not wanted and only_forbids(title))):
         entries = list(_entries(section))
+        if not re.search(r"(?i)package|lib|crate", title):
+            entries = _without_layer_rules(entries)
         text = " ".join(map(_plain, section.blocks))
         # A bare "Do not use" is as often about habits as about packages.
         looks_like_one = is_list or in_topic or is_about_packages(text)
@@ -94,6 +101,24 @@ def _lists_in(section: _Section, wanted: str, in_topic: bool) -> Iterator[BanLis
         if entries or not found:
             yield BanList(title, _line(section.heading), entries)
     yield from found
+
+
+def _without_layer_rules(entries: list[Entry]) -> list[Entry]:
+    """Under "Forbidden dependencies", `core -> api` may be about the project's own parts.
+
+    Unlike `moment -> dayjs`, such arrows make a graph: a part turns up in several of them.
+    """
+    arrows = [entry for entry in entries if _ARROW.search(entry.reason)]
+    if any(_REPLACES.search(entry.reason) for entry in arrows):
+        return entries
+    starts = {entry.name.lower() for entry in arrows}
+    mentions = Counter(
+        word
+        for line in {entry.reason.lower() for entry in arrows}
+        for word in starts.intersection(re.findall(r"[\w@/:-]+(?:\.\w+)*", line))
+    )
+    is_graph = any(times > 1 for times in mentions.values())
+    return [entry for entry in entries if entry not in arrows] if is_graph else entries
 
 
 def _singled_out(blocks: list[SyntaxTreeNode]) -> Iterator[Entry]:
@@ -128,12 +153,16 @@ def _labelled_lists(blocks: list[SyntaxTreeNode], in_topic: bool) -> Iterator[Ba
 
 def _entries(section: _Section) -> Iterator[Entry]:
     yield from _blocks(section.blocks)
+    has_inner_list = any(bans_packages(inner.title) for inner in section.subsections)
     for inner in section.subsections:
         title = _marked(inner.heading) if inner.heading else ""
         if recommends(title) or "✅" in title or _EXPLAINS.match(words_of(title)):
             continue
+        if forbids(title) and _NO_PACKAGES.search(title.lower()) and not is_about_packages(title):
+            continue
         # A subheading is a group of entries, or is itself one, with its reason below.
-        named = names_in(re.sub(r"^[0-9.]+ ", "", title))
+        is_chapter = has_inner_list and "`" not in title
+        named = [] if is_chapter else names_in(re.sub(r"^[0-9.]+ ", "", title))
         entries = [] if named and "`" in title else list(_entries(inner))
         yield from entries or _with_reason(named, " ".join(map(_plain, inner.blocks)))
 
@@ -199,6 +228,8 @@ def _table(table: SyntaxTreeNode, is_mixed: bool = False) -> Iterator[Entry]:
         [_marked(cell) for cell in row.children] for part in table.children for row in part.children
     )
     titles = [words_of(title) for title in head]
+    if any(re.search(r"not (?:depend on|import)", title) for title in titles[1:]):
+        return  # Each row is a rule for one part of the project.
     bans = [
         forbids(title) or title in ("not", "don t", "instead of") or "❌" in typed
         for title, typed in zip(titles, head, strict=True)
@@ -249,7 +280,7 @@ def _fence(text: str, follows_entries: bool) -> Iterator[Entry]:
     if re.search(r"[{\[(]$|;$", text, re.MULTILINE):
         return  # It is code.
     comment = ""
-    for line in map(str.strip, text.splitlines()):
+    for line in (each.strip(_TREE_LINES) for each in text.splitlines()):
         if line.startswith(("#", "//")) or line.endswith(":"):
             comment = line
             continue

@@ -33,7 +33,7 @@ _ADJECTIVES = re.compile(
     r"(?i)(?:(?:the|any use of|using|importing|installing|adding|raw|plain|bare|standalone|full"
     r"|old|legacy|deprecated|npm|python|package|library|crate) )+(?=[`\x01])|the "
 )
-_STYLE_KIT = re.compile(r"[A-Z]\w+ (?:CSS|UI)")  # Material UI is no group of names.
+_STYLE_KIT = re.compile(r"[A-Z]\w+ (?:CSS|UI|SDK)")  # Material UI is no group of names.
 _FILE = re.compile(r".*\.(?:md|toml|json|txt|ya?ml|sh|log)|.*/.*\.(?:py|tsx?)")
 _ADVICE_FIRST = re.compile(
     r"(?i)\W*(?:always )?(?:use|prefer) .*?(?:instead of|rather than| over|\bnot|\bnever) "
@@ -48,13 +48,15 @@ _IS_FINE = re.compile(
     r"(?i)\W*(?:(?:is|are|remains?) (?:still )?)?(?:allowed|approved|fine|ok(?:ay)?|not banned)"
     r"(?: ?$|[.,;!)]| to | for | in )"
 )
+_IS_OWN_PART = re.compile(r"(?i) (?:\w+ ){0,2}\W?(?:not|never|cannot)\W? (?:depend|import|call)\b")
 _NO_NAME = re.compile(
     r"(?i)(?:this|these|those|it|they|we|none|n/a|tbd|todo|all|any|anything|etc|e\.g|others?"
-    r"|similar|why|reasons?|rationale|notes?|examples?|exceptions?|status|use|see|instead|yes|no"
+    r"|similar|why|reasons?|rationale|notes?|examples?|exceptions?|status|use|see|instead|yes|not?"
     r"|alternatives?|replacements?|allowed|approved|preferred|banned|forbidden|prohibited|never"
     r"|avoid|deprecated|unmaintained|abandoned|archived|obsolete|outdated|legacy|insecure|unsafe"
     r"|vulnerable|compromised|malicious|slow|heavy|large|huge|bloat(?:ed)?|unnecessary|redundant"
-    r"|overkill|unused|broken|buggy|important|warning|enforcement|[0-9.]+)"
+    r"|overkill|unused|broken|buggy|important|warning|enforcement|discouraged|guidelines|policy"
+    r"|overview|purpose|summary|references|scope|[0-9.]+)"
 )
 _ECOSYSTEM = (
     r"python|pypi|pip|npm|node(?:\.js)?|javascript|typescript|js|rust|cargo|go|(?:front|back)-?end"
@@ -104,13 +106,15 @@ def names_in(line: str) -> list[Named]:
         return [] if recommends(label) else names_in(rest)
     names, rest = _run(line)
     if names:
-        return [] if _IS_FINE.match(rest) else names
+        return [] if _IS_FINE.match(rest) or _IS_OWN_PART.match(rest) else names
     return _examples(line)
 
 
 def names_in_prose(sentence: str) -> list[Named]:
     """A sentence has to forbid its names, or be nothing else."""
     sentence = sentence[:_LONGEST_LINE]
+    if in_bold := re.match(rf"{BOLD}([^{BOLD}]+ [^{BOLD}]+[.!]){BOLD}", sentence):
+        return names_in_prose(in_bold[1]) or names_in_prose(sentence[in_bold.end() :].lstrip())
     line = _without_opening(sentence)
     forbids = re.search("[A-Za-z]{2}|[❌🚫⛔]", sentence[: len(sentence) - len(line)])
     label, rest = _split_label(sentence)
@@ -119,7 +123,11 @@ def names_in_prose(sentence: str) -> list[Named]:
     if forbids or _ADVICE_FIRST.match(sentence) or is_group(_split_label(line)[0]):
         return names_in(sentence)
     names, rest = _run(line)
+    if _IS_OWN_PART.match(rest):
+        return []
     is_list = (len(names) > 1 or line.startswith("`")) and not rest.strip(" .")
+    # A list of products may trail off into kinds of them.
+    is_list |= len(names) > 2 and rest.startswith(",") and all(n.name[0].isupper() for n in names)
     is_entry = line.startswith(("`", BOLD)) and re.match(r" ?[:\u2013\u2014\u2192]| - ", rest)
     is_forbidden = re.match(
         r"(?i) (?:(?:is|are) (?:\w+ly )?\W?(?:banned|forbidden|prohibited|disallowed|not allowed)"

@@ -70,6 +70,8 @@ class Ban:
             if stem not in _NAMED_WITH_JS.split():
                 return name in (stem, f"{stem}.js", f"{stem}js", f"{stem}-js")
             return name in (banned, f"{stem}.js")
+        if typed.endswith("-SDK") and name == banned.removesuffix("-sdk"):
+            return True
         if not typed.islower() and name == banned.replace("-", ""):
             return True  # A product's name, as Tailwind CSS is for `tailwindcss`.
         # A Go module is installed by the path of any package in it.

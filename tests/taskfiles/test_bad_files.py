@@ -18,6 +18,7 @@ PAST_A_LIMIT = {
     "billion laughs": (LAUGHS + "tasks: *a11", "limit"),
     "YAML tasks": ("- &a a\n" + "- *a\n" * 10_000, "list:10001: the list goes past the limit"),
     "Markdown tasks": ("- [ ] a\n" * 10_001, "list:10001: the list goes past the limit"),
+    "headings": ("## a\n" * 300_000, "past the limit of 40,000 headings"),
     "bullets": ("* a\n" * 10_001, "list:10001: the list goes past the limit"),
     "YAML nesting": ("[" * 200_000, "50 levels"),
     "JSON nesting": ('{"a":' * 200_000, "50 levels"),

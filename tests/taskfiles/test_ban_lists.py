@@ -84,6 +84,19 @@ def test_which_titles_open_a_ban_list(title, is_one):
         ("- Standalone `a`, legacy `b`\n- Tailwind CSS, c\n- `run/d.sh`", "a, b, Tailwind-CSS, c"),
         ("Never import:\n\na (use x), print() (use y),\nb", "a, b"),
         ("```ts\nrules: {\n  severity: 'error',\n}\n```", ""),
+        ("```\nKits:\n├── Maps:\n│   ├── a / b   # big\n│   └── c\n```", "a, b, c"),
+        ("- a\n\n❌ **MILDLY DISCOURAGED** (ask):\n- Big things", "a"),
+        ("### Banned libraries\n- a\n### Banned practices\n- `eval`\n### Appeals\nAsk.", "a"),
+        ("### Axios\nSlow.\n### Guidelines\nAsk.", "Axios"),
+        ("- `ui` must not import `db`\n- `a` must not ship\n\n`db` may never call `ui`.", "a"),
+        ("| Layer | Must not import |\n|-|-|\n| Billing | Reports |", ""),
+        ("- **Stripe SDK**: we post forms\n- Vendor SDKs", "Stripe-SDK"),
+        ("**`a` is banned.** It leaks.\n\n**Mind this.** Never add `b`.", "a, b"),
+        ("**NO: Do NOT add these:**\n- a", "a"),
+        (
+            "Gulp, Grunt, Bower, task runners.\n\nSize, age, cost, upkeep all count.",
+            "Gulp, Grunt, Bower",
+        ),
         ("- **http**: clumsy\n- requests library (use httpx)", "http, requests"),
         ("| Instead of | Use |\n|-|-|\n| a | b |", "a"),
         ("| Name | Status |\n|-|-|\n| a | Banned |\n| b | Allowed |", "a"),
@@ -99,6 +112,19 @@ def test_what_a_ban_list_names(section, names):
 
 
 @pytest.mark.parametrize(
+    ("section", "names"),
+    [
+        ("```\nkiln -> shop\nkiln -> mail\n```", ""),
+        ("- `a` → use `b`\n- `c` → use `b`, not `a`", "a, c"),
+        ("- Kiln → shop\n- Shop → mail\n- `moment`", "moment"),
+        ("- moment → dayjs\n- lodash → lodash/fp\n- a, b → c", "moment, lodash, a, b"),
+    ],
+)
+def test_rules_between_the_projects_own_parts_ban_no_package(section, names):
+    assert banned(f"## Forbidden dependencies\n\n{section}\n") == names
+
+
+@pytest.mark.parametrize(
     ("entry", "covered", "spared"),
     [
         ("Moment.js", "moment moment.js", "moment-timezone"),
@@ -106,6 +132,7 @@ def test_what_a_ban_list_names(section, names):
         ("ExpressJS", "express", "expressive"),
         ("Chart.js", "chart.js", "chart"),
         ("Tailwind-CSS", "tailwindcss", "tailwind"),
+        ("Stripe-SDK", "stripe stripe-sdk", "stripes"),
         ("dayjs", "dayjs", "day"),
     ],
 )

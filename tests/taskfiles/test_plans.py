@@ -251,3 +251,14 @@ def test_a_chosen_reading_lasts_through_a_reload_and_into_the_next_night(box):
         "As in its earlier session" in box.run("session", "start", "plan.md", "--no-install").stdout
     )
     assert [box.status()["counts"][key] for key in ("total", "done")] == [5, 3]
+
+
+def test_numbered_headings_over_bullets_are_tasks_if_they_say_what_to_do(read):
+    plan = "# Kiln\n## Tasks\n### 1. {}\n- a\n- b\n### 2. {}\n- c\n"
+    steps = "Store each firing's peak", "Draw the cooling curve"
+    assert gist(read(plan.format(*steps))) == "1 {}|2 {}".format(*steps)
+    assert gist(read(plan.format("Back end", "Charts"))) == "1 a|2 b|3 c"
+
+
+def test_pending_work_is_work_beside_a_list_of_things_to_do(read):
+    assert gist(read("# To do\n* a\n# Pending\n* b\n# Done\n* c\n")) == "1 a|2 b|x3 c"
