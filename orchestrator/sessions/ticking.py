@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-import os
 import re
-import stat
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
+from ...state import git
 from ...state.errors import AgentguardError
-from ...state.files import real_path, replace_file
 from ...state.project import Project
+from ...state.sessions import store
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task
 from ...state.text import count, listed, one_line
-from ..taskfiles.loading import Contents, contents_of, digest_of, read_contents
-from ..taskfiles.model import Edit, TaskFile
+from ..taskfiles.loading import contents_of, digest_of, read_contents
+from ..taskfiles.marking import NOTHING_CHANGED, changed_paths, with_ticks, write_ticked
+from ..workspace.commits import is_ancestor
+from ..workspace.moving import working_on
+from ..workspace.users_edits import as_the_users_edit, takes_checkpoints
 
-_NOTHING_CHANGED = "Nothing was changed."
-# Never the id alone: lists get renumbered, and a new plan starts again at US-001.
 _IDENTITIES: tuple[Callable[[Task], object], ...] = (
     lambda task: (task.title, task.details),
-    lambda task: (task.title, task.explicit_id and (task.id_in_file or task.id)),
+    lambda task: (task.title, _own_id(task)),
     lambda task: task.title,
 )
 
 
 def tick(project: Project, session_id: str) -> list[str]:
     """Returns what to tell the user."""
-    with changing(project, session_id) as session:
+    # A task that is closed meanwhile would move the checkpoint that this edit is carried into.
+    is_live = takes_checkpoints(store.load(project, session_id))
+    alone = working_on(project, session_id) if is_live else nullcontext()
+    with alone, changing(project, session_id) as session:
         source, tasks = session.source, [task for task in session.tasks if task.origin == "file"]
         path, name = Path(project.root, source.path), one_line(source.path)
         finished = [task for task in tasks if task.status == "done" and task.done_before != "file"]
@@ -41,6 +44,7 @@ def tick(project: Project, session_id: str) -> list[str]:
         before = contents_of(path)
         file = read_contents(path, before, source.tag, source.read_as, [t.title for t in tasks])
         in_file = _find(tasks, file.task_list.tasks)
+        in_file |= _reworded(tasks, file.task_list.tasks, in_file)
         # If the file is as it was last read, a reload has already told of the tasks that it lacks.
         is_as_read = file.digest == source.digest
         if not is_as_read:
@@ -52,21 +56,22 @@ def tick(project: Project, session_id: str) -> list[str]:
         if unmarked and not marked:
             raise AgentguardError(
                 f"{name} ({file.format_name}) has no done mark for {_named(unmarked)}. "
-                f"{_NOTHING_CHANGED} Give each task a `- [ ]` box, or mark the file by hand. The "
+                f"{NOTHING_CHANGED} Give each task a `- [ ]` box, or mark the file by hand. The "
                 "next session carries done tasks over either way."
             )
         after = with_ticks(path, before, file, {in_file[t.id].id for t in marked}, source.tag)
-        _write(path, before, after)
+        with as_the_users_edit(project, session, set(changed_paths(path, before, after).values())):
+            write_ticked(path, before, after)
         if is_as_read:
             source.digest = digest_of(after)  # So the report does not take this for an edit.
-        return _told(session, name, marked, unmarked, in_file)
+        return [*_told(session, name, marked, unmarked, in_file), *_untaken(project, session)]
 
 
 def _refuse_lost(lost: list[Task], name: str) -> None:
     if lost:
         raise AgentguardError(
             f"{name} has changed, and these done tasks cannot be found in it, or told from others "
-            f"with their title: {_named(lost)}. {_NOTHING_CHANGED} Put them back as they were, or "
+            f"with their title: {_named(lost)}. {NOTHING_CHANGED} Put them back as they were, or "
             "mark the file by hand."
         )
 
@@ -89,75 +94,23 @@ def _find(tasks: list[Task], in_file: list[Task]) -> dict[str, Task]:
     return found
 
 
-def with_ticks(
-    path: Path, contents: Contents, file: TaskFile, ids: set[str], tag: str | None
-) -> Contents:
-    edits: dict[str, list[Edit]] = defaultdict(list)
-    for task_id, item in file.items.items():
-        if task_id in ids:
-            edits[item.file] += item.ticks
-    after = contents | {name: _edited(contents[name], each) for name, each in edits.items()}
-    _prove(path, after, file, ids, tag)
-    return after
+def _reworded(tasks: list[Task], in_file: list[Task], found: dict[str, Task]) -> dict[str, Task]:
+    """Those that only their id tells. Lists get renumbered, and a new plan starts again at 1."""
+    taken = {task.id for task in found.values()}
+    free = {task.id: task for task in in_file if task.explicit_id and task.id not in taken}
+    kept_ids = [_own_id(task) == _own_id(found[task.id]) for task in tasks if task.id in found]
+    numbers_hold = all(kept_ids) and (bool(kept_ids) or len(tasks) == len(in_file) == 1)
+    return {
+        task.id: free[own_id]
+        for task in tasks
+        if task.id not in found and (own_id := _own_id(task)) in free
+        if numbers_hold or not re.search("[0-9]", own_id)
+    }
 
 
-def _edited(data: bytes, edits: list[Edit]) -> bytes:
-    """The readers saw no BOM and no CR before a newline, so their offsets are moved past those."""
-    text = data.decode()
-    bom = int(text.startswith("\ufeff"))
-    crlfs = [match.start() - bom - i for i, match in enumerate(re.finditer("\r\n", text))]
-    first_break = re.search("\r\n|\r|\n", text)
-    newline = first_break[0] if first_break else "\n"
-    pieces: list[str] = []
-    copied = 0
-    for edit in sorted(edits):
-        start, end = (at + bom + bisect_left(crlfs, at) for at in (edit.start, edit.end))
-        pieces += (text[copied:start], edit.text.replace("\n", newline))
-        copied = end
-    return "".join((*pieces, text[copied:])).encode()
-
-
-def _prove(path: Path, after: Contents, file: TaskFile, ids: set[str], tag: str | None) -> None:
-    """YAML has many spellings, and tasks can share an anchor. So the result is read back first."""
-
-    def gist(task: Task) -> object:
-        return task.id, task.title, task.verify, task.timeout
-
-    expected = [(gist(t), t.id in ids or t.status == "done") for t in file.task_list.tasks]
-    try:
-        tasks = read_contents(path, after, tag, file.way, ()).task_list.tasks
-    except AgentguardError:
-        tasks = []
-    if [(gist(task), task.status == "done") for task in tasks] != expected:
-        raise AgentguardError(
-            f"{one_line(str(path))} is written in a way that cannot be marked without changing "
-            f"what else it says, as with a shared YAML anchor. Nothing was changed. "
-            "Mark it by hand."
-        )
-
-
-def _write(path: Path, before: Contents, after: Contents) -> None:
-    """Every file or none. A link stays a link, and a file keeps its mode."""
-    targets = {name: real_path(path / name) for name in after if after[name] != before[name]}
-    written: list[str] = []
-
-    def put(name: str, contents: Contents) -> None:
-        replace_file(targets[name], contents[name], stat.S_IMODE(os.stat(targets[name]).st_mode))
-
-    for target in targets.values():
-        if not os.access(target, os.W_OK):
-            raise AgentguardError(f"{one_line(target)} is read-only. {_NOTHING_CHANGED}")
-    if contents_of(path) != before:
-        raise AgentguardError(f"{one_line(str(path))} was saved just now. {_NOTHING_CHANGED}")
-    try:
-        for name in targets:
-            put(name, after)
-            written.append(name)
-    except OSError as error:
-        for name in written:
-            put(name, before)
-        cause = f"{one_line(str(error.filename))} cannot be written: {error.strerror}."
-        raise AgentguardError(f"{cause} {_NOTHING_CHANGED}") from None
+def _own_id(task: Task) -> str:
+    """As the file gave it, if it gave one."""
+    return (task.id_in_file or task.id) if task.explicit_id else ""
 
 
 def _told(
@@ -167,6 +120,9 @@ def _told(
     if not marked:
         lines = [f"There is nothing more to mark in {name}."]
     others = {
+        "Found by id, and now worded otherwise": [
+            in_file[task.id] for task in marked if in_file[task.id].title != task.title
+        ],
         "Done, but with no done mark to set": bare,
         "Done, but not in the file": [
             task for task in session.tasks if task.status == "done" and task.id not in in_file
@@ -178,6 +134,14 @@ def _told(
         ],
     }
     return lines + [f"{label}: {_named(tasks)}." for label, tasks in others.items() if tasks]
+
+
+def _untaken(project: Project, session: Session) -> Iterator[str]:
+    """After lanes, the marks can be ahead of the checkout that they are in."""
+    root, branch = project.root, session.branch
+    tip = branch and git.git(root, "rev-parse", "--verify", "-q", f"refs/heads/{branch}")
+    if tip and not is_ancestor(root, tip.strip(), "HEAD"):
+        yield f"The work is on a branch that is not merged here. To take it: git merge {branch}"
 
 
 def _named(tasks: list[Task]) -> str:

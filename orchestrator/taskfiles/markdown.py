@@ -17,6 +17,7 @@ from ...state.sessions.tasks import MOST_TASKS
 from ...state.text import one_line
 from .model import DEEPEST_NESTING, Edit, Reading, Refusal, check_shape, too_many_tasks
 
+_MOST_LINES = 25 * MOST_TASKS
 MOST_HEADINGS = 4 * MOST_TASKS
 DONE_MARKS = frozenset("xX✓✔✅")
 # Tools disagree on these: to some `[-]` is cancelled, and to as many it is in progress.
@@ -69,6 +70,8 @@ class Block:
 
 class Document:
     def __init__(self, text: str) -> None:
+        if text.count("\n") > _MOST_LINES:
+            raise Refusal(f"the file goes past the limit of {_MOST_LINES:,} lines. Split it.")
         # Pasting leaves no-break spaces and colour codes, which would hide a list item.
         text = text.replace("\xa0", " ")
         clean = _COLOUR.sub("", text)

@@ -304,10 +304,8 @@ def _warn_of_hidden_tasks(sections: list[Section], document: Document, reading: 
             if line.startswith(opening):
                 kind, task_id, _ = _label(line.removeprefix(opening))
                 if kind == sections[0].kind and task_id not in ids:
-                    cause = (
-                        "this heading is in a code block, so it is not a task. Check the fences."
-                    )
-                    reading.warn(index + 1, cause)
+                    cause = "this heading is in a code block, so it is not a task."
+                    reading.warn(index + 1, f"{cause} Check the fences.")
 
 
 def _goal(document: Document, first: Section) -> str | None:

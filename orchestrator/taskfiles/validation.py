@@ -120,15 +120,13 @@ def _refuse_circles(needs: dict[str, dict[str, int]], by_id: dict[str, Item]) ->
 
 def _add_implied_needs(needs: dict[str, dict[str, int]], by_id: dict[str, Item]) -> None:
     implied = {
-        (task_id, other)
+        (task_id, other): item.line
         for task_id, item in by_id.items()
         for other in item.follows
         if other in by_id and other not in needs[task_id] and task_id not in needs[other]
     }
-    for task_id, item in by_id.items():
-        needs[task_id] |= {
-            other: item.line for other in item.follows if (task_id, other) in implied
-        }
+    for (task_id, other), line in implied.items():
+        needs[task_id][other] = line
     while implied and (circle := _circle_in(needs)):
         task_id, other = next(pair for pair in itertools.pairwise(circle) if pair in implied)
         del needs[task_id][other]

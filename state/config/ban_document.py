@@ -108,7 +108,7 @@ def _without_layer_rules(entries: list[Entry]) -> list[Entry]:
 
     Unlike `moment -> dayjs`, such arrows make a graph: a part turns up in several of them.
     """
-    arrows = [entry for entry in entries if _ARROW.search(entry.reason)]
+    arrows = {entry for entry in entries if _ARROW.search(entry.reason)}
     if any(_REPLACES.search(entry.reason) for entry in arrows):
         return entries
     starts = {entry.name.lower() for entry in arrows}

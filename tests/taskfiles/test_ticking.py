@@ -8,8 +8,10 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agentguard.orchestrator.sessions.ticking import with_ticks
+from agentguard.orchestrator.taskfiles.marking import with_ticks
 from agentguard.state.errors import AgentguardError
+from agentguard.state.project import find_project
+from agentguard.state.sessions.changes import changing
 
 # In each, «old»«new» is what ticking the task called `a` changes.
 CHANGES = [
@@ -102,9 +104,14 @@ def test_a_changed_file_is_ticked_only_if_every_done_task_is_found(box):
     box.start("- [ ] 1. a\n- [ ] 2. b\n- [ ] 3. c\n", owner=None, file="TODO.md")
     box.run("task", "done", "1")
     box.run("task", "done", "2")
-    box.write("TODO.md", reworded := "- [ ] 1. a\n- [ ] 2. other\n")
+    box.write("TODO.md", reworded := "- [ ] 1. new\n- [ ] 2. other\n- [ ] 3. a\n")
     assert "[2] b. Nothing was changed" in box.run("session", "tick", code=1).stderr
     assert box.read("TODO.md") == reworded
+    box.write("TODO.md", "- [ ] 1. another\n- [ ] 2. plan\n")
+    assert "[1] a" in box.run("session", "tick", code=1).stderr
+    box.write("TODO.md", "- [ ] 1. a\n- [ ] 2. better\n")
+    assert "worded otherwise: [2] better." in box.run("session", "tick").stdout
+    assert box.read("TODO.md") == "- [x] 1. a\n- [x] 2. better\n"
     box.write("TODO.md", "- [ ] 1. new\n- [ ] 2. b\n- [ ] 3. a\n")
     box.run("session", "tick")
     assert box.read("TODO.md") == "- [ ] 1. new\n- [x] 2. b\n- [x] 3. a\n"
@@ -129,3 +136,41 @@ def test_a_plain_list_has_no_done_mark(box):
         "has no done mark for [1] a. Nothing was changed"
         in box.run("session", "tick", code=1).stderr
     )
+
+
+def test_a_tick_at_night_is_no_tasks_work_and_no_breach_of_protect(box):
+    tasks = "commit: true\nprotect: [tasks.yaml, kept]\ntasks: [a, b, c, d]\n"
+    box.write("tasks.yaml", tasks)
+    box.write("kept", "")
+    box.commit("Plan")
+    box.start(tasks)
+    box.run("task", "done", "1")
+    box.write("b.txt", "begun")
+    box.run("session", "tick")
+    box.write("kept", "spoilt")
+    ticked = box.read("tasks.yaml")
+    refusal = box.run("task", "done", "2", code=1).stderr
+    assert "kept" in refusal and "tasks.yaml" not in refusal
+    box.write("tasks.yaml", "spoilt")
+    box.run("task", "restore")
+    box.run("task", "done", "2")
+    assert box.git("show", "--name-only", "--format=").split() == ["b.txt"]
+    assert box.read("tasks.yaml") == ticked != tasks
+
+    box.write("tasks.yaml", f"{ticked}# The agent's line.\n")
+    box.run("session", "tick")
+    assert "tasks.yaml" in box.run("task", "done", "3", code=1).stderr
+
+
+def test_work_that_waits_on_the_nights_branch_is_pointed_out(box):
+    box.commit("Start")
+    box.start("[a, b]")
+    box.run("task", "done", "1")
+    box.run("session", "end")
+    project = find_project(str(box.root))
+    with changing(project, box.status()["id"]) as session:
+        session.lanes, session.branch = 2, "night"
+    box.git("branch", "night", box.git("commit-tree", "-pHEAD", "-ma", "HEAD^{tree}").strip())
+    assert "To take it: git merge night" in box.run("session", "tick").stdout
+    box.git("merge", "night")
+    assert "git merge" not in box.run("session", "tick").stdout
