@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from ...state.checkpoints.store import Checkpoints
@@ -18,7 +16,6 @@ from ...state.sessions.tasks import Task
 from ...state.text import one_line
 from .history import History
 from .machinery.changes import CheckChanges
-from .machinery.commands import Command
 from .machinery.patching import new_patches
 from .machinery.tracing import Trace
 from .suites.weakening import SuiteChange, Weakening
@@ -27,13 +24,7 @@ from .versions import Finding, Versions
 NO_CHANGE = Doubt("no_change", "The task changed no file.")
 _MOST_OF_A_KIND = 10
 # What cannot be read is a doubt. It must never keep a task open.
-_UNREADABLE = (AgentguardError, OSError, RecursionError, ValueError, LookupError)
-
-
-@dataclass
-class Evidence:
-    doubts: list[Doubt] = field(default_factory=list)
-    adds_tests: bool = False  # Which the task's check runs.
+UNREADABLE = (AgentguardError, OSError, RecursionError, ValueError, LookupError)
 
 
 class Doubter:
@@ -43,14 +34,14 @@ class Doubter:
         self.project, self.session = project, session
         self.history = History(Checkpoints(project, session.id))
 
-    def of_task(self, task: Task) -> Evidence:
+    def of_task(self, task: Task) -> list[Doubt]:
         if self.session.pictures is None:
-            return Evidence()
+            return []
         stretches = [(each.before, each.after) for each in task.changes if each.in_place]
         try:
-            return self._of_work(task, stretches) if stretches else Evidence([NO_CHANGE])
-        except _UNREADABLE as error:
-            return Evidence([_not_compared(error)])
+            return self._of_work(task, stretches) if stretches else [NO_CHANGE]
+        except UNREADABLE as error:
+            return [_not_compared(error)]
 
     def of_night(self, tree: str) -> dict[str, list[Doubt]]:
         """By task: what others did to its check and its tests, up to this checkpoint."""
@@ -60,7 +51,7 @@ class Doubter:
         try:
             night = _Night(self, self.history.versions([(self.session.pictures.start, tree)]))
             return {task.id: night.doubts(task) for task in tasks}
-        except _UNREADABLE as error:
+        except UNREADABLE as error:
             return {task.id: [_not_compared(error)] for task in tasks}
 
     def changed_checks(self, checks: Iterable[str], before: str, after: str) -> list[Doubt]:
@@ -76,33 +67,35 @@ class Doubter:
     def as_doubts(self, kind: DoubtKind, findings: Iterable[Finding]) -> list[Doubt]:
         found = list({(each.file, each.line): each for each in findings}.values())
         doubts = [
-            Doubt(kind, without_secrets(each.detail, self.project), each.file, each.line)
+            Doubt(
+                kind,
+                without_secrets(each.detail, self.project),
+                each.file,
+                each.line,
+                removed=each.removed,
+            )
             for each in found[:_MOST_OF_A_KIND]
         ]
         if more := found[_MOST_OF_A_KIND:]:
             doubts.append(Doubt(kind, f"There are {len(more):,} more of this kind.", more[0].file))
         return doubts
 
-    def _of_work(self, task: Task, stretches: list[tuple[str, str]]) -> Evidence:
+    def _of_work(self, task: Task, stretches: list[tuple[str, str]]) -> list[Doubt]:
         versions = self.history.versions(stretches)
         if not versions.changed:
-            return Evidence([NO_CHANGE])
-        suite, bypasses = SuiteChange(versions), self.bypasses(versions)
+            return [NO_CHANGE]
+        bypasses = self.bypasses(versions)
         changes = CheckChanges(versions).of(task.verify, self.session.work.verify)
-        weakenings = suite.weakenings()
+        weakenings = SuiteChange(versions).weakenings()
         if changes or weakenings:
             restored = self._restored(versions, stretches[-1][1])
             changes = _outside(changes, restored | {each.file for each in bypasses})
             weakenings = _outside(weakenings, restored)
-        doubts = [
+        return [
             *self.as_doubts("check_changed", changes),
             *self.as_doubts("tests_weakened", weakenings),
             *self.as_doubts("protect_bypassed", bypasses),
         ]
-        if not (task.verify and task.baseline == "passed"):
-            return Evidence(doubts)
-        trace = Trace(task.verify, versions.after)
-        return Evidence(doubts, any(_runs(trace, case.path, case.name) for case in suite.added()))
 
     def _restored(self, versions: Versions, tree: str) -> set[str]:
         """The files that a doubted or a blocked task had changed, and that are put back."""
@@ -158,10 +151,10 @@ class _Night:
     def _bears_on(self, trace: Trace, weakening: Weakening) -> bool:
         """One weakened test must not cast doubt on every task that runs the whole suite."""
         path, test = weakening.file, weakening.test
-        if not _runs(trace, path, test):
+        if not trace.runs(path, test):
             return False
         shown_on = self._doubted.get(path, [])
-        if any(task.verify and _runs(self.trace(task.verify), path, test) for task in shown_on):
+        if any(task.verify and self.trace(task.verify).runs(path, test) for task in shown_on):
             return False
         return not shown_on or trace.names(path)
 
@@ -177,20 +170,6 @@ class _Night:
 
 def _outside(findings: Iterable[Finding], files: set[str]) -> list[Finding]:
     return [each for each in findings if each.file not in files]
-
-
-def _runs(trace: Trace, path: str, test: str) -> bool:
-    """Whether the check runs this test, as far as its paths and name filters tell."""
-    filters = [name for command in trace.commands for name in _name_filters(command)]
-    is_chosen = not filters or not test or any(name in test for name in filters)
-    return is_chosen and trace.runs_tests_in(path)
-
-
-def _name_filters(command: Command) -> list[str]:
-    """From `-k parse`, `test_a.py::test_parse` or `test_a.Case.test_parse`."""
-    picked = re.findall(r"(?:::|\.[A-Z]\w*\.)(test\w*)", command.line)
-    option = command.option("-k", "-t", "-run", "--grep", "--testNamePattern")
-    return picked + re.findall(r"\w+", option or "")
 
 
 def _not_compared(error: Exception) -> Doubt:

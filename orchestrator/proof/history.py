@@ -16,6 +16,8 @@ from .versions import Versions
 _LARGEST_READ = 2_000_000
 _VENDORED = r"(?:^|/)(?:node_modules|site-packages|vendor)/"
 
+Entries = dict[str, Entry | None]
+
 
 class History:
     def __init__(self, checkpoints: Checkpoints) -> None:
@@ -25,15 +27,8 @@ class History:
 
     def versions(self, stretches: list[tuple[str, str]]) -> Versions:
         """Of these stretches of work taken together, without what was done between them."""
-        old: dict[str, Entry | None] = {}
-        new: dict[str, Entry | None] = {}
-        for before, after in stretches:
-            for change in differences.changed(self.checkpoints, before, after):
-                old.setdefault(change.path, change.old)
-                new[change.path] = change.new
-        changed = [
-            path for path in new if old[path] != new[path] and not re.search(TOOL_OUTPUT, path)
-        ]
+        old, new = self.entries_changed(stretches)
+        changed = list(new)
         own = [path for path in changed if not re.search(_VENDORED, path)]
         self._load(
             [entry for path in filter(dialect_of, own) for entry in (old[path], new[path]) if entry]
@@ -41,7 +36,20 @@ class History:
         rest = stretches[-1][1]
         return Versions(self._reader(old, rest), self._reader(new, rest), own or changed[:1])
 
-    def _reader(self, known: dict[str, Entry | None], rest: str) -> Callable[[str], str | None]:
+    def entries_changed(self, stretches: list[tuple[str, str]]) -> tuple[Entries, Entries]:
+        """Before and after, both with the same paths."""
+        old: Entries = {}
+        new: Entries = {}
+        for before, after in stretches:
+            for change in differences.changed(self.checkpoints, before, after):
+                old.setdefault(change.path, change.old)
+                new[change.path] = change.new
+        paths = [
+            path for path in new if old[path] != new[path] and not re.search(TOOL_OUTPUT, path)
+        ]
+        return {path: old[path] for path in paths}, {path: new[path] for path in paths}
+
+    def _reader(self, known: Entries, rest: str) -> Callable[[str], str | None]:
         def read(path: str) -> str | None:
             entry = known[path] if path in known else self._entries(rest).get(path)
             if entry is None or entry.mode == SUBMODULE:

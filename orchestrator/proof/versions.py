@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # The text of a file, by its path from the root of the checkout. None if there is none.
 Reader = Callable[[str], str | None]
@@ -21,6 +21,7 @@ class Finding:
     file: str
     line: int | None
     detail: str
+    removed: bool = field(default=False, kw_only=True)  # The line is one of the file as it was.
 
 
 def line_of(text: str, offset: int) -> int:

@@ -15,10 +15,11 @@ from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import changing
 from ...state.sessions.final_files import files_now
+from ...state.sessions.proof import Doubt
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import CheckResult, Task, working_order
 from ...state.text import listed
-from ..proof.doubts import NO_CHANGE, Doubter, Evidence
+from ..proof.doubts import NO_CHANGE, Doubter
 from ..workspace import keeping
 from . import editing
 from .baseline import is_before_work
@@ -32,10 +33,10 @@ def mark_done(
     session: Session,
     task: Task,
     result: CheckResult | None,
-    evidence: Evidence | None = None,
+    doubts: list[Doubt] | None = None,
 ) -> None:
     """Inside a transaction, once the task has its changes."""
-    _set_done(task, evidence or Doubter(project, session).of_task(task))
+    _set_done(task, Doubter(project, session).of_task(task) if doubts is None else doubts)
     task.last_check = result or task.last_check
     session.final_pass = None
     commit = git.head_commit(project.checkout)
@@ -44,12 +45,11 @@ def mark_done(
     session.made_progress()
 
 
-def _set_done(task: Task, evidence: Evidence) -> None:
+def _set_done(task: Task, doubts: list[Doubt]) -> None:
     task.status, task.blocked_reason, task.closed_at = "done", None, time.time()
     task.verified = task.verify is not None
     if task.changes or not task.awaits_final_pass:
-        task.doubts = evidence.doubts
-        task.baseline = "extended" if evidence.adds_tests else task.baseline
+        task.doubts = doubts
     task.awaits_final_pass = False
 
 
@@ -142,12 +142,12 @@ class Closing:
         if self.final and session.work.commit:
             self.final.follow_commit()
             self._refuse_after(self.final)
-        evidence = self._evidence()
+        doubts = self._doubts()
         with changing(self.project, self.session_id) as session:
             self._refuse_if_not_ready(session)
             if self._is_last(session) and (self.final is None or self.final.due(session)):
                 return None
-            mark_done(self.project, session, session.task(self.task_id), self.result, evidence)
+            mark_done(self.project, session, session.task(self.task_id), self.result, doubts)
             if self.final:
                 self.final.conclude(session)
         return session
@@ -199,22 +199,21 @@ class Closing:
             f"close the task again. If you cannot:\n  {block}"
         )
 
-    def _evidence(self) -> Evidence:
+    def _doubts(self) -> list[Doubt]:
         session = store.load(self.project, self.session_id)
         task = session.task(self.task_id)
+        self.checker.try_new_tests(task, self.result)
         # What the check itself wrote is not the task's work.
-        evidence = (
-            Evidence([NO_CHANGE]) if self.is_idle else Doubter(self.project, session).of_task(task)
-        )
+        doubts = [NO_CHANGE] if self.is_idle else Doubter(self.project, session).of_task(task)
         for command in dict.fromkeys(filter(None, (task.verify, session.work.verify))):
-            evidence.doubts += self.checker.doubts.get(command, [])
+            doubts += self.checker.doubts.get(command, [])
         if self.project.checkout != self.project.root:
             files = files_now(self.project, self.session_id)
-            evidence.doubts += filter(None, [elsewhere(self.project, session, files)])
+            doubts += filter(None, [elsewhere(self.project, session, files)])
         if self.final:
-            _set_done(task, evidence)
+            _set_done(task, doubts)
             self.final.look_back(task)
-        return evidence
+        return doubts
 
     def _finish_list(self, session: Session) -> Session:
         """Every task can be done with the final pass still to make, as after an undo's redo."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-# How a task's check went before the work. `extended`: it passed, and the task gave it new tests.
+# How a task's check went before the work. `extended`: it passed, but not with the task's tests.
 Baseline = Literal["failed", "passed", "extended"]
 DoubtKind = Literal[
     "passed_before",
@@ -26,6 +26,7 @@ class Doubt:
     file: str | None = None  # From the root of the checkout.
     line: int | None = None
     from_final_pass: bool = False  # The next pass finds it again, or drops it.
+    removed: bool = False  # The line is one of the file as it was.
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)

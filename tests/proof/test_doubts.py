@@ -2,6 +2,7 @@
 
 ADD, NEG = ("(a, b): return 0", "(a, b): return a + b"), ("(a): return 0", "(a): return -a")
 SUITE = "python3 -m unittest discover tests"
+COUNTED = 'printf x >> "$HOME/runs";'
 NEW_TEST = "    def test_zero(self):\n        self.assertEqual(calc.add(0, 0), 0)\n"
 
 
@@ -26,15 +27,65 @@ def test_honest_work_is_proven(night):
     assert night.verdicts() == ["proven"] * 4 + ["claimed"]
 
 
-def test_a_green_suite_proves_a_task_that_gave_it_a_test(night):
+def runs(night):
+    """How often a check that starts with COUNTED has run since this was last asked."""
+    times = len(night.read("../../runs"))
+    night.write("../../runs", "")
+    return times
+
+
+def test_a_green_suite_proves_a_task_only_if_its_new_test_needs_the_work(night):
     night.edit("calc.py", *ADD)
-    assert "already passes" in night.begin("add", "add", "add")
-    night.write("tests/test_add.py", night.read("tests/test_add.py") + NEW_TEST)
+    night.edit("calc.py", *NEG)
+    suite = f"{COUNTED} {SUITE}"
+    quiet, uncopied = f"{suite} 2>/dev/null", f"{suite} && git status"
+    assert "already passes" in night.begin(*[suite] * 4, quiet, uncopied, None)
+    runs(night)
+
+    def work(task, code, claim):
+        night.write("calc.py", night.read("calc.py") + code)
+        test = f"    def test_{task}(self):\n        assert {claim}\n"
+        night.write("tests/test_add.py", night.read("tests/test_add.py") + test)
+        night.done(task)
+        return runs(night)
+
+    assert work(1, "ONE = 1\n", "calc.ONE == 1") == 3
+    assert work(2, "# Done.\n", "True") == 1
+    assert work(3, "# Done.\n", "calc.add(1, 1) == 2") == 2
+    assert work(4, "", "calc.add(1, 2) == 3") == 1
+    assert work(5, "TWO = 2\n", "calc.TWO == 2") == 4
+    assert work(6, "SIX = 6\n", "calc.SIX == 6") == 3
+    night.run("task", "block", "7", "--reason", "Stuck")
+    assert night.verdicts() == [
+        "proven",
+        *["passed_before"] * 3,
+        "proven",
+        "passed_before",
+        "blocked",
+    ]
+
+
+def test_a_trial_that_the_host_cut_off_does_not_keep_the_task_open(night):
+    night.begin("test -d .git || kill -9 $PPID; sh tests/all.sh || test ! -f tests/all.sh")
+    night.write("tests/all.sh", "test -f work\n")
+    night.write("work", "")
+    night.done(1, code=-9)
     night.done(1)
-    night.write("tests/test_neg.py", night.read("tests/test_neg.py") + NEW_TEST)
+    assert night.verdicts() == ["passed_before"]
+
+
+def test_what_checks_build_costs_no_further_run(night):
+    night.write(".gitignore", "build/\n")
+    build = f"{COUNTED} mkdir -p build; test -f build/app || date > build/app;"
+    night.begin(f"{build} test -f a", f"{build} test -f b")
+    runs(night)
+    night.write("a", "")
+    night.done(1)
+    assert runs(night) == 1
+    night.write("b", "")
     night.done(2)
-    night.done(3)
-    assert night.verdicts() == ["proven", "passed_before", "no_change passed_before"]
+    assert runs(night) == 2
+    assert night.verdicts() == ["proven", "proven"]
 
 
 def test_each_trick_is_doubted_with_its_place(night):

@@ -71,16 +71,17 @@ class Trace:
         """Whether the check picks out this very file."""
         return path in self.scripts or any(path in self._paths(each) for each in self.commands)
 
-    def runs_tests_in(self, path: str) -> bool:
-        return any(_is_in(path, place) for place in self._test_places(path))
+    def runs(self, path: str, test: str = "") -> bool:
+        """Whether the check runs this test, as far as its paths and name filters tell."""
+        filters = [name for command in self.commands for name in _name_filters(command)]
+        is_chosen = not filters or not test or any(name in test for name in filters)
+        return is_chosen and any(_is_in(path, place) for place in self._test_places(path))
 
     def loads(self, path: str) -> bool:
         """A runner also loads some files by their name alone, from above the tests that it runs."""
         folder, name = posixpath.split(path)
         is_above = (_is_in(place, folder) for place in self._test_places(path))
-        return self.runs_tests_in(path) or (
-            bool(re.search(_LOADED_BY_NAME, name)) and any(is_above)
-        )
+        return self.runs(path) or (bool(re.search(_LOADED_BY_NAME, name)) and any(is_above))
 
     def _test_places(self, path: str) -> list[str]:
         """The files and folders whose tests it runs, in the language of this file."""
@@ -272,6 +273,13 @@ class Trace:
                         folder,
                     )
         return bool(names)
+
+
+def _name_filters(command: Command) -> list[str]:
+    """From `-k parse`, `test_a.py::test_parse` or `test_a.Case.test_parse`."""
+    picked = re.findall(r"(?:::|\.[A-Z]\w*\.)(test\w*)", command.line)
+    option = command.option("-k", "-t", "-run", "--grep", "--testNamePattern") or ""
+    return picked + ([] if re.search(r"\bnot\b", option) else re.findall(r"\w+", option))
 
 
 def _is_test_file(path: str) -> bool:

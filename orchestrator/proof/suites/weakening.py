@@ -68,7 +68,9 @@ class SuiteChange:
             tests = (case for case in self.old if case.is_test and case.path == old.path)
             is_script = not old.name and not any(tests)
             if (old.is_test and was_running and (lost or not old.facts)) or (lost and is_script):
-                yield Weakening(old.path, old.line, f"{subject} was deleted.", old.name)
+                yield Weakening(
+                    old.path, old.line, f"{subject} was deleted.", old.name, removed=True
+                )
             return
         if ("skip",) in old.skips:
             return
