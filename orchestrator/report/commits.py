@@ -77,11 +77,6 @@ def git_work(
     return work, by_task
 
 
-def is_taken(checkout: str, branch: str) -> bool:
-    """Whether nothing is left to take from the branch: it is gone, or HEAD has all of it."""
-    return not _ask(checkout, [f"refs/heads/{branch}"], *_LOG, "-1", "--stdin", "--not", "HEAD")
-
-
 def _landed(session: Session) -> dict[str, str]:
     """The task of each commit that the merge queue made."""
     return {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
@@ -12,11 +13,12 @@ from ...state.checkpoints import protect
 from ...state.project import Project
 from ...state.sessions import activity
 from ...state.sessions.changes import outcome_words
+from ...state.sessions.final_files import TOOL_OUTPUT
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import working_order
 from ...state.text import count, listed, one_line
 from ...state.times import format_moment
-from .commits import is_taken
+from ..workspace import questions
 from .history import Event, History, moment
 from .model import Check, Command, Entry, Need, Report, TaskReport
 from .phrases import check_result
@@ -99,10 +101,8 @@ class Advice:
         return _agentguard(*words.split(), *self._options, *["--"] * looks_like_option, *arguments)
 
     def take_command(self) -> Command | None:
-        branch = self.session.branch
-        if not self.session.lanes or not branch or is_taken(self.project.checkout, branch):
-            return None
-        return _command("git", "merge", branch)
+        branch = questions.branch_to_take(self.project, self.session)
+        return _command("git", "merge", branch) if branch else None
 
     def next_command(self, report: Report) -> Command | None:
         session = self.session
@@ -143,7 +143,7 @@ class Advice:
     def _higher_budget(self) -> str:
         """As much again as a budget that is spent: with the same, the run would end at once."""
         session, options = self.session, ""
-        cost, tokens = session.cost or 0, session.tokens_used or 0
+        cost, tokens = session.spent, session.tokens_used or 0
         if session.max_cost and cost >= session.max_cost:
             options += f" --max-cost {cost + session.max_cost:.6g}"
         if session.max_tokens and tokens >= session.max_tokens:
@@ -159,6 +159,10 @@ def needs_of(
         gone = f"Your uncommitted work in {count(len(report.lost_files), 'file')} is gone"
         bring_back = advice.on_session("session undo --lost")
         yield Need("lost_files", gone, listed(report.lost_files), command=bring_back)
+    if beyond_undo := questions.lost_for_good(advice.project, advice.session):
+        summary = f"No checkpoint holds {count(len(beyond_undo), 'file')} that went missing"
+        detail = f"{listed(beyond_undo)}. Checkpoints leave out secret and very large files."
+        yield Need("lost_for_good", summary, detail)
     if seen := [each.key for each in report.exposed_secrets if not each.masked]:
         summary = f"The model saw the value of {count(len(seen), 'secret')}"
         yield Need("exposed", summary, f"Consider rotating {listed(seen)}.")
@@ -177,7 +181,9 @@ def needs_of(
     yield from _repeated("host_denial", "The host denied a call", report.host_denials)
     if report.git and report.situation != "working":
         paths = [file.path for file in report.git.uncommitted]
-        if paths := [path for path in paths if path not in users_own]:
+        if paths := [
+            path for path in paths if path not in users_own and not re.search(TOOL_OUTPUT, path)
+        ]:
             summary = f"Uncommitted work in {count(len(paths), 'file')}"
             yield Need("uncommitted", summary, listed(paths, 5), command=Command("git status"))
     if report.task_file.state == "edited" and advice.is_live:
@@ -191,6 +197,11 @@ def _blocked(task: TaskReport, advice: Advice) -> Iterator[Need]:
     yield Need("blocked", summary, task.blocked_reason, task=task.id, command=answer)
     if task.files and task.work in _HALF_DONE:
         where, what_then, words = _HALF_DONE[task.work]
+        if advice.session.lanes and task.work == "shelved":  # A redo would land it unchecked.
+            what_then, words = (
+                "After your answer its agent goes on from it. To see it:",
+                "task diff",
+            )
         summary = f"The half-done work of task {task.id} {where}"
         detail = f"{listed(task.files, 5)}. {what_then}"
         command = advice.on_session(words, task.id)
@@ -211,7 +222,7 @@ def _unproven(report: Report, history: History, advice: Advice) -> Iterator[Need
         for doubt in task.doubts:
             if doubt.kind == "other_worktree":
                 summary = f"The work of task {task.id} is not in this checkout"
-                detail = f"{doubt.detail} Merge it, then check again:"
+                detail = doubt.detail
                 yield Need("other_worktree", summary, detail, task=task.id, command=check_again)
     left_out = {event.text("task"): event.text("text") for event in history.named("left_out")}
     for task_id, text in left_out.items():
@@ -221,6 +232,15 @@ def _unproven(report: Report, history: History, advice: Advice) -> Iterator[Need
         summary = "The agent changed files after the final pass"
         detail = f"{listed(final.changed_since, 5)}. To run the checks on them:"
         yield Need("not_rechecked", summary, detail, command=check_again)
+    elif report.counts["proven"] and _was_undone_since_the_checks(advice.session, history):
+        summary = "The checks ran before your undo, which may have broken other tasks"
+        is_here = not (report.git and report.git.take_command)
+        yield Need("not_rechecked", summary, command=check_again if is_here else None)
+
+
+def _was_undone_since_the_checks(session: Session, history: History) -> bool:
+    checked_at = max((event.at for event in history.named("check")), default=0)
+    return any(undo.at > checked_at for undo in questions.undos_in_force(session))
 
 
 def _open_questions(report: Report, history: History) -> list[Entry]:

@@ -10,7 +10,7 @@ from math import inf
 from ...hooks.conversation.notices import take_notice
 from ...hooks.protocol.events import HostNotice
 from ...state.masking import masked
-from ...state.sessions import activity
+from ...state.sessions import activity, store
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ...state.sessions.workers import Worker
@@ -107,7 +107,7 @@ class Lane(ABC):
             return stopped_by
         answered = host.seen.model_answered
         could_tell = answered or (not pacing.launches and ending.kind in ("quit", "crash"))
-        if could_tell and not launch.review and self._briefs(night.session) == briefs:
+        if could_tell and not launch.review and not self._was_briefed(briefs):
             return self.reason_to_end() or _without_hooks(seat, ending.text)
         if ending.kind == "budget" and self.number and budget is not None:
             return Again()  # It has only spent its share.
@@ -158,7 +158,7 @@ class Lane(ABC):
             working_at = working_at if self.is_wrapping_up(session) else now
             if now - working_at > self.seconds_to_wrap_up:
                 return Ending("quit")
-            if has_answered and not launch.review and self._briefs(session) == briefs_before:
+            if has_answered and not launch.review and not self._was_briefed(briefs_before):
                 return _without_hooks(seat, "")
             self._record_denials(host)
             if self._is_checking(session):
@@ -208,6 +208,13 @@ class Lane(ABC):
     def _is_checking(self, session: Session) -> bool:
         checks = activity.running_checks(self.project, session) if session.checks else []
         return any(self.task_id in (None, check.task) for check in checks)
+
+    def _was_briefed(self, before: int) -> bool:
+        """The night's copy of the record can be behind, just after a `git clean`."""
+        return (
+            self._briefs(self.night.session) != before
+            or self._briefs(store.load(self.project, self.night.id)) != before
+        )
 
     def _briefs(self, session: Session) -> int:
         worker = self.worker(session)

@@ -6,23 +6,25 @@ It has a worktree of its own, in which nothing that an agent left lying about ca
 from __future__ import annotations
 
 import os
+import shlex
 import threading
 from dataclasses import dataclass
 from typing import Literal
 
 from ...state import git
-from ...state.checkpoints import merging, taking
+from ...state.checkpoints import merging, protect, taking
 from ...state.checkpoints.records import Change
 from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import journal
 from ...state.sessions.changes import changing
+from ...state.sessions.session import Session
 from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT, CheckResult, Task
 from ...state.text import listed
 from ..sessions.checks import failure_text, run_check, timeout_of
 from ..sessions.closing import mark_done
-from ..workspace import commits, worktrees
+from ..workspace import commits, questions, worktrees
 from .lane_setup import SetupFailed, environment, run_setup
 from .night import Night
 
@@ -35,7 +37,7 @@ _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"
 class Setback:
     """Why a task goes back to its agent."""
 
-    cause: Literal["conflict", "check", "hook", "review", "protected"]
+    cause: Literal["conflict", "check", "hook", "review", "protected", "secret"]
     text: str
 
 
@@ -61,15 +63,43 @@ class MergeQueue:
             with changing(self.project, session.id) as session:
                 session.branch = f"agentguard/{session.id}"
                 session.log("branched", branch=session.branch)
-        has_landed = any(task.status == "done" and task.changes for task in session.tasks)
-        if not (self._tip() or has_landed):
-            commits.move_ref(self.project.root, self.ref, None, session.start_commit or "HEAD")
         self._refuse_if_checked_out()
+        if not self._tip() and not questions.in_order(session):
+            commits.move_ref(self.project.root, self.ref, None, session.start_commit or "HEAD")
+        self._catch_up(session)
+        self._refuse_if_undone_elsewhere(session)
         for worker in session.at_work:
             commit, task = worker.landing and worker.landing.commit, session.find(worker.task)
             if commit and task and commits.is_ancestor(self.project.root, commit, self.tip()):
                 parent = git.git(self.project.root, "rev-parse", f"{commit}^") or ""
                 self._record_landing(task.id, parent.strip(), commit, task.last_check)
+
+    def _catch_up(self, session: Session) -> None:
+        """Once the user has merged the branch, it goes on from their HEAD, with their undos."""
+        root, tip, head = self.project.root, self._tip(), git.head_commit(self.project.root)
+        work = questions.in_order(session)
+        reached = [tip] if tip else [each.head_after for each in work if each.head_after]
+        is_merged = head and all(commits.is_ancestor(root, each, head) for each in reached)
+        # A lane would be told to put back a protected file that the user has changed.
+        if head and head != tip and is_merged and not self._protected_files_differ(session):
+            with changing(self.project, session.id) as record:
+                record.branch_is_green = None  # The user's commits did not come through the queue.
+            commits.move_ref(root, self.ref, tip, head)
+            self.night.display.say(f"The branch {session.branch} goes on from your HEAD.")
+
+    def _refuse_if_undone_elsewhere(self, session: Session) -> None:
+        """After a squash, the user's history and the night's branch never meet."""
+        for undo in questions.undos_in_force(session):
+            commit = undo.move.checkout and undo.move.new_commit
+            if commit and not commits.is_ancestor(self.project.root, commit, self.tip()):
+                raise AgentguardError(
+                    f"You undid work in your checkout, and {session.branch} still has it. To go "
+                    f"on from your checkout: agentguard run {shlex.quote(session.source.path)} "
+                    f"--session {session.id}"
+                )
+
+    def _protected_files_differ(self, session: Session) -> bool:
+        return bool(session.work.protect and protect.changed_if_known(self.project, session.id))
 
     def tip(self) -> str:
         if tip := self._tip():
@@ -104,7 +134,7 @@ class MergeQueue:
                 return Setback("check", _fails_merged("Its check", result))
             if setback := self._keep_green(task, tip, commit, result or None, lane):
                 return setback
-            self._advance(task_id, tip, commit, result or None)
+            self._advance(task, tip, commit, result or None)
         return None
 
     def _candidate(self, task: Task, tip: str) -> str | Setback:
@@ -197,9 +227,11 @@ class MergeQueue:
         hooks = (os.path.join(self.worktree, folder, name) for name in _COMMIT_HOOKS)
         self._has_hooks = any(os.access(hook, os.X_OK) for hook in hooks)
 
-    def _advance(self, task_id: str, tip: str, commit: str, result: CheckResult | None) -> None:
+    def _advance(self, checked: Task, tip: str, commit: str, result: CheckResult | None) -> None:
         with changing(self.project, self.night.id) as session:
-            worker, task = session.worker_on(task_id), session.task(task_id)
+            worker, task = session.worker_on(checked.id), session.task(checked.id)
+            if task.verify != checked.verify:
+                return  # A reload has changed its check, so it goes through the queue again.
             if not (worker and worker.landing) or task.status != "open" or session.state == "ended":
                 return  # The user has set it aside meanwhile.
             task.last_check = result
@@ -207,7 +239,7 @@ class MergeQueue:
         if commit != tip:
             self._refuse_if_checked_out()
             commits.move_ref(self.project.root, self.ref, tip, commit)
-        self._record_landing(task_id, tip, commit, result)
+        self._record_landing(task.id, tip, commit, result)
 
     def _record_landing(
         self, task_id: str, parent: str, commit: str, result: CheckResult | None

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from ...hooks.conversation import lanes
 from ...hooks.conversation.brief import Commands
+from ...state import git
 from ...state.checkpoints import merging, protect, taking, writing
+from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import journal
 from ...state.sessions.changes import changing
@@ -42,14 +44,20 @@ class TaskLane(Lane):
 
     def work(self) -> Finish | None:
         """None once the task has landed or is set aside. Else why the night cannot go on."""
-        self._enlist()
-        self._open_worktree()
-        finish = self._until_it_lands()
+        try:
+            self._enlist()
+            self._open_worktree()
+            finish = self._until_it_lands()
+        except AgentguardError:
+            if self.night.session.find(self.id):
+                raise
+            finish = None  # A reload has dropped the task.
         if finish and finish.outcome == "stalled":
             self._block(finish.detail or "Its agent stalled.")
             finish = None
         worktrees.put_away(self.project, self.night.id, self.id)
-        worktrees.remove(self.project, self.path)
+        if self.path:
+            worktrees.remove(self.project, self.path)
         if (task := self.night.session.find(self.id)) and task.status == "blocked":
             self.say(f"Task {task.id} is blocked: {one_line(task.blocked_reason or '')}")
         return finish
@@ -104,6 +112,13 @@ class TaskLane(Lane):
             restore = Commands(self.project, session.id).task("restore")
             text = f"Protected files have changed: {listed(changed)}. Put them back:\n  {restore}"
             return Setback("protected", text)
+        if taken and taken.with_secret_values:
+            names = listed(taken.with_secret_values)
+            return Setback(
+                "secret",
+                f"These hold a value from a secret file or variable, so they cannot land: {names}. "
+                "Have the code read the value when it runs, or delete the files.",
+            )
         if session.review:
             objection = Reviewer(self.night, self.number, self.id, self.path).objection()
             if objection or not self._is_open():
@@ -126,7 +141,8 @@ class TaskLane(Lane):
             self._block(f"It could not land in {landing.returns} tries. {setback.text}")
             return
         self.say(f"Task {self.id} goes back to its agent. {one_line(setback.text)}")
-        if landing.base != self.queue.tip():
+        # A new worktree would lack the files with a secret, which the agent has yet to mend.
+        if landing.base != self.queue.tip() and setback.cause != "secret":
             self._open_worktree()
 
     def _enlist(self) -> None:
@@ -172,10 +188,19 @@ class TaskLane(Lane):
 
     def _note_left_out(self, taken: taking.Checkpoint | None) -> None:
         """They go with the worktree, and the user must not think that they landed."""
-        if taken and (names := [*taken.too_large, *taken.with_secret_values, *taken.unreadable]):
-            text = f"Did not land, being too large, unreadable or with a secret: {listed(names)}."
+        if taken and (
+            names := [*taken.too_large, *taken.unreadable, *self._new_secret_files(taken)]
+        ):
+            text = f"Did not land, being too large, unreadable or secret: {listed(names)}."
             self.say(f"Warning: {text}")
             journal.record(self.project, self.night.id, "left_out", task=self.id, text=text)
+
+    def _new_secret_files(self, taken: taking.Checkpoint) -> list[str]:
+        """Without `setup`, which is there to supply such files, they can only be the agent's."""
+        if self.night.session.work.setup or not taken.secret:
+            return []
+        changed = {path for _, path in git.uncommitted(self.path) or []}
+        return [name for name in taken.secret if name in changed]
 
     def _is_open(self) -> bool:
         task = self.night.session.find(self.id)

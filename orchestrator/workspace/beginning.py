@@ -15,6 +15,7 @@ from ...state.sessions import journal
 from ...state.sessions.session import Session
 from ...state.text import listed
 from .commits import has_identity
+from .questions import branch_to_take
 
 
 def begin(project: Project, session: Session, last: Session | None = None) -> list[str]:
@@ -36,6 +37,11 @@ def begin(project: Project, session: Session, last: Session | None = None) -> li
         return [f"Warning: {failure} So {cannot}."]
     session.pictures = Pictures(first.tree, users, head)
     remarks = list(_left_out_of(first))
+    if last and (branch := branch_to_take(project, last)):
+        remarks.append(
+            f"Warning: the last night's work is on {branch}, which you have not merged, so this "
+            "one starts without it."
+        )
     if session.work.commit and not has_identity(project.root):
         remarks.append("Git has no user.name or user.email, so commits are made as agentguard.")
     if session.work.commit and not session.lanes and (moved := _switch(project, session.id)):

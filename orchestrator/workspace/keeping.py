@@ -116,7 +116,7 @@ class Work:
         self._follow_in_index(old, set(paths) - set(left), users)
         if left:
             self.workspace.remarks.append(
-                f"Left uncommitted, as they also hold the user's own work: {listed(left)}."
+                f"Left uncommitted, as they had changes from before the task: {listed(left)}."
             )
         if unseen := self._newly_left_out():
             self.workspace.remarks.append(

@@ -12,7 +12,7 @@ from itertools import chain
 from ...state import git
 from ...state.checkpoints import differences, merging, taking
 from ...state.checkpoints.differences import SUBMODULE, Entry, FileChange
-from ...state.checkpoints.records import Change
+from ...state.checkpoints.records import Change, Undo
 from ...state.checkpoints.store import Checkpoints
 from ...state.checkpoints.users_files import AtStart
 from ...state.project import Project
@@ -20,6 +20,7 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task, working_order
 
 Pair = tuple[str, str]  # Two checkpoints: before, and after.
+_MOST_COMMITS = 50  # Of the user's, among which to look for a squash of the night's branch.
 
 
 def session_change(project: Project, session: Session) -> Pair | None:
@@ -85,6 +86,14 @@ def lost_files(project: Project, session: Session) -> list[str]:
     return [path for path in gone if path in night or not os.path.lexists(f"{project.root}/{path}")]
 
 
+def lost_for_good(project: Project, session: Session) -> list[str]:
+    """The user's uncommitted files that the first checkpoint had to leave out, and are missing."""
+    at_start = AtStart(Checkpoints(project, session.id))
+    left_out = at_start.checkpoint.left_out if at_start.checkpoint else set[str]()
+    uncommitted = left_out.intersection(path.rstrip("/") for path in at_start.uncommitted)
+    return sorted(path for path in uncommitted if not os.path.lexists(f"{project.root}/{path}"))
+
+
 def gone_from_checkout(
     project: Project, session: Session, tasks: Iterable[Task], at_head: bool = False
 ) -> set[str]:
@@ -124,6 +133,14 @@ def in_order(session: Session) -> list[Change]:
     return [each for task in tasks for each in task.changes if each.in_place]
 
 
+def undos_in_force(session: Session) -> list[Undo]:
+    """Those that no redo has taken back, of tasks that have not been done again."""
+    open_again = (task for task in session.tasks if task.status != "done")
+    still_out = {change.taken_out_at for task in open_again for change in task.changes}
+    undos = session.pictures.undos if session.pictures else []
+    return [undo for undo in undos if undo.task is None or undo.at in still_out]
+
+
 def delete_checkpoints(project: Project, session_id: str) -> None:
     Checkpoints(project, session_id).delete()
 
@@ -132,6 +149,34 @@ def branch_tip(project: Project, session: Session) -> str | None:
     """Of the night's own branch, under lanes."""
     asked = ("rev-parse", "--verify", "-q", f"refs/heads/{session.branch}")
     return (git.git(project.root, *asked) or "").strip() or None if session.branch else None
+
+
+def is_taken(project: Project, session: Session, commit: str | None = None) -> bool:
+    """Whether the caller's HEAD got the night's branch, or what it held at one of its commits.
+
+    A squash or a rebase counts, and so does one whose files have been edited since.
+    """
+    checkout, checkpoints = project.checkout, Checkpoints(project, session.id)
+    commit, head = commit or branch_tip(project, session), git.head_commit(checkout)
+    if not commit or not head or not checkpoints.holds(commit):
+        return False
+    base = (git.git(checkout, "merge-base", head, commit) or "").strip() or None
+    if base == commit:
+        return True
+    before, after = (merging.tree_of(checkpoints, each) for each in (base, commit))
+    paths = differences.paths_of(differences.changed(checkpoints, before, after))
+    asked = ("log", "--no-show-signature", "--format=%T", head, f"^{commit}", "--", *paths[:200])
+    trees = checkpoints.git(*asked).decode().split()[::-1][:_MOST_COMMITS] if paths else []
+    return any(
+        merging.replay(checkpoints, before, after, tree) == merging.Replayed(tree) for tree in trees
+    )
+
+
+def branch_to_take(project: Project, session: Session) -> str | None:
+    """The night's own branch, if it has work that the user has not taken."""
+    tip = branch_tip(project, session)
+    has_work = tip not in (None, session.start_commit)
+    return session.branch if has_work and not is_taken(project, session) else None
 
 
 def _change_of_lanes(checkpoints: Checkpoints, session: Session) -> Pair:

@@ -145,22 +145,13 @@ class Replay:
 
     def _is_taken(self) -> bool:
         """Whether the user has switched to the night's branch, or merged it, by a squash too."""
-        checkout, session = self.project.checkout, self.session
-        tip = questions.branch_tip(self.project, session)
-        if tip is None or git.current_branch(checkout) == session.branch:
+        project, session = self.project, self.session
+        tip = questions.branch_tip(project, session)
+        if tip is None or git.current_branch(project.checkout) == session.branch:
             return True
-        everything = (each for task in session.tasks for each in task.changes)
-        own = self.changes if any(each.head_after for each in self.changes) else everything
-        landed = [each.head_after for each in own if each.head_after]
-        if not landed or not (head := git.head_commit(checkout)):
-            return False
-        if any(commits.is_ancestor(checkout, commit, head) for commit in (landed[0], landed[-1])):
-            return True
-        base = (git.git(checkout, "merge-base", head, tip) or "").strip() or None
-        trees = [merging.tree_of(self.checkpoints, each) for each in (base, tip, head)]
-        return trees[0] != trees[1] and merging.replay(
-            self.checkpoints, *trees
-        ) == merging.Replayed(trees[2])
+        own = [each.head_after for each in self.changes if each.head_after]
+        landed = {tip, *own[-1:]} - {session.start_commit}
+        return any(questions.is_taken(project, session, commit) for commit in landed)
 
     def _settle_in(self, checkout: str | None) -> None:
         self.checkout = checkout

@@ -23,6 +23,8 @@ from .store import LARGEST_FILE, Checkpoints, nul_joined, nul_split
 
 # With more files than this, copying their objects takes longer than a start should.
 _MANY_FILES = 2000
+# Checks write these. Untracked, they count as ignored: they are nobody's work, and never merge.
+_CACHES = ("__pycache__/", ".coverage", ".eslintcache", "*.tsbuildinfo", ".DS_Store")
 
 
 @dataclass
@@ -182,8 +184,8 @@ class _Taking:
     def _listed(self) -> set[str]:
         """What git tracks or does not ignore."""
         listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        excluded = f"--exclude=/{STATE_FOLDER}"
-        names = set(nul_split(self.checkpoints.git(*listing, excluded, checkout=self.checkout)))
+        excluded = (f"--exclude={pattern}" for pattern in (f"/{STATE_FOLDER}", *_CACHES))
+        names = set(nul_split(self.checkpoints.git(*listing, *excluded, checkout=self.checkout)))
         self.result.repositories = repositories_among(self.checkout, names)
         names.difference_update(f"{name}/" for name in self.result.repositories)
         return names

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.sandbox import OWNER
+
 FORMATS = ["text", "md", "html", "json"]
 
 
@@ -109,3 +111,30 @@ def test_a_task_that_was_undone_is_no_longer_called_done(night):
     assert "Every task is done" not in report["summary"]
     assert (report["tasks"][0]["work"], report["git"]["commit_count"]) == ("undone", 1)
     assert report["next_command"] == "agentguard session start tasks.yaml --commit"
+
+
+def test_work_in_another_worktree_needs_a_merge_and_a_check(night):
+    box = night.box
+    night.start([{"title": "One", "verify": "test -f a.txt"}, "Two"], "--check")
+    box.git("worktree", "add", "-qb", "side", "../side")
+    side = box.write("../side/a.txt", "work\n").parent
+    box.git("add", "-A", cwd=side)
+    box.git("commit", "-qm", "Work", cwd=side)
+    box.run("task", "done", "1", cwd=side, env={"CLAUDE_CODE_SESSION_ID": OWNER})
+    command = needs(night.report())["other_worktree"]["command"]
+    box.git("merge", "side")
+    night.paste(command)
+    assert "other_worktree" not in needs(night.report())
+
+
+def test_files_that_the_agent_changed_after_the_final_pass_need_a_check(night):
+    night.start([{"title": "One", "verify": "test -f a.txt"}], "--check")
+    night.commit("Work", "a.txt")
+    night.task("done", "1")
+    night.commit("Polish", "a.txt")
+    night.box.hook("Stop-first")
+    report = night.report()
+    assert report["counts"]["proven"] == 0
+    night.paste(needs(report)["not_rechecked"]["command"])
+    report = night.report()
+    assert (report["counts"]["proven"], report["needs_you"]) == (1, [])
