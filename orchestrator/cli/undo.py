@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Annotated
 
@@ -9,9 +10,10 @@ import typer
 
 from ...state.checkpoints import differences
 from ...state.checkpoints.store import Checkpoints
+from ...state.errors import AgentguardError
 from ...state.masking import without_secrets
-from ...state.project import Project
-from ...state.sessions import store
+from ...state.project import Project, find_project
+from ...state.sessions import backup, store
 from ..sessions.finding import find_session
 from ..workspace import questions, undoing
 from ..workspace.moving import pictures_of
@@ -29,7 +31,7 @@ StatOption = Annotated[
 @task_commands.with_example("diff", "task diff parser", "task diff parser --stat")
 def diff_task(task_id: TaskId, stat: StatOption = False, session: SessionOption = None) -> None:
     """Show what a task changed, be it in place, shelved or undone."""
-    project, session_id = find_session(session)
+    project, session_id = _find(session)
     record = store.load(project, session_id)
     task = record.task(task_id)
     pictures_of(record)
@@ -39,19 +41,19 @@ def diff_task(task_id: TaskId, stat: StatOption = False, session: SessionOption 
 @task_commands.with_example("undo", "task undo parser")
 def undo_task(task_id: TaskId, session: SessionOption = None) -> None:
     """Take one task's work out, and reopen the task."""
-    say(*undoing.undo_task(*find_session(session), task_id))
+    say(*undoing.undo_task(*_find(session), task_id))
 
 
 @task_commands.with_example("redo", "task redo parser")
 def redo_task(task_id: TaskId, session: SessionOption = None) -> None:
     """Bring back a task's work that was undone or shelved."""
-    say(*undoing.redo_task(*find_session(session), task_id))
+    say(*undoing.redo_task(*_find(session), task_id))
 
 
 @session_commands.with_example("diff", "session diff", "session diff --stat")
 def diff_session(stat: StatOption = False, session: SessionOption = None) -> None:
     """Show what has changed since the session started."""
-    project, session_id = find_session(session)
+    project, session_id = _find(session)
     record = store.load(project, session_id)
     pictures_of(record)
     change = questions.session_change(project, record)
@@ -72,13 +74,22 @@ def undo_session(
     session: SessionOption = None,
 ) -> None:
     """Put files back as they were when the session started."""
-    say(*undoing.undo_session(*find_session(session), paths or [], lost))
+    say(*undoing.undo_session(*_find(session), paths or [], lost))
 
 
 @session_commands.with_example("redo", "session redo")
 def redo_session(session: SessionOption = None) -> None:
     """Take back the last `session undo`."""
-    say(*undoing.redo_session(*find_session(session)))
+    say(*undoing.redo_session(*_find(session)))
+
+
+def _find(wanted: str | None) -> tuple[Project, str]:
+    """`git clean` takes an ended session's record, and that is when an undo is needed."""
+    try:
+        return find_session(wanted)
+    except AgentguardError:
+        backup.restore_ended(find_project(os.getcwd()))
+        return find_session(wanted)
 
 
 def _show(project: Project, session_id: str, pairs: list[questions.Pair], stat: bool) -> None:

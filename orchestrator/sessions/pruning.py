@@ -8,7 +8,7 @@ import shutil
 from ...state import locks
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.sessions import activity, store
+from ...state.sessions import activity, backup, store
 from ...state.sessions.session import Session
 from ...state.text import count, listed
 from ..workspace import questions, worktrees
@@ -17,6 +17,7 @@ from .finding import readable_sessions
 
 def prune(project: Project, keep: int) -> list[str]:
     """Returns what to tell the user. A session that cannot be read may be live, so it stays."""
+    backup.restore_ended(project)
     if not project.session_ids():
         return ["There is no session here."]
     warnings: list[str] = []

@@ -24,6 +24,7 @@ from . import journal
 RECORD = "session.json"
 _MARKER = "marker.json"
 _OUTSIDE = "outside"  # Holds files that go with the sessions, such as the hooks' settings.
+_ENDED = "record"  # An ended session's copy, beside the checkpoints that are no use without it.
 _NOT_COPIED = ("lock", ".tmp", ".log", ".log.1", ".spare.json", _MARKER)
 
 
@@ -39,6 +40,8 @@ def refresh(project: Project, session_id: str) -> None:
             # It has ended, but its agent is still wrapping up, and may yet clean the checkout.
             remove_file(project.backup_path(session_id, _MARKER))
         else:
+            if os.path.isdir(checkpoints := _checkpoints_path(project, session_id)):
+                _mirror(project.session_path(session_id), os.path.join(checkpoints, _ENDED))
             discard(project, session_id)
             return
         _mirror(project.session_path(session_id), project.backup_path(session_id))
@@ -79,6 +82,21 @@ def restore(project: Project) -> list[str]:
     for session_id in lost:
         _bring_back(project, session_id)
     return lost
+
+
+def restore_ended(project: Project) -> None:
+    """Only for the commands that need checkpoints. To the others, such a session is gone."""
+    folder = _checkpoints_path(project)
+    for session_id in os.listdir(folder) if os.path.isdir(folder) else []:
+        copy = os.path.join(folder, session_id, _ENDED)
+        is_gone = not os.path.exists(project.session_path(session_id, RECORD))
+        if is_gone and os.path.exists(os.path.join(copy, RECORD)):
+            project.make_state_folder()
+            _mirror(copy, project.session_path(session_id), replace=False)
+
+
+def _checkpoints_path(project: Project, *parts: str) -> str:
+    return os.path.join(os.path.dirname(project.backup_path()), "checkpoints", *parts)
 
 
 def _is_lost(project: Project, session_id: str) -> bool:

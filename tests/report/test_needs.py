@@ -115,7 +115,7 @@ def test_a_task_that_was_undone_is_no_longer_called_done(night):
 
 def test_work_in_another_worktree_needs_a_merge_and_a_check(night):
     box = night.box
-    night.start([{"title": "One", "verify": "test -f a.txt"}, "Two"], "--check")
+    night.start([{"title": "One", "verify": "test -f a.txt"}], "--check")
     box.git("worktree", "add", "-qb", "side", "../side")
     side = box.write("../side/a.txt", "work\n").parent
     box.git("add", "-A", cwd=side)

@@ -273,3 +273,15 @@ def test_the_next_night_carries_over_only_work_that_is_still_there(box, night):
     (box.root / "five.py").rename(box.root / "5.py")
     box.run("session", "start", "tasks.yaml", "--no-install")
     assert night.statuses() == ["done", "done", "open", "open", "done", "done", "open"]
+
+
+def test_a_clean_after_the_last_task_keeps_neither_undo_nor_prune_from_the_checkpoints(box, night):
+    box.write("notes.md", "mine\n")
+    night.start("[one]")
+    night.done("1", {"a.txt": "work\n"})
+    box.git("clean", "-ffdx")
+    box.run("session", "undo", "notes.md")
+    assert box.read("notes.md") == "mine\n"
+    box.git("clean", "-ffdx")
+    assert "Deleted 1 ended session" in box.run("session", "prune", "--keep", "0").stdout
+    assert not list(box.root.glob(".git/agentguard/checkpoints/*"))
