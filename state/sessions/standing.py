@@ -38,8 +38,8 @@ def tally(session: Session) -> dict[Standing, int]:
 
 
 def doubts_of(task: Task) -> list[Doubt]:
-    """Only a done task has any."""
-    if task.status != "done":
+    """Only a done task has any. One that the file had ticked is no agent's work."""
+    if task.status != "done" or task.done_before == "file":
         return []
     of_baseline = _BASELINE_DOUBTS.get(task.baseline) if task.verified else None
     return [*task.doubts, *filter(None, [of_baseline])]
@@ -56,7 +56,7 @@ def is_rechecked(task: Task, session: Session) -> bool:
 
 
 def is_proven(task: Task, session: Session) -> bool:
-    return is_rechecked(task, session) and not doubts_of(task)
+    return task.done_before != "file" and is_rechecked(task, session) and not doubts_of(task)
 
 
 def grades(session: Session) -> dict[str, str]:
