@@ -40,8 +40,7 @@ class Commands:
         )
 
 
-def stop_message(session: Session, commands: Commands) -> str:
-    order = working_order(session.tasks)
+def stop_message(session: Session, order: list[Task], commands: Commands) -> str:
     opening = (
         f"{SIGNATURE} Not finished: {len(order)} of {count(len(session.tasks), 'task')} still "
         "open. A task counts only once it is closed with the command below.\n\nNext steps:"

@@ -39,7 +39,8 @@ class Gate:
 
     def verdict(self) -> Reply | None:
         session = self.session
-        if not working_order(session.tasks) and not session.all_done:
+        order = working_order(session.tasks)
+        if not order and not session.all_done:
             return self._release("needs_you")
         if session.past_deadline:
             return self._release("deadline")
@@ -65,7 +66,7 @@ class Gate:
         if self.stop.context_full:
             session.log("compacted")
             return Reply(block=brief.full_brief(session, self.commands), clear_context=True)
-        return Reply(block=brief.stop_message(session, self.commands))
+        return Reply(block=brief.stop_message(session, order, self.commands))
 
     @property
     def host_obeys_no_more(self) -> bool:

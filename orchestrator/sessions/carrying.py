@@ -37,7 +37,7 @@ def carry_over(
 ) -> list[str]:
     """Start `session` from what `last` finished. Returns what to tell the user."""
     pairs, dropped = pair(last.tasks, session.tasks)
-    gone = _gone_titles(project, last, older)
+    gone = _gone_titles(project, last, older, at_head=bool(session.lanes))
     changes = Changes()
     for old, new in pairs:
         if old is None:
@@ -118,8 +118,10 @@ def _take_over(old: Task, new: Task) -> None:
     new.doubts = [replace(doubt, from_final_pass=False) for doubt in old.doubts]
 
 
-def _gone_titles(project: Project, last: Session, older: Iterable[Session]) -> set[str]:
-    """Only the session in which a task was done has its checkpoints."""
+def _gone_titles(
+    project: Project, last: Session, older: Iterable[Session], at_head: bool
+) -> set[str]:
+    """Only the session in which a task was done has its checkpoints. Lanes start `at_head`."""
     wanted = {
         task.title for task in last.tasks if task.status == "done" and task.done_before != "file"
     }
@@ -128,7 +130,7 @@ def _gone_titles(project: Project, last: Session, older: Iterable[Session]) -> s
         done = [task for task in session.tasks if task.status == "done" and not task.done_before]
         tasks = [task for task in done if task.title in wanted]
         with suppress(AgentguardError, OSError):
-            ids = questions.gone_from_checkout(project, session, tasks) if tasks else set()
+            ids = questions.gone_from_checkout(project, session, tasks, at_head) if tasks else set()
             gone.update(task.title for task in tasks if task.id in ids)
         if not (wanted := wanted - {task.title for task in tasks}):
             break

@@ -124,8 +124,10 @@ def _mark_skipped(project: Project, session: Session, task: Task, why: str | Non
 
 def _is_in_hand(session: Session, task: Task) -> bool:
     """Whether what has changed in the user's checkout since the last close is this task's work."""
-    has_worker = session.state != "ended" and session.workers and not session.lanes
-    return bool(has_worker) and working_order(session.tasks)[:1] == [task]
+    if session.state == "ended" or session.lanes:
+        return False
+    has_begun = any(not worker.provisional for worker in session.workers)
+    return has_begun and working_order(session.tasks)[:1] == [task]
 
 
 def _recheck_if_that_was_the_last(project: Project, session: Session, show: Say) -> None:

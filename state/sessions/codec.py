@@ -39,11 +39,21 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
 
 
 def _dataclass_decoder(kind: Any) -> Callable[[Any], Any]:
-    fields = {field.name: _decoder(field.type) for field in dataclasses.fields(kind)}
+    fields = {field.name: field.type for field in dataclasses.fields(kind)}
+    # Most values are still their field's default, and need no look.
+    defaults = {
+        field.name: [] if field.default_factory is list else field.default
+        for field in dataclasses.fields(kind)
+    }
 
     def read(value: Any) -> Any:
         stored = _expect(value, dict)
-        record = kind(**{name: fields[name](stored[name]) for name in stored if name in fields})
+        given = {
+            name: _decoder(fields[name])(each)
+            for name, each in stored.items()
+            if name in fields and each != defaults[name]
+        }
+        record = kind(**given)
         # A field that a later release added is no damage, and is written back as it was.
         for name in stored.keys() - fields.keys():
             if not hasattr(record, name):

@@ -1,7 +1,7 @@
 """A session's record, and the changes of state that it allows.
 
 Every stop loads this. Methods that a dataclass would generate, and annotations kept as text, are
-compiled at that moment, so both are done without.
+compiled at that moment, so both are done without. A missing docstring would be generated too.
 """
 
 import os
@@ -38,6 +38,8 @@ class Source:
 
 @dataclass(eq=False, repr=False)
 class RunningCheck:
+    """It counts as running only while its process keeps its lock."""
+
     task: str
     command: str
     started_at: float
@@ -45,6 +47,8 @@ class RunningCheck:
 
 @dataclass(eq=False, repr=False)
 class Session:
+    """A copy of a task list, with its workers and how far they have come."""
+
     id: str
     source: Source
     work: TaskList

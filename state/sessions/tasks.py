@@ -12,8 +12,10 @@ MOST_TASKS = 10_000
 DEFAULT_CHECK_TIMEOUT = 30 * 60.0
 
 
-@dataclass
+@dataclass(repr=False)
 class CheckResult:
+    """One run of a check."""
+
     command: str
     exit_code: int | None  # None: it timed out.
     seconds: float
@@ -26,8 +28,10 @@ class CheckResult:
         return self.exit_code == 0
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Note:
+    """Text on a task, or a message from the user to every worker."""
+
     text: str
     at: float
     by: Literal["agent", "user"] = "agent"
@@ -40,8 +44,10 @@ class Note:
         return "The user's answer" if self.question else "The user's note"
 
 
-@dataclass
+@dataclass(repr=False)
 class Task:
+    """What its file says of a task, and all that has happened to it since."""
+
     id: str
     title: str
     explicit_id: bool = False  # False: the id is only the task's position in its file.
@@ -74,7 +80,7 @@ class Task:
         self.baseline = "passed" if self.baseline == "extended" else self.baseline
 
 
-@dataclass
+@dataclass(repr=False)
 class TaskList:
     """What a task file holds, whatever its format."""
 

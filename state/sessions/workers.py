@@ -15,8 +15,10 @@ class Turn:
     excuse: str | None = None  # Why the user wants the next stop let through.
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False)
 class Review:
+    """What a second conversation made of a task before it landed."""
+
     verdict: Literal["approve", "reject", "none"]  # The latest. "none": no answer could be had.
     reason: str
     rounds: int = 1
@@ -40,6 +42,8 @@ class Landing:
 
 @dataclass(eq=False, repr=False)
 class Worker:
+    """A conversation that works on the session."""
+
     conversation: str | None  # None: launched in a lane, by a host that has yet to give its id.
     host: str
     checkout: str | None = None  # From the project's root. None is the root itself.

@@ -97,6 +97,9 @@ def cases(base, others):
         Case("After a shell command", box, HOOK, box.payload("PostToolUse-Bash")),
         Case("A bystander's stop", box, HOOK, box.payload("Stop-first", conversation=BYSTANDER)),
         stop("Stop gate", box),
+        Case(
+            "Status line", box, [AGENTGUARD, "status-line"], {"cwd": str(box.root)}, expect="0/100"
+        ),
         Case("Brief", box, HOOK, box.payload("SessionStart-compact"), expect="Next steps"),
         Case("Shell command, long history", old, HOOK, shell_call(old)),
         stop("Stop gate, long history", old),

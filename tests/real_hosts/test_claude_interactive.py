@@ -1,4 +1,6 @@
-"""The gate beside a person, in the interactive Claude Code."""
+"""The gate beside a person, on the screen of the interactive Claude Code."""
+
+import time
 
 from support.hosts import given_command, wait_until
 from support.model import Say, Shell, Tool
@@ -12,6 +14,13 @@ QUESTION = {
 }
 
 
+def work(request):
+    yield Tool("AskUserQuestion", {"questions": [QUESTION]})
+    yield Shell(given_command(request, "done"))
+    yield Say("That should do.")
+    yield Shell("touch started; sleep 60")
+
+
 def test_a_day_at_the_keyboard(box, claude):
     box.write("tasks.yaml", "[Paint, Varnish, Frame]")
     box.run("session", "start", "tasks.yaml", "--loop-guard", "progress")
@@ -22,30 +31,20 @@ def test_a_day_at_the_keyboard(box, claude):
         model.play([Say("Here is a plan.")])
         terminal.enter("Plan a shed")
         terminal.wait_for("Here is a plan.")
-        terminal.wait_for("in plan mode")
-        assert (box.status()["state"], len(model.requests)) == ("waiting", 1)
-        print(terminal.screen())
-        terminal.press("BTab")
-        import time; time.sleep(1)
-        print(terminal.screen()[-400:])
+        terminal.wait_for("0/3 done | waiting for a conversation")
+        assert len(model.requests) == 1
 
     with Terminal(claude, "--permission-mode", "acceptEdits", "--allowedTools", "Bash") as terminal:
-        terminal.wait_for("accept edits on"); time.sleep(2); print(terminal.screen())
-
-        def work(request):
-            yield Tool("AskUserQuestion", {"questions": [QUESTION]})
-            yield Shell(given_command(request, "done"))
-            yield Say("That should do.")
-            yield Shell("touch started; sleep 60")
-
+        terminal.wait_for("now works on session")
         model.play(work)
         terminal.enter("Begin")
-        terminal.wait_for("enter to select"); time.sleep(1.5); print(terminal.screen())
+        terminal.wait_for("enter to select")
+        time.sleep(1.5)  # The host takes no key just after a question appears.
         terminal.press("Enter")
-        terminal.wait_for("That should do.")
         wait_until((box.root / "started").exists)
         terminal.press("Escape")
         terminal.wait_for("Interrupted")
+        assert "Not finished: 2 of 3" in model.requests[3]
 
         box.run("session", "say", "Use the small brush")
         model.play([Shell("false"), Say("It is half past two.")])
@@ -57,18 +56,15 @@ def test_a_day_at_the_keyboard(box, claude):
         terminal.enter("ok, stop for now")
         terminal.wait_for("as you told it to")
         assert len(model.requests) == 1
-        time.sleep(6)
-        print(terminal.screen())
-        first = box.status()["conversation"]
+        open("/tmp/steer_s1", "w").write(terminal.screen())
+
+        worker = box.status()["conversation"]
         terminal.enter("/clear")
-        time.sleep(4)
-        print(terminal.screen())
-        model.play([Say("Hello there.")])
-        terminal.enter("Hi")
-        terminal.wait_for("Hello there.")
-        terminal.enter(f"/resume {first}")
-        time.sleep(5)
-        model.play([Say("Back.")])
+        terminal.wait_for("this conversation is free")
+        open("/tmp/steer_s2", "w").write(terminal.screen())
+        terminal.enter(f"/resume {worker}")
+        terminal.wait_for("Stopping.")
+        model.play([])
         terminal.enter("Go on")
-        terminal.wait_for("loop guard")
-        print(terminal.screen())
+        terminal.wait_for("the loop guard let it go")
+        assert len(model.requests) == 4

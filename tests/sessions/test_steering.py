@@ -128,6 +128,16 @@ def test_a_skipped_task_needs_nobody_and_only_the_user_reopens_it(box, notifying
     assert "Work on task a" in box.hook("Stop-first")["reason"]
 
 
+def test_a_skip_in_the_morning_shelves_the_agents_work_and_not_the_users(box):
+    box.start("[one, two]", "--commit")
+    box.write("agents.txt", "half\n")
+    for _ in range(2):
+        box.hook("Stop-first")
+    box.write("mine.txt", "mine\n")
+    box.run("task", "skip", "1")
+    assert [path.name for path in box.root.glob("*.txt")] == ["mine.txt"]
+
+
 @pytest.mark.parametrize(("check", "outcome"), [("true", "complete"), ("false", "needs_you")])
 def test_skipping_the_last_task_makes_the_final_pass(box, check, outcome):
     box.start(f"{{verify: '{check}', tasks: [one, two]}}")

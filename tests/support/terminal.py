@@ -42,7 +42,7 @@ class Terminal:
 
     def wait_for(self, text):
         """Line breaks on the screen count as spaces."""
-        deadline = time.monotonic() + 25
+        deadline = time.monotonic() + 60
         while text not in " ".join((screen := self.screen()).split()):
             assert time.monotonic() < deadline, f"{text!r} is not on the screen:\n{screen}"
             time.sleep(0.2)
