@@ -7,6 +7,7 @@ import time
 from ...hooks.conversation.brief import note_line
 from ...hooks.conversation.lanes import STOP_NOW
 from ...state import git
+from ...state.checkpoints import users_files
 from ...state.errors import AgentguardError
 from ...state.masking import without_secrets
 from ...state.project import Project
@@ -94,7 +95,7 @@ def skip(project: Project, session_id: str, task_id: str, reason: str | None, sh
         ids = [each.id for each in session.tasks if each.id in held]
         show(f"It holds {count(len(ids), 'task')} that cannot go on without it: {listed(ids)}.")
     if was_in_hand:
-        for line in keeping.set_aside(Project(project.root), session_id, task_id):
+        for line in _set_work_aside(Project(project.root), session_id, task_id):
             show(line)
     _recheck_if_that_was_the_last(project, store.load(project, session_id), show)
 
@@ -128,6 +129,19 @@ def _is_in_hand(session: Session, task: Task) -> bool:
         return False
     has_begun = any(not worker.provisional for worker in session.workers)
     return has_begun and working_order(session.tasks)[:1] == [task]
+
+
+def _set_work_aside(project: Project, session_id: str, task_id: str) -> list[str]:
+    """What the user has changed since the agent stopped is not the task's work."""
+    with changing(project, session_id) as session:
+        agent_has_left = bool(session.pictures and session.pictures.left)
+        users_files.worker_back(project, session_id, session.pictures)
+    try:
+        return keeping.set_aside(project, session_id, task_id)
+    finally:
+        if agent_has_left:
+            with changing(project, session_id) as session:
+                users_files.worker_left(project, session_id, session.pictures)
 
 
 def _recheck_if_that_was_the_last(project: Project, session: Session, show: Say) -> None:

@@ -56,12 +56,10 @@ def test_a_day_at_the_keyboard(box, claude):
         terminal.enter("ok, stop for now")
         terminal.wait_for("as you told it to")
         assert len(model.requests) == 1
-        open("/tmp/steer_s1", "w").write(terminal.screen())
 
         worker = box.status()["conversation"]
         terminal.enter("/clear")
         terminal.wait_for("this conversation is free")
-        open("/tmp/steer_s2", "w").write(terminal.screen())
         terminal.enter(f"/resume {worker}")
         terminal.wait_for("Stopping.")
         model.play([])
