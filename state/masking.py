@@ -42,10 +42,13 @@ class Secrets:
     def mask(self, text: str) -> str:
         """The text with `[masked:KEY]` for each value. It takes time in step with its length."""
         # One pass, longest first, so that no value is cut by a shorter one or found in a mask.
-        present = sorted((each for each in self._masks if each in text), key=len, reverse=True)
+        present = sorted(self.values_in(text), key=len, reverse=True)
         if not present:
             return text
         return re.sub("|".join(map(re.escape, present)), lambda at: self._masks[at[0]], text)
+
+    def values_in(self, text: str) -> set[str]:
+        return {each for each in self._masks if each in text}
 
     def masks_in(self, text: str) -> list[str]:
         """The keys whose mask stands in the text."""

@@ -175,6 +175,6 @@ def _fallback_arguments(text: str, fallback: str | None) -> list[str]:
 
 def _last_lines(session: Session) -> list[str]:
     lines = [f"Outcome `{session.outcome}`: {outcome_words(session)}", tally_line(session)]
-    if session.branch:
+    if session.branch and any(each.in_place for task in session.tasks for each in task.changes):
         lines.append(f"The work is on its own branch. To take it: git merge {session.branch}")
     return [*lines, f"See `agentguard session report --session {session.id}`."]

@@ -128,10 +128,12 @@ def done(
     from ..sessions.closing import Closing
 
     project, session_id = find_session(session)
-    if store.load(project, session_id).lanes:
-        say(*handing_in.done(project, session_id, task_id, note, say))
-        return
     progress = _Progress()
+    if store.load(project, session_id).lanes:
+        with progress:
+            said = handing_in.done(project, session_id, task_id, note, progress.say, progress.pulse)
+        say(*said)
+        return
     closing = Closing(project, session_id, task_id, progress.say, progress.pulse)
     with progress:
         closed = closing.close(note)

@@ -138,7 +138,7 @@ def _line_of(doubt: Doubt, lines: list[DiffLine]) -> DiffLine | None:
         return None
     numbered = [line for line in lines if doubt.line == (line.new or line.old)]
     order = ["added", "removed", "same"]
-    if doubt.detail.endswith("was deleted."):
+    if doubt.removed:
         order.insert(0, "removed")
     return min(numbered, key=lambda line: order.index(line.kind), default=None)
 

@@ -158,7 +158,7 @@ def _tasks(session: Session, history: History, shares: dict[str, Share]) -> list
             rechecked=standing.is_rechecked(task, session),
             grade=grades[task.id],
             doubts=[
-                Doubt(each.kind, str(each), each.file, each.line)
+                Doubt(each.kind, str(each), each.file, each.line, each.removed)
                 for each in standing.doubts_of(task)
             ],
             added_by_agent=task.origin == "agent",

@@ -65,6 +65,7 @@ class Doubt:
     detail: str  # It opens with the file and line, if there are any.
     path: str | None = None
     line: int | None = None
+    removed: bool = False  # The line is one of the file as it was.
 
     @property
     def place(self) -> str:
@@ -301,7 +302,7 @@ class Report:
     timeline: Timeline
 
 
-_ONLY_FOR_PAGES = {Doubt: ("path", "line"), TaskReport: ("diff",)}
+_ONLY_FOR_PAGES = {Doubt: ("path", "line", "removed"), TaskReport: ("diff",)}
 
 
 def render_json(report: Report) -> str:

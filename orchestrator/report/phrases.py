@@ -51,6 +51,8 @@ def tally_line(report: Report) -> str:
 def caveat(report: Report) -> str:
     if any(task.standing == "verified" and not task.rechecked for task in report.tasks):
         return "Some tasks were not rechecked on the final files: later work may have broken them."
+    if any(need.kind == "not_rechecked" for need in report.needs_you):
+        return "Files have changed since the checks ran."
     return ""
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from math import inf
 
-from ...state import git
 from ...state.checkpoints import merging
 from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError
@@ -19,7 +18,7 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import CheckResult, Task, working_order
 from ...state.text import count, listed, one_line
 from ...state.times import format_duration
-from ..workspace.questions import branch_tip
+from ..workspace.questions import branch_to_take
 from .checking import Checker, Say, Stop
 from .checks import CheckStopped, timeouts
 from .final_pass import Pass, reopen_broken
@@ -199,8 +198,7 @@ def _refuse_without_the_work(project: Project, session: Session) -> None:
         return
     if activity.is_supervised(project, session.id):
         raise AgentguardError("`agentguard run` is at work, and checks each task as it lands.")
-    tip = branch_tip(project, session)
-    if tip and git.git(project.checkout, "merge-base", "--is-ancestor", tip, "HEAD") is None:
+    if branch_to_take(project, session):
         raise AgentguardError(
             f"The session's work is on the branch {session.branch}, and not in this checkout. "
             "Merge it or switch to it, then run this again."

@@ -24,7 +24,12 @@ MOST_FAILED_CHECKS = 8
 
 
 def done(
-    project: Project, session_id: str, task_id: str, note: str | None, say: Callable[[str], None]
+    project: Project,
+    session_id: str,
+    task_id: str,
+    note: str | None,
+    say: Callable[[str], None],
+    pulse: Callable[[], None],
 ) -> list[str]:
     """The check runs here first, where the agent can mend a failure at once."""
     store.load(project, session_id).task(task_id)
@@ -41,7 +46,8 @@ def done(
                 return _hand_in(session, worker)
             session.checks.append(RunningCheck(task.id, task.verify, time.time()))
         say(f"Check: {one_line(task.verify)}")
-        result = run_check(task.verify, project.checkout, timeout_of(session, task.verify), say=say)
+        timeout = timeout_of(session, task.verify)
+        result = run_check(task.verify, project.checkout, timeout, say=say, pulse=pulse)
         with changing(project, session_id) as session:
             worker, task = _own(project, session, task_id)
             _record(session, worker, task, result)

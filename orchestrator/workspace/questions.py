@@ -12,7 +12,7 @@ from itertools import chain
 from ...state import git
 from ...state.checkpoints import differences, merging, taking
 from ...state.checkpoints.differences import SUBMODULE, Entry, FileChange
-from ...state.checkpoints.records import Change, Undo
+from ...state.checkpoints.records import Change, Pictures, Undo
 from ...state.checkpoints.store import Checkpoints
 from ...state.checkpoints.users_files import AtStart
 from ...state.project import Project
@@ -68,14 +68,19 @@ def work_under_way(project: Project, session: Session, task: Task) -> Pair | Non
     return _if_different(pictures.latest, taking.take(checkpoints, project.root).tree)
 
 
+def users_work(checkpoints: Checkpoints, pictures: Pictures) -> Pair:
+    """What the user had not committed at the start."""
+    at_start = AtStart(checkpoints)
+    committed = at_start.committed or merging.tree_of(checkpoints, None)
+    return committed, at_start.users or pictures.start
+
+
 def lost_files(project: Project, session: Session) -> list[str]:
     """The user's uncommitted work from the start that is gone: deleted, or mostly written over."""
     pictures, checkpoints = session.pictures, Checkpoints(project, session.id)
-    at_start = AtStart(checkpoints)
     if pictures is None or not checkpoints.holds(pictures.start):
         return []
-    users = at_start.users or pictures.start
-    committed = at_start.committed or merging.tree_of(checkpoints, None)
+    committed, users = users_work(checkpoints, pictures)
     work = [each for each in differences.changed(checkpoints, committed, users) if each.new]
     if not work:
         return []
@@ -175,7 +180,8 @@ def is_taken(project: Project, session: Session, commit: str | None = None) -> b
 def branch_to_take(project: Project, session: Session) -> str | None:
     """The night's own branch, if it has work that the user has not taken."""
     tip = branch_tip(project, session)
-    has_work = tip not in (None, session.start_commit)
+    asked = ("diff-tree", "--quiet", session.start_commit or "HEAD", tip or "HEAD")
+    has_work = tip and git.git(project.root, *asked, no=(1, 128)) is None
     return session.branch if has_work and not is_taken(project, session) else None
 
 

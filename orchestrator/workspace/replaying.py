@@ -79,6 +79,14 @@ class Replay:
             first = at_start.committed or merging.tree_of(self.checkpoints, None)
             self.committed = self._with(self.committed, first, names)
 
+    def bring_back(self, names: list[str]) -> None:
+        """The user's uncommitted work in these files, beside the tasks' wherever both fit."""
+        if self.checkout != self.project.root:
+            self._settle_in(self.project.root)
+        committed, users = questions.users_work(self.checkpoints, self.workspace.pictures)
+        wanted = self._with(committed, users, names)
+        self.files = merging.carry(self.checkpoints, committed, wanted, self.files)
+
     def refuse_if_elsewhere(self, task: Task) -> None:
         if self.files != self._files_now or not self.checkout or not self.changes:
             return

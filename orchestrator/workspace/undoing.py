@@ -101,7 +101,10 @@ def undo_session(project: Project, session_id: str, paths: list[str], lost: bool
         is_whole = not names or "." in names
         worked = [task for task in session.tasks if any(each.in_place for each in task.changes)]
         replay = Replay(workspace, [each for task in worked for each in task.changes])
-        replay.back_to_start(None if is_whole else names)
+        if lost and not paths:
+            replay.bring_back(names)
+        else:
+            replay.back_to_start(None if is_whole else names)
         subject = f"Undo {'session' if is_whole else 'some files of session'} {session.id}"
         move = replay.move(subject)
         if move.before == move.after and not move.new_commit:
@@ -112,11 +115,12 @@ def undo_session(project: Project, session_id: str, paths: list[str], lost: bool
             )
             worked += [task for task in closed if not task.changes]
         _undo(workspace, move, worked if is_whole else [], None)
-        lines = [f"Put back as at the start: {replay.outcome(move)}."]
+        what = "Your work is back" if lost and not paths else "Put back as at the start"
+        lines = [f"{what}: {replay.outcome(move)}."]
         if is_whole and (reopened := [task.id for task in worked if task.status != "open"]):
             lines.append(f"Open again: {listed(reopened, 50)}.")
         elif touched := _tasks_in(workspace, move, worked):
-            lines.append(f"That changes the work of these, which stay as they are: {touched}.")
+            lines.append(f"These worked on the same files, and stay done: {touched}.")
         lines.append(f"To take this back: {_command(workspace, 'session', 'redo')}")
         return [*workspace.remarks, *lines]
 

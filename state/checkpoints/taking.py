@@ -10,6 +10,7 @@ from collections.abc import Collection, Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 
 from .. import git
 from ..config.policy import session_policy
@@ -216,24 +217,31 @@ class _Taking:
         return fresh, gone
 
     def _without_secret_values(self, names: list[str]) -> list[str]:
-        """A copy of a secret is a secret. A value that the file had before is not."""
+        """A copy of a secret is a secret. A value that the file or the project had is not."""
         if not names:
             return names
         project = Project(self.checkpoints.project.root, self.checkout)
         secrets = known_secrets(project, self.policy)
 
-        def keys_in(content: bytes | None) -> set[str]:
-            text = (content or b"").decode(errors="replace")
-            masked = secrets.mask(text)
-            return set() if masked == text else set(secrets.masks_in(masked))
+        is_committed = cache(self._is_committed)
+
+        def values_in(content: bytes | None) -> set[str]:
+            return secrets.values_in((content or b"").decode(errors="replace"))
 
         for name in names if secrets else ():
             path = self._path(name)
-            if not os.path.islink(path) and (keys := keys_in(content_of(path))):
-                before = self._git("cat-file", "blob", f":0:{name}", no=(128,))
-                if keys - keys_in(before):
+            if not os.path.islink(path) and (values := values_in(content_of(path))):
+                values -= values_in(self._git("cat-file", "blob", f":0:{name}", no=(128,)))
+                if not all(map(is_committed, values)):
                     self.result.with_secret_values.append(name)
         return sorted(set(names).difference(self.result.with_secret_values))
+
+    def _is_committed(self, value: str) -> bool:
+        """In a file of the user's HEAD that is no secret one."""
+        asked = ("grep", "--no-color", "-lzF", "-f", "-", "HEAD")
+        found = nul_split(self.checkpoints.git(*asked, stdin=os.fsencode(value), no=(1, 128)))
+        names = [each.removeprefix("HEAD:") for each in found]
+        return len(names) > len(secret_among(self.checkpoints, names))
 
     def _is_behind_link(self, name: str, links: dict[str, bool]) -> bool:
         """A link took the place of a tracked folder. What it leads to is not in the checkout."""

@@ -63,6 +63,7 @@ def test_a_squashed_branch_stays_taken_through_edits_and_undos(box):
         box.run("task", "undo", task)
         assert not (box.root / f"{task}.txt").exists()
     assert report(box)["git"]["take_command"] is None
+    box.run("session", "check")
     assert "still has it" in box.run("run", code=1).stdout
 
 

@@ -174,3 +174,13 @@ def test_a_second_night_commits_what_the_first_began_and_not_what_the_user_did_s
     box.hook("SessionStart-startup")
     night.done("1", {"parser.py": "def finished():\n"})
     assert night.committed() == ["parser.py"] and night.report()["lost_files"] == []
+
+
+def test_a_value_from_a_secret_file_is_harmless_once_committed_code_has_it(box, night):
+    box.write(".env", "SESSION_KEY=session_id\nAPI_KEY=q8Zr4Lm2Xv9Tb7\n")
+    box.write("app.py", "cookie = 'session_id'\n")
+    box.commit("App")
+    night.start("[one]", commit=True)
+    said = night.done("1", {"login.py": "get('session_id')\n", "client.py": "'q8Zr4Lm2Xv9Tb7'\n"})
+    assert night.committed() == ["login.py"]
+    assert "secret's value: client.py" in said

@@ -285,3 +285,15 @@ def test_a_clean_after_the_last_task_keeps_neither_undo_nor_prune_from_the_check
     box.git("clean", "-ffdx")
     assert "Deleted 1 ended session" in box.run("session", "prune", "--keep", "0").stdout
     assert not list(box.root.glob(".git/agentguard/checkpoints/*"))
+
+
+def test_lost_work_comes_back_beside_a_tasks_edit_to_the_same_file(box, night):
+    box.write("list", "a\nb\nc\nd\ne\n")
+    box.commit("List")
+    box.write("list", "mine\nb\nc\nd\ne\n")
+    night.start("[one]", commit=True)
+    night.done("1", {"list": "a\nb\nc\nd\ntask\n"})
+    assert night.report()["lost_files"] == ["list"]
+    box.run("session", "undo", "--lost")
+    assert box.read("list") == "mine\nb\nc\nd\ntask\n"
+    assert (night.subjects()[0], night.report()["lost_files"]) == ("one", [])
