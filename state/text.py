@@ -14,7 +14,8 @@ _UNSHOWABLE = (
 
 def plain(text: str) -> str:
     """The text without anything that a terminal would act on. Lines and tabs stay."""
-    return re.sub(_UNSHOWABLE, "", text)
+    # Compiling the pattern would be the larger part of writing a stop's message.
+    return text if text.isprintable() else re.sub(_UNSHOWABLE, "", text)
 
 
 def usable(text: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from .actions import Action, AskUser, EditFile, ReadFile, RunShell, Search, UnknownTool, WriteFile
 from .common import answer, optional_text, origin_of, prompted, started, text
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 EVENT_KEY, BEFORE_TOOL = "hook_event_name", "PreToolUse"
 _ATTENDED = "CLAUDE_CODE_SESSION_ATTENDED"
+_KNOWN_TO_GO_ON = (2, 1, 358)  # After a stop that is answered with context alone.
 # They name files without opening them, or their input is prose.
 _HARMLESS_TOOLS = ("Glob", "Agent", "Task", "TodoWrite", "ToolSearch", "WebSearch")
 
@@ -44,11 +46,24 @@ def read(payload: dict[str, Any]) -> tuple[Origin, Event] | None:
 
 
 def write(payload: dict[str, Any], reply: Reply) -> dict[str, Any]:
+    if payload[EVENT_KEY] == "Stop" and reply.block and _is_sent_back_by_context():
+        reply = Reply(context=reply.block, warning=reply.warning)
     output = answer(payload[EVENT_KEY], reply, BEFORE_TOOL)
     if reply.output is not None:
         specific = output.setdefault("hookSpecificOutput", {"hookEventName": payload[EVENT_KEY]})
         specific["updatedToolOutput"] = reply.output
     return output
+
+
+def _is_sent_back_by_context() -> bool:
+    """On the user's screen a block reads "Stop hook reported a problem", and context does not.
+
+    An older host might take context for no verdict, and let the agent stop.
+    """
+    if os.environ.get(_ATTENDED) != "1":
+        return False
+    version = re.match(r"claude-code_(\d+)-(\d+)-(\d+)", os.environ.get("AI_AGENT", ""))
+    return version is not None and tuple(map(int, version.groups())) >= _KNOWN_TO_GO_ON
 
 
 def actions_of(tool: str, fields: dict[str, Any]) -> list[Action]:

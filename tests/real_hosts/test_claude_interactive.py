@@ -55,6 +55,7 @@ def test_a_day_at_the_keyboard(box, claude):
         model.play([Say("Stopping.")])
         terminal.enter("ok, stop for now")
         terminal.wait_for("as you told it to")
+        assert "Not finished" in terminal.screen() and "problem" not in terminal.screen()
         assert len(model.requests) == 1
 
         worker = box.status()["conversation"]

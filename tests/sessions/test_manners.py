@@ -93,6 +93,14 @@ def test_a_host_that_obeys_no_more_blocks_leaves_a_stall_that_says_so(box):
     assert box.status()["outcome"] == "stalled"
 
 
+def test_an_older_or_headless_host_gets_a_plain_block(box):
+    box.start("[one]", "--loop-guard", "progress")
+    new, old = ({"AI_AGENT": f"claude-code_{each}_harness"} for each in ("2-1-358", "2-1-99"))
+    assert is_sent_back(box, env=ATTENDED | old) and is_sent_back(box, env=HEADLESS | new)
+    answer = box.hook("Stop-first", env=ATTENDED | new)
+    assert "Not finished" in answer["hookSpecificOutput"]["additionalContext"]
+
+
 def test_last_words_are_masked_before_they_are_cut(box):
     box.write(".env", "API_TOKEN=hunter2-8f3a91c77b\n")
     box.start()
