@@ -7,7 +7,7 @@ import os
 from ..state.errors import AgentguardError
 from ..state.files import write_record
 from ..state.project import Project, find_project
-from ..state.sessions import backup, journal
+from ..state.sessions import journal
 from ..state.sessions.markers import Marker, live_markers, owned_by
 from .protocol.actions import AskUser
 from .protocol.events import (
@@ -33,7 +33,7 @@ def decide(origin: Origin, event: Event) -> Reply | None:
     """A fault of ours holds nobody. The user is told that the gate did not work."""
     try:
         project = find_project(origin.cwd, origin.project_hint)
-        restored = backup.restore(project)
+        restored = _restore_deleted(project)
         markers = live_markers(project)
         if isinstance(event, BeforeTool | AfterTool):
             reply = _on_tool(event, origin, project, markers)
@@ -47,6 +47,16 @@ def decide(origin: Origin, event: Event) -> Reply | None:
         return _warning_too(reply, _RESTORED if restored else None)
     except Exception as error:
         return _fault(error)
+
+
+def _restore_deleted(project: Project) -> list[str]:
+    for each in project.backed_up_ids():
+        paths = (project.marker_path(each), project.session_path(each, "session.json"))
+        if not all(map(os.path.exists, paths)):
+            from ..state.sessions import backup
+
+            return backup.restore(project)
+    return []
 
 
 def _warning_too(reply: Reply | None, warning: str | None) -> Reply | None:
@@ -87,6 +97,8 @@ def _on_tool(
 
 def _news(event: AfterTool, origin: Origin, project: Project, marker: Marker) -> Reply | None:
     """What a worker has yet to hear."""
+    from ..state.sessions import backup
+
     backup.catch_up(project, marker.id)
     if os.path.exists(project.state_path("checkpoints", marker.id, "unsecured")):
         from ..state.checkpoints.store import Checkpoints
