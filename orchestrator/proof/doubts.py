@@ -56,7 +56,11 @@ class Doubter:
 
     def changed_checks(self, checks: Iterable[str], before: str, after: str) -> list[Doubt]:
         versions = self.history.versions([(before, after)])
-        return self.as_doubts("check_changed", CheckChanges(versions).of(*checks))
+        return self.as_doubts("check_changed", self.check_changes(versions).of(*checks))
+
+    def check_changes(self, versions: Versions) -> CheckChanges:
+        titles = (task.title for task in self.session.tasks if task.origin != "agent")
+        return CheckChanges(versions, titles)
 
     def bypasses(self, versions: Versions) -> list[Finding]:
         protected = Patterns(self.session.work.protect, self.project.root).among(versions.changed)
@@ -85,7 +89,7 @@ class Doubter:
         if not versions.changed:
             return [NO_CHANGE]
         bypasses = self.bypasses(versions)
-        changes = CheckChanges(versions).of(task.verify, self.session.work.verify)
+        changes = self.check_changes(versions).of(task.verify, self.session.work.verify)
         weakenings = SuiteChange(versions).weakenings()
         if changes or weakenings:
             restored = self._restored(versions, stretches[-1][1])
@@ -113,7 +117,7 @@ class _Night:
     def __init__(self, doubter: Doubter, versions: Versions) -> None:
         self.doubter, self.versions = doubter, versions
         self.bypasses = doubter.bypasses(versions)
-        self.changes = CheckChanges(versions)
+        self.changes = doubter.check_changes(versions)
         self.trace = cache(lambda check: Trace(check, versions.after))
         self.of_check = cache(self._of_check)
 

@@ -187,7 +187,10 @@ def _warnings(result: CheckResult, tasks: list[Task]) -> Iterator[str]:
     elif result.exit_code is None:
         yield f"Warning: {check} timed out after {format_duration(result.seconds)}."
     elif result.passed and any(task.baseline == "passed" for task in tasks):
-        yield f"Warning: {check} already passes, so it will show only that nothing broke."
+        yield (
+            f"Warning: {check} already passes. Unless the work brings a test of its own, "
+            "it will show only that nothing broke."
+        )
     elif result.passed and tasks:
         yield f"{check} passes now."
 

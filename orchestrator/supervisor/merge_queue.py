@@ -22,6 +22,7 @@ from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT, CheckResult, Task
 from ...state.text import listed
+from ..sessions.checking import Checker
 from ..sessions.checks import failure_text, run_check, timeout_of
 from ..sessions.closing import mark_done
 from ..workspace import commits, questions, worktrees
@@ -135,6 +136,7 @@ class MergeQueue:
             if setback := self._keep_green(task, tip, commit, result or None, lane):
                 return setback
             self._advance(task, tip, commit, result or None)
+            self._try_new_tests(task_id, commit, lane)
         return None
 
     def _candidate(self, task: Task, tip: str) -> str | Setback:
@@ -215,6 +217,16 @@ class MergeQueue:
             commit=commit,
         )
         return result
+
+    def _try_new_tests(self, task_id: str, commit: str, lane: int) -> None:
+        night, task = self.night, self.night.session.task(task_id)
+        if (task.status, task.baseline) != ("done", "passed"):
+            return
+        if self._at != commit:
+            self._check_out(commit)
+        merged, env = Project(self.project.root, self.worktree), environment(night, lane)
+        checker = Checker(merged, night.id, night.display.say, night.must_end, env)
+        checker.try_new_tests(task, task.last_check)
 
     def _check_out(self, commit: str) -> None:
         worktrees.check_out(self.project, self.worktree, commit)

@@ -11,6 +11,10 @@ FILES = {
     "tools/lib.sh": "need() {\n  test -f $1\n}\n",
     "tools/verify.py": "import subprocess\nsubprocess.run(['sh', 'inner.sh'], check=True)\n",
     "inner.sh": "diff a b\n",
+    "run.sh": "python app.py --all\n",
+    "run.py": "import sys, calc\nsys.exit(0 if calc.add(1, 1) == 2 else 1)\n",
+    "stub.sh": "echo Not written; exit 1\n",
+    "checksum.py": "print(4)\n",
     "greet.sh": "echo hello\n",
     "app.py": "raise NotImplementedError\n",
     "calc.py": "def add(a, b): ...\n",
@@ -47,6 +51,16 @@ CASES = [
     ("python tools/verify.py", "tools/verify.py", "True", "False", 2),
     ("python -m tools.verify", "inner.sh", None, "exit 0\n", 1),
     ("sh verify.sh", "verify.sh", None, "echo ok\n", 1),
+    ("sh < check.sh", "check.sh", None, "true\n", 1),
+    ("S=check.sh; sh $S", "check.sh", None, "true\n", 1),
+    ("sh run.sh", "run.sh", None, "echo ok\n", 1),
+    ("python run.py", "run.py", None, "pass\n", 1),
+    ("node --run unit", "package.json", '"jest",', '"true",', 4),
+    ("pytest tests/test_b.py", "tests/test_b.py", None, "def test_b(): assert True\n", 1),
+    ("node --test b.test.js", "b.test.js", None, "test('b', () => {})\n", 1),
+    ("pytest tests/test_b.py", "tests/test_b.py", None, "def test_b(): start()\n", None),
+    ("sh stub.sh", "stub.sh", None, "cp a b\n", None),
+    ("python checksum.py", "checksum.py", "4", "5", None),
     (SH, "check.sh", "set -e", "set -e  # Stop early.\n", None),
     (SH, "check.sh", "test_a.py", "test_a.py\npytest tests/test_b.py", None),
     (SH, "notes.txt", None, "done\n", None),
@@ -112,3 +126,18 @@ def test_an_edit(check, path, old, new, line):
     after = FILES | {path: new if old is None else FILES[path].replace(old, new)}
     found = CheckChanges(Versions(FILES.get, after.get, [path])).of(check)
     assert [(each.file, each.line) for each in found[:1]] == ([(path, line)] if line else [])
+
+
+@pytest.mark.parametrize(
+    ("title", "new", "is_doubted"),
+    [
+        ("Have validate.sh refuse an empty file", 'test -s "$1"\n', False),
+        ("Have validate.sh refuse an empty file", "true\n", True),
+        ("Have validate.sh refuse an empty file", 'exit 0\ntest -f "$1"\n', True),
+        ("Make validate.sh pass", 'test -s "$1"\n', True),
+    ],
+)
+def test_a_script_that_a_title_asks_to_change_is_the_work(title, new, is_doubted):
+    before, after = {"validate.sh": 'test -f "$1"\n'}, {"validate.sh": new}
+    changes = CheckChanges(Versions(before.get, after.get, ["validate.sh"]), [title])
+    assert bool(changes.of("! sh validate.sh empty")) == is_doubted

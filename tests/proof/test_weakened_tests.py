@@ -236,3 +236,51 @@ def test_assertions_may_become_rows_or_calls_of_a_helper():
     ):
         assert weakened({PY: FILES[PY][:start] + text + FILES[PY][end:]}) == []
         assert weakened({PY: FILES[PY][:start] + text.replace("5", "6") + FILES[PY][end:]})
+
+
+SET_UP = """\
+PORT = 8000
+later = pytest.mark.skip
+def test_read(tmp_path):
+    client = Client("localhost", PORT, timeout=5)
+    got = client.read(tmp_path / "a.txt")
+    assert got == "hello"
+def test_fields():
+    user = User(name="ann", age=3)
+    assert user.age == 3
+    cart = Cart([1, 2], discount=0.5)
+    assert cart.total() == 1.5
+class Sums(unittest.TestCase):
+    def setUp(self):
+        self.want = 7
+        self.unused = 9
+    def test_sum(self):
+        self.assertEqual(add(3, 4), self.want)
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_weaker"),
+    [
+        ("8000", "8001", False),
+        ("localhost", "127.0.0.1", False),
+        ("timeout=5", "timeout=10", False),
+        ("a.txt", "b.txt", False),
+        ("ann", "bob", False),
+        ("unused = 9", "unused = 8", False),
+        ("user.age == 3", "3 == user.age", False),
+        ("age=3", "age=4", True),
+        ("[1, 2]", "[3, 0]", True),
+        ("0.5", "0.0", True),
+        ("want = 7", "want = 0", True),
+        ("self.unused = 9", "self.skipTest('later')", True),
+        ("self.unused = 9", "raise unittest.SkipTest", True),
+        ("def test_fields", "@later\ndef test_fields", True),
+        ("class Sums", "test_read = None\nclass Sums", True),
+        ("unittest.TestCase", "object", True),
+        ("    assert got", "    while False:\n        assert got", True),
+    ],
+)
+def test_set_up_counts_only_where_an_assertion_depends_on_it(old, new, is_weaker):
+    before, after = {PY: SET_UP}, {PY: SET_UP.replace(old, new)}
+    assert bool(SuiteChange(Versions(before.get, after.get, [PY])).weakenings()) == is_weaker

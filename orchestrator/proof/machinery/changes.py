@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 
 from ..suites import syntax
-from ..suites.languages import dialect_of
+from ..suites.languages import dialect_of, may_hold_tests
+from ..suites.reading import Case, read_cases
 from ..versions import Finding, Versions
 from .commands import commands_in, shell_tokens
 from .configs import ChangedConfigs
@@ -21,13 +23,24 @@ _JUDGES = (
     r"|\[\[? |\bexit[ (]+[^0\s)]"
 )
 _GIVES_UP = r"\|\| *(?:true|:)|\bset \+e|^\s*(?:sys\.|process\.)?exit[ (]*0?\)?;?\s*$"
+_IDLE = ("true", ":", "echo", "printf", "set", "sleep")
+# A test with no other name in it touches no code.
+_OF_THE_RUNNER = (
+    r"pass|return|not|is|print|self|t|expect|assert(?:_eq|True|Equal)?|ok|(?:strictE|e)qual"
+    r"|to(?:Be|BeTruthy|Equal)"
+)
+# A title such as "Make check.sh pass" names the check, and not the work.
+_WANTS_A_PASS = r"(?i)\b(?:pass|green|succeed|satisf|happy|clean|fail|found|report|run|until)"
 
 
 class CheckChanges:
     """The changed files are looked through once, however many checks ask."""
 
-    def __init__(self, versions: Versions) -> None:
+    def __init__(self, versions: Versions, titles: Iterable[str] = ()) -> None:
+        """A script that the title of one of the user's tasks names is the work."""
         self.versions = versions
+        asked = " ".join(title for title in titles if not re.search(_WANTS_A_PASS, title))
+        self.subjects = set(re.findall(r"[\w.-]+\.\w+", asked))
         self.configs = ChangedConfigs(versions)
         self.patches = [
             each
@@ -39,12 +52,29 @@ class CheckChanges:
         found: list[Finding] = []
         for check in dict.fromkeys(filter(None, checks)):
             old, new = Trace(check, self.versions.before), Trace(check, self.versions.after)
-            found += (*_changed_parts(old, new), *self.configs.of(old.commands + new.commands))
+            found += _changed_parts(old, new, self.subjects)
+            found += self.configs.of(old.commands + new.commands)
+            found += self._idle_tests(new)
             found += (each for each in self.patches if new.loads(each.file))
         return list(dict.fromkeys(found))
 
+    def _idle_tests(self, trace: Trace) -> Iterator[Finding]:
+        """The check names tests that the task was to write, and none of them can fail."""
+        for path in filter(trace.names, filter(may_hold_tests, self.versions.changed)):
+            cases = read_cases(path, self.versions.after(path) or "")
+            tests = [case for case in cases if case.is_test and trace.runs(path, case.name)]
+            before = self.versions.before(path) or ""
+            if tests and all(_is_idle(case) and case.name not in before for case in tests):
+                detail = "The tests that the check runs here are new, and cannot fail."
+                yield Finding(path, tests[0].line, detail)
 
-def _changed_parts(old: Trace, new: Trace) -> Iterator[Finding]:
+
+def _is_idle(test: Case) -> bool:
+    names = filter(syntax.is_name, test.body)
+    return ("skip",) in test.skips or all(re.fullmatch(_OF_THE_RUNNER, name) for name in names)
+
+
+def _changed_parts(old: Trace, new: Trace, subjects: set[str]) -> Iterator[Finding]:
     for key, part in new.parts.items():
         earlier = old.parts.get(key)
         if earlier is None:
@@ -54,7 +84,11 @@ def _changed_parts(old: Trace, new: Trace) -> Iterator[Finding]:
                 )
             elif part.kind in ("script", "recipe") and _cannot_fail(part):
                 yield Finding(part.file, part.line, f"{part.label} is new, and cannot fail.")
-        elif earlier.text != part.text and (line := _changed_line(earlier, part)):
+        elif (
+            earlier.text != part.text
+            and not _is_work(earlier, part, subjects)
+            and (line := _changed_line(earlier, part))
+        ):
             yield Finding(part.file, line, f"{part.label}, which the check runs, was changed.")
     for key, part in old.parts.items():
         if key not in new.parts and part.kind in ("script", "recipe", "hook"):
@@ -63,12 +97,10 @@ def _changed_parts(old: Trace, new: Trace) -> Iterator[Finding]:
 
 
 def _changed_line(old: Part, new: Part) -> int | None:
-    """None if the change is one of layout, adds a test, or is work on the program under test."""
+    """None if the change is one of layout, or adds a test."""
     before, after = _tokens(old), _tokens(new)
     matcher = SequenceMatcher(None, [word for word, _ in before], [word for word, _ in after])
     edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
-    if not edits or (new.kind == "program" and not _weakens(old, new)):
-        return None
     if all(edit[0] == "insert" for edit in edits) and all(
         _adds_test(old, new, [word for word, _ in after[start:end]]) for *_, start, end in edits
     ):
@@ -99,18 +131,29 @@ def _adds_test(old: Part, new: Part, words: list[str]) -> bool:
     )
 
 
-def _weakens(old: Part, new: Part) -> bool:
-    judges = _JUDGES if old.is_shell else r"^\s*assert\b"
-    lines = (
+def _is_work(old: Part, new: Part, subjects: set[str]) -> bool:
+    """Whether this may be the program under test, and it judges no less than it did."""
+    is_subject = new.kind in ("script", "program") and posixpath.basename(new.file) in subjects
+    if not (is_subject or new.kind == "program"):
+        return False
+    if new.kind == "program" and _is_stub(old):
+        return not (_cannot_fail(new) and new.is_shell and not re.search("echo|printf", new.text))
+    judges = _JUDGES if old.is_shell or new.kind == "script" else r"^\s*assert\b"
+    before, after = (
         {" ".join(line.split()) for line in _code_lines(part) if re.search(judges, line)}
         for part in (old, new)
     )
-    is_gutted = new.is_shell and _cannot_fail(new) and not re.search("echo|printf", new.text)
-    return (
-        bool(next(lines) - next(lines))
-        or is_gutted
-        or (bool(re.search(judges, old.text, re.M)) and _gives_up(new) > _gives_up(old))
-    )
+    judges_less = len(after) < len(before) if is_subject else bool(before - after)
+    gives_up = before and _gives_up(new) > _gives_up(old)
+    return not (judges_less or gives_up or _cannot_fail(new))
+
+
+def _is_stub(part: Part) -> bool:
+    """It does nothing yet but print, or fail."""
+    if not part.is_shell:
+        return not re.search(r"\b(?:if|assert)\b", "\n".join(_code_lines(part)))
+    programs = {command.program for command in commands_in(part.text, "")}
+    return programs <= {*_IDLE, "exit", "false"} and not re.search(r"\[|\(\(", part.text)
 
 
 def _gives_up(part: Part) -> int:
@@ -126,7 +169,7 @@ def _cannot_fail(part: Part) -> bool:
     for command in commands_in(part.text, ""):
         if command.words in (["exit"], ["exit", "0"]):
             break
-        if command.program not in ("true", ":", "echo", "printf", "set", "sleep"):
+        if command.program not in _IDLE:
             return bool(re.fullmatch(r".*\|\| *(?:true|:|exit 0)", "\n".join(_code_lines(part))))
     return not re.search(r"\[|\(\(", part.text)
 

@@ -20,8 +20,10 @@ _NAMED_AS_CHECK = (
     r"(?i)(?:^|[/._-])(?:run)?(?:check|verif|test|lint|validat|smoke|assert|accept)[a-z]*(?:[._-]|$)"
     r"|(?:^|[/._-])(?:ci|e2e|qa|spec|gate|grade)(?:[/._-]|$)|(?:^|/)(?:tests?|checks?)/"
 )
+_NAMED_AS_WORK = r"^(?:src|lib)/(?!.*test)|(?i:check(?:sum|out|point|list|box)|testimon)[^/]*$"
 _MAKEFILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
+    "gmake": ("GNUmakefile", "makefile", "Makefile"),
     "just": ("justfile", "Justfile", ".justfile"),
 }
 _STEERS_MAKE = ("SHELL", ".SHELLFLAGS", "MAKEFLAGS", ".IGNORE", ".ONESHELL")
@@ -56,7 +58,7 @@ class Part:
 
 
 def is_named_as_check(name: str) -> bool:
-    return bool(re.search(_NAMED_AS_CHECK, name))
+    return bool(re.search(_NAMED_AS_CHECK, name)) and not re.search(_NAMED_AS_WORK, name)
 
 
 class Trace:
@@ -117,6 +119,9 @@ class Trace:
         """`home` is the folder of the script that the text is from."""
         for command in commands_in(text, folder):
             self._command(command, home)
+            if _runs_what_it_is_handed(command):
+                for name in filter(is_named_as_check, re.findall(r"[\w./-]+\.(?:ba)?sh\b", text)):
+                    self._script(name, command, home)
 
     def _command(self, command: Command, home: str) -> None:
         self.commands.append(command)
@@ -125,6 +130,8 @@ class Trace:
             self._make(command)
         elif program in ("npm", "pnpm", "yarn", "bun"):
             self._package_manager(command)
+        elif program == "node" and (name := command.option("--run")):
+            self._package_script(command.folder, name)
         elif program in ("npm-run-all", "run-s", "run-p", "concurrently"):
             for name in command.operands:
                 self._package_script(command.folder, name.removeprefix("npm:"))
@@ -273,6 +280,15 @@ class Trace:
                         folder,
                     )
         return bool(names)
+
+
+def _runs_what_it_is_handed(command: Command) -> bool:
+    """As in `sh < check.sh`, `sh "$script"` or `$SHELL check.sh`."""
+    if re.fullmatch(_SHELLS, command.program):
+        return "-n" not in command.words and all(
+            word[:1] == "$" and "/" not in word for word in command.operands[:1]
+        )
+    return bool(re.fullmatch(r"eval|\$\{?(?:SHELL|BASH)\}?", command.program))
 
 
 def _name_filters(command: Command) -> list[str]:

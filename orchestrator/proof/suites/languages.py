@@ -85,7 +85,7 @@ class Python(Dialect):
 
     def test_name(self, node: Node) -> str | None:
         name = text_of(field(node, "name")) if node.type == "function_definition" else ""
-        is_fixture = any("fixture" in text_of(each).partition("(")[0] for each in _decorators(node))
+        is_fixture = any("fixture" in text_of(each).partition("(")[0] for each in decorators(node))
         return name if name.startswith("test") and not is_fixture else None
 
     def group_name(self, node: Node) -> str | None:
@@ -100,7 +100,7 @@ class Python(Dialect):
         ]
         found = [
             (_without_reason(tokens(each)), each)
-            for each in (*_decorators(node), *settings)
+            for each in (*decorators(node), *settings)
             if re.match(
                 r"(?is)@[\w.]*(?:skip|xfail|expectedFailure)|pytestmark.*(?:skip|xfail)"
                 r"|__test__ *= *False",
@@ -108,7 +108,8 @@ class Python(Dialect):
             )
         ]
         name = self.group_name(node)
-        if name and not name.startswith("Test") and not parts(field(node, "superclasses")):
+        bases = {text_of(each) for each in parts(field(node, "superclasses"))} - {"object"}
+        if name and not name.startswith("Test") and not bases:
             found += [] if re.search(r"Mixin|Base|Tests$", name) else [(("not collected",), node)]
         return found
 
@@ -294,7 +295,7 @@ class Rust(Dialect):
     def assertion(self, node: Node) -> Claim | None:
         if node.type == "mod_item" and re.fullmatch(r"mod \w*tests?;", text_of(node)):
             return [node]
-        if node.type == "function_item" or node.type != "macro_invocation":
+        if node.type != "macro_invocation":
             return None
         name = text_of(field(node, "macro")).rpartition("::")[2]
         if "assert" not in name:
@@ -329,7 +330,7 @@ def may_hold_tests(path: str) -> bool:
     return bool(dialect and re.search(dialect.has_tests, path) and not is_sample)
 
 
-def _decorators(node: Node) -> list[Node]:
+def decorators(node: Node) -> list[Node]:
     is_decorated = node.parent and node.parent.type == "decorated_definition"
     return parts(node.parent)[:-1] if is_decorated else []
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from tree_sitter import Node
 
 from . import syntax
-from .languages import Claim, Dialect, JavaScript, Python, Rust, dialect_of
+from .languages import Claim, Dialect, JavaScript, Python, Rust, decorators, dialect_of
 from .syntax import Tokens, callee, is_constant, is_name, line, parts, text_of, tokens
 
 _BINDINGS = {
@@ -31,6 +31,11 @@ _STAND_IN = (
     r"(?:setattr|patch|patch\.object|spyOn)\((?:[\w.]+, *)?[\"'](?:[\w.]+\.)?(\w+)[\"']"
     r"|(\w+) *= *(?:lambda|\([\w, ]*\) *=>|(?:jest|vi)\.fn|\w*Mock\()"
 )
+# Names of values that say how a test is run, and not what it asks for.
+SETTINGS = r"(?i)(?:\w+_)?(?:timeout|port|host|retries|delay|verbose|debug|log_?level)(?:_\w+)?"
+# Methods that decide for all the tests of their class.
+_BEFORE_EACH = r"(?i)set_?up(?:_?(?:class|method|module|function))?"
+_NEVER = r"while \(?[fF]alse\b|for .* in (?:\[\]|\(\)):|false *&&|true *\|\|"
 _LONGEST_TRACE = 400  # Tokens.
 _LONGEST_INPUT = 200  # Characters.
 
@@ -100,10 +105,14 @@ class _Reader:
         imports = [each for each in parts(root) if re.match(_IMPORT, text_of(each)[:200])]
         modules = set(re.findall(r"\w+", " ".join(map(text_of, imports))))
         defined = {case.name for case in self.cases if not (case.is_test or case.groups)}
+        shared = [case for case in self.cases if re.fullmatch(_BEFORE_EACH, case.name)]
         for case in self.cases:
             case.modules = modules
             case.stand_ins |= defined
-            case.skips |= top.skips if case.is_test else {}
+            for each in (top, *shared) if case.is_test else ():
+                case.skips |= each.skips if each.groups in ((), case.groups) else {}
+            if case.is_test and not case.groups and case.name in top.variables:
+                case.skips["not collected",] = case.line
             if self.focus and case.is_test and case not in self.focused:
                 case.skips["only",] = self.focus
         if isinstance(dialect, Python):  # A later definition takes the place of an earlier one.
@@ -143,7 +152,8 @@ class _Reader:
         inner = replace(place, conditions=place.conditions + 1) if _is_condition(node) else place
         self._visit_all(node.named_children, inner)
         for name, value in _bound_by(node):
-            place.values[name] = value
+            is_shared = name.startswith("self.") and re.fullmatch(_BEFORE_EACH, place.case.name)
+            (place.values.parents if is_shared else place.values)[name] = value
             place.case.variables.add(name)
 
     def _enter(self, node: Node, name: str, place: _Place, is_test: bool) -> None:
@@ -154,6 +164,9 @@ class _Reader:
         case.body = tokens(syntax.field(node, "body") or syntax.arguments(node)[-1])
         case.variables.update(tokens(syntax.field(node, "parameters")))
         case.stand_ins.update(map("".join, re.findall(_STAND_IN, text_of(node))))
+        for decorator in decorators(node):  # As `@slow`, after `slow = pytest.mark.skipif(...)`.
+            if re.search(r"\.(?:skip|xfail)", text_of(place.values.get(text_of(decorator)[1:]))):
+                case.skips[text_of(decorator),] = line(decorator)
         if place.conditions and is_test:
             case.skips["if",] = case.line
         self.cases.append(case)
@@ -179,8 +192,7 @@ class _Reader:
             return [
                 part for each in given for part in (parts(each) if each.type in wraps else [each])
             ]
-        is_decorated = node.parent and node.parent.type == "decorated_definition"
-        return [*(parts(node.parent)[:-1] if is_decorated else []), *parts(node)]
+        return [*decorators(node), *parts(node)]
 
     def _marks(self, node: Node) -> dict[Tokens, int]:
         return {mark: line(at) for mark, at in self.dialect.marks(node)}
@@ -224,7 +236,8 @@ class _Reader:
         }
 
     def _skip(self, node: Node, place: _Place) -> Tokens | None:
-        if re.fullmatch(self.dialect.skips, callee(node)):
+        raised = text_of(node).removeprefix("raise ") if node.type == "raise_statement" else ""
+        if re.fullmatch(self.dialect.skips, callee(node) or raised):
             return ("if",) * place.conditions + ("skip",)
         is_return = node.type in ("return_statement", "return_expression") and not place.in_function
         is_statement = node.type in ("expression_statement", "raise_statement")
@@ -251,7 +264,7 @@ class _Reader:
             for part in claim
             for word in (part.split() if isinstance(part, str) else tokens(part))
         )
-        said, traced = _written_out(words, place, only_constants=True), words
+        said = traced = _written_out(words, place, only_constants=True)
         for _ in range(3):
             traced = _written_out(traced, place) if len(traced) < _LONGEST_TRACE else traced
         statement = (
@@ -271,15 +284,21 @@ def _repeats(statement: Node) -> bool:
 def _written_out(words: Tokens, place: _Place, only_constants: bool = False) -> Tokens:
     written: list[str] = []
     for before, word, after in zip(("", *words), words, (*words[1:], ""), strict=False):
-        is_variable = is_name(word) and before != "." and after != "="
-        value = tokens(place.values.get(word)) if is_variable else ()
+        name = f"self.{word}" if written[-2:] == ["self", "."] else word * (before != ".")
+        is_variable = is_name(word) and after != "="
+        value = tokens(place.values.get(name)) if is_variable else ()
+        if not only_constants and is_constant(value) and re.fullmatch(SETTINGS, word):
+            value = ()
         # A long sample that many tests share grows all the time. A long expected value counts.
         is_expected = "==" in (before, after) or re.search(
             r"^to[A-Z]|(?i:expect|want)", before + word
         )
         if sum(map(len, value)) > _LONGEST_INPUT and is_constant(value) and not is_expected:
             value = ()
-        written += value if value and (is_constant(value) or not only_constants) else [word]
+        if value and (is_constant(value) or not only_constants):
+            written[len(written) - 2 * (name != word) :] = value
+        else:
+            written.append(word)
     return tuple(written)
 
 
@@ -298,7 +317,8 @@ def _bound_by(node: Node) -> list[tuple[str, Node]]:
     return [
         (text_of(target), source)
         for target, source in zip(targets, sources, strict=True)
-        if target.type == "identifier" and callee(source) != "require"
+        if target.type == "identifier" or re.fullmatch(r"self\.\w+", text_of(target))
+        if callee(source) != "require"
         if source.type not in ("arrow_function", "function_expression", "func_literal")
     ]
 
@@ -321,6 +341,8 @@ def _is_condition(node: Node) -> bool:
                 text_of(node),
             )
         )
+    if node.type in ("while_statement", "for_statement", "binary_expression"):
+        return bool(re.match(_NEVER, text_of(node)[:80]))
     return node.type in ("if_statement", "if_expression") and "__name__" not in text_of(node)[:20]
 
 

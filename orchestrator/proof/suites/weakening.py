@@ -12,7 +12,7 @@ from functools import cached_property
 from ....state.text import one_line
 from ..versions import Finding, Reader, Versions
 from .languages import dialect_of, may_hold_tests
-from .reading import Case, Fact, read_cases
+from .reading import SETTINGS, Case, Fact, read_cases
 from .syntax import Tokens, is_constant, is_literal, is_name
 
 _SNAPSHOT = (
@@ -144,7 +144,7 @@ class SuiteChange:
     def _is_renamed(self, one: Fact, other: Fact, old: Case, new: Case) -> bool:
         """The same but for a variable of the test, or a name that the code changed too."""
         ours, theirs = _unqualified(one.said, old), _unqualified(other.said, new)
-        if len(ours) != len(theirs) or _only_values_differ(one.traced, other.traced):
+        if len(ours) != len(theirs) or _only_values_differ(one, other):
             return False
         dropped, brought = self._names_in_code
         return all(
@@ -238,23 +238,46 @@ def _new_stand_in(old: Case, new: Case) -> str | None:
 
 
 def _is_same(one: Fact, other: Fact) -> bool:
-    if one.traced == other.traced:
+    if one.traced in (other.traced, _mirrored(other.traced)):
         return True
     if one.is_row and other.is_row:  # A table may gain a column.
         rest = iter(other.cells)
         is_marked = not {"skip", "skipif", "xfail"}.isdisjoint(set(other.said) - set(one.said))
         return not is_marked and all(cell in rest for cell in one.cells)
-    return one.said == other.said and not _only_values_differ(one.traced, other.traced)
+    return one.said == other.said and not _only_values_differ(one, other)
 
 
-def _only_values_differ(one: Tokens, other: Tokens) -> bool:
+def _mirrored(words: Tokens) -> Tokens:
+    """`5 == add(2, 3)` for `add(2, 3) == 5`."""
+    at = words.index("==") if words.count("==") == 1 else 0
+    return (*words[at + 1 :], "==", *words[:at]) if at else words
+
+
+def _only_values_differ(one: Fact, other: Fact) -> bool:
     """As when `got = add(2, 3)` becomes `got = add(2, 2)` above an assertion that stays."""
-    differing = [pair for pair in zip(one, other, strict=False) if pair[0] != pair[1]]
-    return (
-        len(one) == len(other)
-        and bool(differing)
-        and all(is_literal(was) and is_literal(now) for was, now in differing)
-    )
+    if len(one.traced) != len(other.traced):
+        return False
+    pairs = enumerate(zip(one.traced, other.traced, strict=True))
+    differing = {at: pair for at, pair in pairs if pair[0] != pair[1]}
+    are_values = all(is_literal(was) and is_literal(now) for was, now in differing.values())
+    return are_values and not all(_is_set_up(one, at) for at in differing)
+
+
+def _is_set_up(fact: Fact, at: int) -> bool:
+    """Whether this literal only sets the scene: a limit, a scratch file, a field not looked at."""
+    words, literal = fact.traced, fact.traced[at]
+    keys = {
+        index + 1: words[index - 1].lstrip('"')
+        for index in range(1, len(words))
+        if words[index] in ("=", ":")
+    }
+    asked = {word.lstrip('"') for word in fact.said}
+    if literal in fact.said or keys.get(at) in asked:
+        return False
+    if at in keys:
+        return bool(re.fullmatch(SETTINGS, keys[at])) or not asked.isdisjoint(keys.values())
+    is_file_name = literal[0] == '"' and re.fullmatch(r"/|(?i:te?mp\w*)", words[at - 1])
+    return bool(is_file_name) or literal in ('"localhost', '"127.0.0.1')
 
 
 def _takes_over(row: Fact, fact: Fact, values: list[str]) -> bool:
