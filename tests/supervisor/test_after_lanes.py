@@ -126,3 +126,12 @@ def test_lanes_share_a_budget_and_the_report_raises_it(box):
     command = report(box)["next_command"]
     assert command == "agentguard run --max-cost 2"
     box.run(*command.split()[1:])
+
+
+def test_lanes_do_not_carry_over_work_that_was_never_committed(box):
+    box.start("[One, Two]")
+    box.write("1.txt", "work\n")
+    box.run("task", "done", "1")
+    box.write("2.txt", "half\n")
+    box.run("session", "end")
+    assert files_on(box, night(box, "[One, Two]", code=0)) == ["1.txt", "2.txt", "README.md"]

@@ -184,3 +184,12 @@ def test_a_value_from_a_secret_file_is_harmless_once_committed_code_has_it(box, 
     said = night.done("1", {"login.py": "get('session_id')\n", "client.py": "'q8Zr4Lm2Xv9Tb7'\n"})
     assert night.committed() == ["login.py"]
     assert "secret's value: client.py" in said
+
+
+def test_a_blocked_task_can_be_brought_back_and_closed_as_the_redo_says(box, night):
+    night.start("[one, two]", commit=True)
+    box.write("half.txt", "half\n")
+    box.write("__pycache__/half.pyc", "\0")
+    box.run("task", "block", "1", "--reason", "Stuck")
+    box.call(["sh", "-c", box.run("task", "redo", "1").stdout.rpartition("close it: ")[2]])
+    assert night.committed() == ["half.txt"]
