@@ -18,7 +18,7 @@ from ...state.times import format_duration
 from ..hosts.driver import Ending, Launch, Observed
 from ..hosts.running import RunningHost
 from .night import TICK, Night
-from .pacing import Again, Finish, Pacing
+from .pacing import FIRST_BACKOFF, Again, Finish, Pacing
 from .roster import Seat
 
 _SECONDS_TO_EXIT = 1.5
@@ -32,6 +32,7 @@ class Lane(ABC):
     def __init__(self, night: Night) -> None:
         self.night, self.project, self.display = night, night.project, night.display
         self.seconds_at_work = 0.0
+        self._has_tripped = False
 
     @abstractmethod
     def is_settled(self, session: Session) -> bool:
@@ -108,7 +109,13 @@ class Lane(ABC):
         answered = host.seen.model_answered
         could_tell = answered or (not pacing.launches and ending.kind in ("quit", "crash"))
         if could_tell and not launch.review and not self._was_briefed(briefs):
-            return self.reason_to_end() or _without_hooks(seat, ending.text)
+            if finish := self.reason_to_end():
+                return finish
+            if answered or self._has_tripped or night.session.lanes < 2:
+                return _without_hooks(seat, ending.text)
+            # Copies of a host that start together can collide, as over a database to be made.
+            self._has_tripped = True
+            return Again(FIRST_BACKOFF, new_conversation=not launch.resume)
         if ending.kind == "budget" and self.number and budget is not None:
             return Again()  # It has only spent its share.
         step = pacing.after(ending, self.progress(night.session), night.clock.now(), answered)

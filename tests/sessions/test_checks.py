@@ -148,4 +148,4 @@ def test_a_failing_top_level_check_keeps_the_last_task_open_though_another_share
 def test_text_may_start_with_a_dash(box):
     box.start("[a]")
     box.run("task", "note", "1", "- first", "--force", "was needed")
-    assert "Note: - first --force was needed" in box.run("task", "show", "1").stdout
+    assert "note: - first --force was needed" in box.run("task", "show", "1").stdout

@@ -322,3 +322,16 @@ def test_lanes_work_for_a_project_that_is_itself_a_linked_worktree(box):
     box.root = box.root.parent / "side"
     night(box, "[One]", honest, "--lanes", "1")
     assert landed(box) == ["1"]
+
+
+def test_a_host_that_trips_over_its_twin_at_the_start_gets_one_more_try(box):
+    box.write("tasks.yaml", "[One, Two]")
+    stand_in.install(box, honest)
+    once = '[ "$1" != --version ] && mkdir "$HOME/tripped" 2>/dev/null && exit 1'
+    script = f'#!/bin/sh\n{once}\nexec "{box.base}/stand-in/claude" "$@"'
+    box.write("../bin/claude", script).chmod(0o755)
+    env = {"PATH": f"{box.root.parent}/bin:{box.env['PATH']}"}
+    box.run("run", "tasks.yaml", "--lanes", "2", env=env)
+    box.write("../bin/claude", "#!/bin/sh\necho 'unknown option' >&2; exit 1")
+    said = box.run("run", "tasks.yaml", "--lanes", "2", "--restart", env=env, code=1).stdout
+    assert "unknown option" in said
