@@ -9,6 +9,7 @@ import pytest
 from support.sandbox import OWNER
 
 STORED = Path(__file__).with_name("format-1")
+LIVE_BRANCH = "agentguard/20261226-103557"
 
 
 @pytest.fixture
@@ -57,3 +58,42 @@ def test_an_upgrade_in_the_middle_of_a_turn_keeps_the_worker_and_its_turn(stored
     assert [worker["conversation"] for worker in stored.status()["workers"]] == [OWNER]
     stored.run("session", "list")
     assert (ended / "session.json").read_bytes() == untouched
+
+
+@pytest.fixture
+def second(box):
+    """An ended night in lanes, and a live session with commits, shelved work and a skip."""
+    stored = STORED.with_name("format-2")
+    box.git("fetch", "-q", "--update-head-ok", stored / "repository.bundle", "+refs/*:refs/*")
+    box.git("switch", "-qf", LIVE_BRANCH)
+    shutil.copytree(stored / "state", box.root / ".agentguard")
+    box.write(".agentguard/.gitignore", "*\n")
+    shutil.copytree(stored / "checkpoints", box.root / ".git/agentguard/checkpoints")
+    return box
+
+
+def test_format_2_opens_whole(second):
+    def report(*options):
+        return json.loads(second.run("session", "report", "--format", "json", *options).stdout)
+
+    live = report()
+    assert [task["grade"] for task in live["tasks"]] == [
+        *("verified", "doubted", "blocked", "skipped", "untouched")
+    ]
+    assert [task["files"] for task in live["tasks"][:2]] == [["parser.txt"], ["more.txt"]]
+    assert "+half" in second.run("task", "diff", "c").stdout
+    (task,) = report("--session", "20261226-103553")["tasks"]
+    assert (task["grade"], task["review"]["verdict"]) == ("proven", "approve")
+    assert task["files"] == ["lane.txt"]
+
+
+def test_format_2_goes_on(second):
+    assert "Keep it short" in json.dumps(second.hook("SessionStart-compact"))
+    assert second.refusal("Write", file_path="README.md", content="")
+    second.run("task", "undo", "b")
+    second.run("task", "redo", "c")
+    assert not (second.root / "more.txt").exists() and second.read("half.txt") == "half\n"
+    second.run("task", "reopen", "d")
+    for task in "cbde":
+        second.run("task", "done", task)
+    assert (second.status()["outcome"], second.status()["counts"]["proven"]) == ("complete", 1)
