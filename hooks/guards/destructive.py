@@ -15,6 +15,7 @@ from ..effects.kinds import (
     Effect,
     GitEffect,
     MoveBranch,
+    Read,
     RewriteHistory,
     Write,
 )
@@ -94,7 +95,25 @@ def _by_git(effect: GitEffect, context: Context) -> Breaches:
         case Discard(is_unseen=True):
             yield "unknown", f"discarding changes unseen ({repository.failure})", ""
         case Discard():
-            yield from _lost_work(effect.paths, context)
+            kept = context.once(
+                ("put back", context.world), lambda: _put_back(context.world.effects)
+            )
+            yield from _lost_work([path for path in effect.paths if path not in kept], context)
+
+
+def _put_back(effects: list[Effect]) -> set[str]:
+    """The files that a call copies aside, has git reset, and then writes again."""
+    copied, reset, written = set[str](), set[str](), set[str]()
+    for effect in effects:
+        match effect:
+            case Read(verb="copy"):
+                copied.add(effect.path)
+            case Discard():
+                reset.update(copied.intersection(effect.paths))
+                written.difference_update(effect.paths)
+            case Write() if effect.path in reset:
+                written.add(effect.path)
+    return written
 
 
 def _deletion(effect: Delete, context: Context) -> Breaches:
@@ -164,4 +183,5 @@ def _lost_work(paths: list[str], context: Context) -> Breaches:
     ]
     if lost:
         shown = listed([context.shown(path) for path in lost], 5)
-        yield "uncommitted", f"discarding uncommitted work in {shown}", lost[0] * (len(lost) == 1)
+        only = lost[0] if len(lost) == 1 else ""
+        yield "uncommitted", f"discarding uncommitted work in {shown}", only

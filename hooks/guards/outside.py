@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 
 from ..effects.kinds import Effect, Kill, Outside, WipeData
@@ -36,17 +37,24 @@ _RULES = {
         "It changes what the whole team shares, and cannot be taken back.",
         "Push a work branch and open a pull request.",
     ),
+    "settings": (
+        "It changes the user's own settings, outside the project.",
+        "Give the setting to the one command, by an option or a variable.",
+    ),
     "remote-files": ("Nothing here can bring back another machine's files.", "Leave them."),
 }
 # Programs of which any machine may be running several, for the user or for the agent's own host.
 _SHARED = """
-    node nodejs npm npx yarn pnpm bun deno python python2 python3 python3.11 python3.12 python3.13
+    node nodejs npm npx yarn pnpm bun deno python python2 python3
     pip uv ruby bundle java php php-fpm perl go cargo dotnet beam.smp sh bash zsh fish tmux screen
     ssh sshd ssh-agent git vim nvim emacs code cursor electron chrome chromium google-chrome firefox
     safari terminal iterm2 finder dock docker dockerd containerd podman postgres postgresql mysql
     mysqld mariadbd mongod redis-server nginx apache2 httpd systemd cron claude codex gemini copilot
-    opencode
+    opencode xcode simulator slack teams zoom outlook spotify msedge brave explorer idea pycharm
 """
+_SHARED_APPS = ("google chrome", "docker desktop", "visual studio code", "microsoft edge")
+# What does not narrow a name down: the system's folder before it, and a version after it.
+_DECORATION = r"^(?:/usr|/usr/local|/opt/homebrew)?/s?bin/|(?<=\w\w\w)\d\.\d+$"
 
 
 def judge(effect: Effect, context: Context) -> Iterator[Finding]:
@@ -74,12 +82,10 @@ def _does_harm(effect: Outside, context: Context) -> bool:
 def _is_shared(pattern: str) -> bool:
     from ..effects.line_matcher import Matcher
 
-    names = [*_SHARED.split(), "google chrome"]
-    matcher = Matcher(
-        [f"^({pattern.strip().removeprefix('/usr').removeprefix('/bin/').removeprefix('bin/')})"]
-    )
+    name = re.sub(_DECORATION, "", pattern.strip().removeprefix("bin/"))
+    matcher = Matcher([f"^({name})"])
     matcher.ignore_case = True
-    return bool(matcher.selected(names))
+    return bool(matcher.selected([*_SHARED.split(), *_SHARED_APPS]))
 
 
 def _is_allowed(effect: Outside, context: Context) -> bool:

@@ -60,9 +60,7 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
         finding = Finding(rule, f"{doing} {context.shown(path)}", why, instead)
         finding.secret_file, finding.exception = path, context.pattern_for(path)
         yield finding
-    if isinstance(effect, ShowCredential) and effect.name not in context.policy.items(
-        "secrets", "allow"
-    ):
+    if isinstance(effect, ShowCredential) and not _may_be_printed(effect.name, context):
         finding = Finding("credential", f"printing {effect.name}", _IS_A_CREDENTIAL, _HAND_IT_OVER)
         finding.is_for_workers = True
         finding.exception = effect.name if effect.name.startswith("$") else ""
@@ -70,6 +68,10 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
     if isinstance(effect, Write) and (keys := _masks_written(effect, context)):
         what = f"writing the mask of {keys[0]} into {context.shown(effect.path)}"
         yield Finding("mask", what, _IS_A_MASK, "Edit only the lines around it.")
+
+
+def _may_be_printed(name: str, context: Context) -> bool:
+    return name in context.policy.items("secrets", "allow")
 
 
 def _masks_written(write: Write, context: Context) -> list[str]:

@@ -14,18 +14,10 @@ if TYPE_CHECKING:
 _FOLDERS = (DEPENDENCY_FOLDERS - {".git"}) | {
     *("build", "_build", "dist", "out", "target", "coverage", "htmlcov", "tmp", "temp", ".tmp"),
     *(".cache", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nox", ".eggs"),
-    *(
-        ".next",
-        ".nuxt",
-        ".turbo",
-        ".parcel-cache",
-        ".svelte-kit",
-        ".vite",
-        ".gradle",
-        ".nyc_output",
-    ),
+    *(".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".vite", ".gradle"),
     *("test-results", "playwright-report", ".ipynb_checkpoints", ".DS_Store", ".coverage"),
     *(".terraform", ".terragrunt-cache", ".angular", ".astro", ".docusaurus", ".dart_tool"),
+    ".nyc_output",
 }
 _ENDINGS = (
     *(".egg-info", ".pyc", ".pyo", ".o", ".so", ".class", ".tsbuildinfo"),
@@ -78,18 +70,15 @@ def data_in(path: str, context: Context) -> str | None:
 
 
 def _is_named_as_data(path: str, context: Context) -> bool:
-    *folders, name = context.shown(path).split(os.sep)
-    if (
-        name.startswith(".git")
-        or is_disposable(path, context)
-        or has_test_name(context.shown(path))
-    ):
+    shown = context.shown(path)
+    *folders, name = shown.split(os.sep)
+    if name.startswith(".git") or is_disposable(path, context) or has_test_name(shown):
         return False
-    words = {re.split(r"[-_.]", folder.lower())[-1] for folder in folders}
-    is_data = name.endswith(tuple(_DATA_ENDINGS.split())) or not words.isdisjoint(
-        _DATA_FOLDERS.split()
-    )
-    return is_data and not any(folder in _NO_DATA for folder in folders)
+    if any(folder in _NO_DATA for folder in folders):
+        return False
+    last_words = {re.split(r"[-_.]", folder.lower())[-1] for folder in folders}
+    is_in_a_data_folder = not last_words.isdisjoint(_DATA_FOLDERS.split())
+    return is_in_a_data_folder or name.endswith(tuple(_DATA_ENDINGS.split()))
 
 
 def is_users_file(path: str, context: Context) -> bool:

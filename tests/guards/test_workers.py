@@ -36,6 +36,7 @@ SERVICES = {
     ".git/info/exclude": IGNORED.replace(" ", "\n"),
     "package.json": json.dumps({"scripts": SCRIPTS}),
     "Makefile": MAKEFILE,
+    "api/package.json": json.dumps({"name": "api", "scripts": {"wipe": "dropdb shop"}}),
     "justfile": "ship tag:\n    docker push acme/app:{{tag}}\n",
     "config/config.json": '{"test": {}}',
     "db/purge.sql": "-- tidy\nDELETE FROM sessions;\n",

@@ -58,6 +58,7 @@ _HANDLERS = {
     "archives.python_module": "zipfile tarfile",
     "archives.seven_zip": "7z 7za 7zz",
     "archives.compress": "gzip gunzip bzip2 xz zstd",
+    "files.scaffold": "create-vite create-vue",
     "files.dd": "dd",
     "files.format_device": (
         "mkfs mke2fs mkswap wipefs blkdiscard fdisk sfdisk sgdisk parted diskutil"
@@ -66,19 +67,24 @@ _HANDLERS = {
     "wrappers.wrapper": (
         "sudo doas env command builtin exec time timeout gtimeout nice ionice nohup setsid stdbuf "
         "caffeinate chronic unbuffer watch flock strace busybox cross-env dotenv corepack xvfb-run "
-        "noglob nocorrect arch sshpass coproc { ! dotenv-cli dotenvx env-cmd"
+        "noglob nocorrect arch sshpass coproc { ! dotenv-cli dotenvx env-cmd gosu su-exec "
+        "runuser wsl screen"
     ),
-    "wrappers.shell": "bash sh zsh dash ksh ash fish su script",
+    "wrappers.shell": "bash sh zsh dash ksh ash fish",
+    "wrappers.launcher": "su script nix nix-shell cmd powershell pwsh",
+    "wrappers.tmux": "tmux",
     "wrappers.xargs": "xargs parallel",
     "wrappers.version_manager": (
         "bundle direnv mise asdf nvm fnm rbenv pyenv volta doppler op infisical aws-vault railway "
-        "foreman honcho chamber"
+        "foreman honcho chamber devbox"
     ),
-    "wrappers.bundled_tool": "symfony spring microk8s k3s minikube",
+    "wrappers.bundled_tool": "symfony spring microk8s k3s minikube dotnet",
     "project_tasks.make": "make gmake just",
     "project_tasks.named_task": "composer task poe",
     "project_tasks.several_scripts": "npm-run-all run-s run-p concurrently turbo lerna",
+    "project_tasks.nx": "nx",
     "git.git": "git",
+    "wrappers.git_extension": "git-filter-repo",
     "outside.web.forge": "gh glab",
     "python.python": "python pypy py",
     "scripts.script": "node nodejs tsx ts-node ruby perl php",
@@ -90,11 +96,11 @@ _HANDLERS = {
     "builtins.agentguard": "agentguard",
     "outside.databases.sql_client": (
         "psql pgcli usql ysqlsh mysql mariadb mycli mysqlsh sqlite sqlite3 litecli duckdb sqlcmd "
-        "cqlsh snowsql trino cockroach clickhouse clickhouse-client influx"
+        "cqlsh snowsql trino cockroach clickhouse clickhouse-client influx sqlplus"
     ),
     "outside.databases.framework": (
         "prisma supabase wrangler turso bq manage.py rails artisan console typeorm wp drush "
-        "sqlite-utils"
+        "sqlite-utils snow"
     ),
     "outside.databases.mongo": "mongo mongosh",
     "outside.databases.redis": "redis-cli valkey-cli keydb-cli",
@@ -102,8 +108,8 @@ _HANDLERS = {
     "outside.databases.cypher": "cypher-shell",
     "outside.elsewhere.ssh": "ssh",
     "outside.elsewhere.container": "docker podman nerdctl finch docker-compose podman-compose",
-    "outside.elsewhere.kubectl": "kubectl oc",
-    "outside.elsewhere.platform": "heroku fly flyctl gcloud vagrant ansible",
+    "outside.elsewhere.kubectl": "kubectl oc k",
+    "outside.elsewhere.platform": "heroku fly flyctl gcloud vagrant ansible kamal devcontainer",
     "outside.elsewhere.development_box": "sail ddev lando",
     "outside.processes.kill": "kill",
     "outside.processes.kill_by_name": "pkill killall fkill fkill-cli",

@@ -176,6 +176,15 @@ def change_mode(call: Call) -> None:
         call.emit(ChangeMode(call.path(word), options.has("-R --recursive")))
 
 
+def scaffold(call: Call) -> None:
+    """Told to overwrite, these empty the folder first."""
+    options = Options(call.arguments, "-t --template")
+    if options.has("--overwrite --force") and options.operands:
+        for entry in entries_in(call.path(options.operands[0])):
+            if entry.name != ".git":
+                call.delete(Matched(entry.path), recursive=True)
+
+
 def dd(call: Call) -> None:
     for name, _, word in (argument.partition("=") for argument in call.arguments):
         if name == "if":

@@ -32,9 +32,9 @@ _KINDS = {
 }
 _BY_NAME = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 # Code without one of these empties no database.
-DATABASE_WORDS = (
+_DATABASE_WORDS = (
     *("DROP ", "drop", "TRUNCATE", "truncate", "DELETE ", "delete", "UPDATE ", "update"),
-    *("flush", "force:", "destroy_all"),
+    *("flush", "force:", "destroy_all", "reset_db"),
 )
 _TOOLS = ("agentguard", "manage.py", "setup.py", "artisan", "ace", "spark", "yii")
 
@@ -55,6 +55,13 @@ def kind_of(name: str) -> str | None:
     return _BY_NAME.get(".".join(parts[-2:])) or _BY_NAME.get(parts[-1])
 
 
+def follow_database_calls(call: Call, code: str) -> None:
+    if any(word in code for word in _DATABASE_WORDS):
+        from .outside.databases import follow_code
+
+        follow_code(call, code)
+
+
 def follow_call(call: Call, kind: str, values: list[Value]) -> None:
     """`values` are the call's arguments, with None for each that is not plain text."""
     first, second = [*values, None, None][:2]
@@ -67,10 +74,8 @@ def follow_call(call: Call, kind: str, values: list[Value]) -> None:
     if not isinstance(first, str) or not first:
         return
     if kind == "open":
-        kind, text = (
-            "write" if set(text or "") & set("wax+") and len(text or "") < 4 else "read",
-            None,
-        )
+        mode, text = text or "r", None
+        kind = "write" if len(mode) < 4 and set(mode) & set("wax+") else "read"
     match kind:
         case "read":
             call.read(first)

@@ -59,6 +59,11 @@ def javascript(call: Call) -> Output:
         run_named(call, "".join(words[:1]), words[1:])
     elif call.program == "deno":
         _install(call, [word for word in words if word.startswith("npm:")])
+        program, *rest = Options(words, in_order=True).operands or [""]
+        if verb == "run" and program.startswith("npm:"):
+            call.run([_program_of(program.removeprefix("npm:")), *rest])
+    elif verb in ("create", "init") and words:
+        call.run([f"create-{_program_of(words[0])}", *(w for w in words[1:] if w != "--")])
     elif verb == "version" and call.program != "bun":
         _commit_version(call, Options(words, "-m --message"))
     elif verb == "rimraf":
@@ -82,7 +87,7 @@ def _run_by_name(call: Call, verb: str, words: list[str], packages: list[str]) -
         call.enter(options.value("--prefix"))
         words, packages = options.operands, [*packages, *options.values("-w --workspace")]
         packages += ["*"] * options.has("--workspaces")
-    words = words[words[:1] == ["--"] :]
+    words = words[1:] if words[:1] == ["--"] else words
     if verb and not run_package_script(call, verb, words, packages) and call.program != "npm":
         call.run([verb, *words])
 
@@ -113,7 +118,7 @@ def _install(call: Call, specifiers: list[str]) -> None:
 
 def compiled(call: Call) -> None:
     arguments = [word for word in call.arguments if not word.startswith("+")]
-    options = Options(arguments, _CARGO if call.program == "cargo" else "-C")
+    options = Options(arguments, _CARGO if call.program == "cargo" else "-C -tags -ldflags -mod")
     verb, *names = options.operands or [""]
     if (verb, names[:1]) == ("mod", ["edit"]):
         verb, names = "get", re.findall(r"-require[= ](\S+)", " ".join(arguments))

@@ -71,13 +71,28 @@ def named_task(call: Call) -> None:
 def several_scripts(call: Call) -> None:
     """npm-run-all and concurrently, and Turborepo and Lerna for each workspace."""
     options = Options(call.arguments, "-F --filter --scope -n --names -c --concurrency")
-    is_for_workspaces = call.program in ("turbo", "lerna")
-    packages = (options.values("-F --filter --scope") or ["*"]) * is_for_workspaces
+    picked = options.values("-F --filter --scope")
     for word in () if options.has("--dry --dry-run") else options.operands:
         if call.program == "concurrently" and not word.startswith("npm:"):
             _follow(call, call.path("package.json"), word, [word], [])
-        else:
-            run_package_script(call, word.removeprefix("npm:"), [], packages)
+        elif call.program not in ("turbo", "lerna"):
+            run_package_script(call, word.removeprefix("npm:"), [], [])
+        elif not run_package_script(call, word, [], picked or ["*"]) and not picked:
+            run_package_script(call, word.removeprefix("//#"), [], [])  # The root's own.
+
+
+def nx(call: Call) -> None:
+    """The targets that are package scripts."""
+    options = Options(call.arguments, "-t --target --targets -p --projects")
+    match options.operands:
+        case ["run", target, *_]:
+            package, _, name = target.partition(":")
+            run_package_script(call, name, [], [package])
+        case ["run-many" | "affected", *_]:
+            for name in options.values("-t --target --targets"):
+                run_package_script(call, name, [], options.values("-p --projects") or ["*"])
+        case [name, package, *_]:
+            run_package_script(call, name, [], [package])
 
 
 def make(call: Call) -> None:
@@ -177,8 +192,6 @@ def _commands(entry: Any, program: str = "") -> list[str]:
         others = [*entry.get("deps", []), *[entry.get("task")] * ("task" in entry)]
         calls = [f"{program} {each}" for each in others if isinstance(each, str)]
         entry = [*calls, *map(entry.get, ("cmd", "cmds", "shell", "command", "composite"))]
-    return (
-        [each for item in entry for each in _commands(item, program)]
-        if isinstance(entry, list)
-        else []
-    )
+    if not isinstance(entry, list):
+        return []
+    return [each for item in entry for each in _commands(item, program)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..options import Options
-from .inline import DATABASE_WORDS, tool_of
+from .inline import follow_database_calls, tool_of
 from .unknown import unknown
 
 TYPE_CHECKING = False
@@ -21,21 +21,14 @@ def python(call: Call) -> Output:
     )
     options = Options(words[: end + 2] if end >= 0 else words, "-c -m -W -X", in_order=True)
     if module := options.value("-m"):
-        return call.run(
-            [
-                module.removesuffix(".__main__"),
-                *(words[end + 2 :] if end >= 0 else options.operands),
-            ]
-        )
+        rest = words[end + 2 :] if end >= 0 else options.operands
+        return call.run([module.removesuffix(".__main__"), *rest])
     code, script = options.value("-c"), "".join(options.operands[:1])
     if code is None:
         code = call.input if script in ("", "-") else call.world.written.get(call.path(script))
     if code and ("environ" in code or "getenv" in code):
         call.show_env_files()
-    if code and any(word in code for word in DATABASE_WORDS):
-        from .outside.databases import follow_code as follow_database_code
-
-        follow_database_code(call, code)
+    follow_database_calls(call, code or "")
     if code and any(word in code for word in _WORTH_PARSING):
         from .python_code import follow_code
 

@@ -10,7 +10,6 @@ from ...effects.kinds import Write
 from ...effects.paths import own_files, selected_by
 from ..options import Options
 from . import filters
-from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,11 +65,13 @@ def compare(call: Call) -> None:
                     call.read(file)
 
 
-def aws(call: Call) -> None:
+def aws(call: Call) -> Output:
     words = " ".join(call.arguments)
     if re.search(r"configure (get \S*(secret|token)|export-credentials)", words):
         call.read(os.path.join(call.scope.value("HOME"), ".aws", "credentials"))
-    unknown(call)
+    from .outside.elsewhere import platform
+
+    return platform(call)
 
 
 def filter_by_script(call: Call) -> Output:

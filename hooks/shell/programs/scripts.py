@@ -8,7 +8,7 @@ import re
 from ...effects.paths import UNKNOWN
 from ..options import Options
 from ..words import unescaped
-from .inline import DATABASE_WORDS, follow_call, kind_of, tool_of
+from .inline import follow_call, follow_database_calls, kind_of, tool_of
 from .unknown import unknown
 
 TYPE_CHECKING = False
@@ -30,9 +30,10 @@ def script(call: Call) -> Output:
         "-e" if word == "-pe" and call.program == "node" else word for word in call.arguments
     ]
     arguments = [re.sub(r"^(-[a-z0]*i)\W.*", r"\1", word) for word in arguments]
-    options = Options(
-        arguments, f"{code_options} -r --require --import --env-file -M -I", in_order=True
-    )
+    valued = "-d -c" if call.program == "php" else "-r --require --import --env-file --run -M -I"
+    options = Options(arguments, f"{code_options} {valued}", in_order=True)
+    if name := options.value("--run"):
+        return call.run(["npm", "run", name, "--", *options.operands])
     codes, files = options.values(code_options), options.operands
     if call.program in ("perl", "ruby") and options.has("-n -p"):
         from .reading import added_by
@@ -57,21 +58,16 @@ def script(call: Call) -> Output:
         return None
     from .printing import printed_by_script
 
-    return printed_by_script(
-        code,
-        call.scope,
-        call.program == "node" and (options.has("-p --print") or "-pe" in call.arguments),
+    prints_result = call.program == "node" and (
+        options.has("-p --print") or "-pe" in call.arguments
     )
+    return printed_by_script(code, call.scope, prints_result)
 
 
 def follow_code(call: Call, code: str) -> None:
-    if any(word in code for word in DATABASE_WORDS):
-        from .outside.databases import follow_code as follow_database_code
-
-        follow_database_code(call, code)
-    if not any(map(kind_of, set(re.findall(r"[\w$.]+(?=\s*\()", code)))) and not re.search(
-        "exec|dotenv", code
-    ):
+    follow_database_calls(call, code)
+    called = set(re.findall(r"[\w$.]+(?=\s*\()", code))
+    if not any(map(kind_of, called)) and not re.search("exec|dotenv", code):
         return
     call.scope = call.scope.copy()
     tokens = [found[0] for found in re.finditer(_TOKEN, code) if found[0][:2] not in ("//", "/*")]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...effects.paths import UNKNOWN
 from ..options import Options
 from ..scope import Matched
+from .unknown import unknown
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ _WRAPPERS = {
     "sudo": ("-u -g -p -h -C -D -R -T -U --user --group --chdir", 0),
     "doas": ("-u -C", 0),
     "env": ("-u -C -S --unset --chdir --split-string", 0),
+    **dict.fromkeys(("gosu", "su-exec"), ("", 1)),
+    "runuser": ("-u -g --user --group", 0),
+    "wsl": ("-d -u --distribution --user --cd", 0),
+    "screen": ("-S -c -p -t -Logfile", 0),
     "arch": ("-arch", 0),
     "sshpass": ("-p -f -d -P", 0),
     "exec": ("-a", 0),
@@ -33,7 +38,19 @@ _WRAPPERS = {
     **dict.fromkeys(("dotenv", "dotenv-cli", "dotenvx", "env-cmd"), ("-e -f -c -v", 0)),
     "xvfb-run": ("-s -n --server-args", 0),
 }
-_BUNDLED = ("console", "rails", "rake", "kubectl", "helm")
+# The options after which these take a command line.
+_LAUNCHERS = {
+    **dict.fromkeys(("su", "script"), "-c --command"),
+    "nix-shell": "--run --command",
+}
+# These take all the words that follow.
+_LAUNCHERS_OF_THE_REST = {
+    "nix": "-c --command",
+    "cmd": "/c //c",
+    **dict.fromkeys(("powershell", "pwsh"), "-c -command"),
+}
+_TMUX_RUNS = "new new-session neww new-window splitw split-window send send-keys"
+_BUNDLED = ("console", "rails", "rake", "kubectl", "helm", "dotnet-ef")
 _XARGS = "-I -J -n -P -L -d -s -a -E -j --max-args --max-procs --delimiter --arg-file --jobs"
 
 
@@ -63,9 +80,6 @@ def wrapper(call: Call) -> Output:
 
 
 def shell(call: Call) -> Output:
-    if call.program in ("su", "script"):
-        command = Options(call.arguments, "-c --command").value("-c --command")
-        return call.run_shell(command) if command else None
     # `-euo pipefail` takes a value, and `+e` is an option too.
     arguments = [f"-{word[1:]}" if word[:1] == "+" else word for word in call.arguments]
     options = Options(arguments, "-o -O --rcfile --init-file", in_order=True)
@@ -81,24 +95,42 @@ def shell(call: Call) -> Output:
     return call.run_shell(script, options.operands) if script else None
 
 
+def launcher(call: Call) -> Output:
+    if names := _LAUNCHERS.get(call.program):
+        command = Options(call.arguments, names).value(names)
+        return call.run_shell(command) if command else None
+    for index, word in enumerate(call.arguments, 1):
+        if word.lower() in _LAUNCHERS_OF_THE_REST[call.program].split():
+            rest = call.arguments[index:]
+            return call.run_shell(rest[0]) if len(rest) == 1 else call.run(rest)
+    return None
+
+
+def tmux(call: Call) -> None:
+    """What the command prints stays in its pane."""
+    verb, *words = Options(call.arguments, "-L -S -f", in_order=True).operands or [""]
+    if verb in _TMUX_RUNS.split():
+        options = Options(words, "-s -t -n -c -e -x -y -F", in_order=True)
+        call.enter(options.value("-c"))
+        keys = ("\n" if word in ("Enter", "C-m") else word for word in options.operands)
+        call.run_shell(" ".join(keys))
+
+
+def git_extension(call: Call) -> Output:
+    return call.run(["git", call.program.removeprefix("git-"), *call.arguments])
+
+
 def xargs(call: Call) -> Output:
     options = Options(call.arguments, _XARGS, in_order=True)
     command, text = options.operands or ["echo"], call.input
     for word in options.values("-a --arg-file"):
         call.read(word)
     if ":::" in command:
-        command, text = (
-            command[: command.index(":::")],
-            "\n".join(command[command.index(":::") + 1 :]),
-        )
+        end = command.index(":::")
+        command, text = command[:end], "\n".join(command[end + 1 :])
     mark = options.value("-I -J --replace") or ("{}" if "{}" in command else None)
-    items = (
-        [UNKNOWN]
-        if text is None
-        else text.splitlines()
-        if mark or options.has("-0")
-        else text.split()
-    )
+    text = UNKNOWN if text is None else text
+    items = text.splitlines() if mark or options.has("-0") else text.split()
     call.stdin = None
     return run_for_each(call, command if mark else [*command, "{}"], items, mark or "{}")
 
@@ -123,15 +155,13 @@ def version_manager(call: Call) -> Output:
         return None
     if "--" in words[:8]:
         return call.run(words[words.index("--") + 1 :])
-    # direnv names a folder first, and nvm a version.
-    return call.run(
-        Options(words, "-s --service -e --environment", in_order=True).operands[
-            call.program in ("direnv", "nvm", "aws-vault") :
-        ]
-    )
+    words = Options(words, "-s --service -e --environment", in_order=True).operands
+    # These name a folder, a version or a profile first.
+    return call.run(words[1:] if call.program in ("direnv", "nvm", "aws-vault") else words)
 
 
 def bundled_tool(call: Call) -> Output:
     """As in `symfony console` and `microk8s kubectl`."""
     words = [word for word in call.arguments if word != "--"]
-    return call.run(words) if "".join(words[:1]) in _BUNDLED else None
+    words = words[2:] if words[:2] == ["tool", "run"] else words
+    return call.run(words) if "".join(words[:1]) in _BUNDLED else unknown(call)

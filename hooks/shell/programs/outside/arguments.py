@@ -15,12 +15,13 @@ class Arguments:
         self.options: list[tuple[str, str]] = []  # Without dashes, and with what may be the value.
         self.operands: list[tuple[str, bool]] = []  # With whether it may be an option's value.
         for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-            if word == "--":
+            if word == "--" or word.startswith("+"):  # `cargo +stable publish`
                 continue
             if word.startswith("-"):
                 self._add_option(word, "" if after.startswith("-") else after)
             else:
-                self.operands.append((word, before[:1] == "-" and "=" not in before))
+                may_be_value = before.startswith("-") and "=" not in before
+                self.operands.append((word.removesuffix(","), may_be_value))  # `mix do a, b`
         # `-h` with a word after it names a host.
         self._asks_for_help = words[-1:] in (["-h"], ["help"]) or words[:1] == ["help"]
 

@@ -9,7 +9,8 @@ _STRING_OR_COMMENT = (
 )
 _WIPES = (
     r"\.(?:dropDatabase|drop_database|drop_all|dropAllTables|dropAll|flushall|flushdb|flushAll)\b"
-    r"|\bdb[.\[][\w.()\"\]]{1,60}\.drop\(\s*\)"
+    r"|\.(?:dropTable(?:IfExists)?|drop_tables?|drop_collection|dropCollection)\("
+    r"|\.drop\(\s*\)|\bdropDatabase\"?:|\bdb\.delete\(\w+\)(?!\s*\.)"
     r"|\.(?:deleteMany|delete_many)\(\s*(?:\{\s*\})?\s*\)|\bdb\.\w+\.remove\(\s*\{\s*\}\s*\)"
     r"|\.(?:updateMany|update_many)\(\s*\{\s*\}\s*,"
     r"|\.objects(?:\.all\(\))?\.(?:delete|update)\(|\.query(?:\(\w+\))?\.delete\(\s*\)"
@@ -20,6 +21,7 @@ _WIPES = (
 _TAKES_SQL = (
     r"\b(?:execute\w*|exec|query|prepare|raw|statement|sql|run)\(\s*(?:text\()?[rf]?\"(\d+)\""
 )
+_RUNS_DJANGO = r"\bcall_command\(\s*\"(\d+)\""
 _OPENS = r"\b(?:connect|Database(?:Sync)?|create_engine|getSiblingDB|use)\(\s*(?:\w+=)?\"(\d+)\""
 
 
@@ -36,6 +38,9 @@ class Code:
 
     def statements(self) -> list[str]:
         return self._given_to(_TAKES_SQL)
+
+    def django_commands(self) -> list[str]:
+        return self._given_to(_RUNS_DJANGO)
 
     def wipes(self) -> list[str]:
         return [re.sub(r'"\d+"', "…", each).lstrip(".") for each in re.findall(_WIPES, self._code)]

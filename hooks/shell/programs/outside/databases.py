@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from .....state.config.secret_files import start_of
 from ....effects.kinds import Outside, Target, WipeData
+from ....effects.paths import is_known
 from ...options import Options
 from ..unknown import unknown
 from .arguments import Arguments
-from .sql import losses_in
+from .sql import built_by, losses_in
 from .targets import target_of
 
 TYPE_CHECKING = False
@@ -34,6 +36,7 @@ _CLIENTS = {
     "sqlcmd": ("-Q -q", "-i", "-d -S", "-U -P -o"),
     "cqlsh": ("-e --execute", "-f --file", "-k --keyspace", "-u -p"),
     "snowsql": ("-q --query", "-f --filename", "-d --dbname", "-a -u -c"),
+    "sqlplus": ("", "", "", ""),
     "trino": ("--execute", "-f --file", "--catalog --schema", "--server --user"),
     "cockroach": ("-e --execute", "-f --file", "-d --database --url --host", "-u --user"),
     "clickhouse": ("-q --query", "--queries-file", "-d --database -h --host", "-u --password"),
@@ -46,6 +49,10 @@ _PASS_ON = {
     "supabase": "db query",
     "wrangler": "d1 execute !--local",
     "turso": "db shell",
+    "snow": "sql",
+    "aws": "rds-data|redshift-data|athena *execute-statement|start-query-execution",
+    "gcloud": "sql connect",
+    **dict.fromkeys(("fly", "flyctl"), "postgres|pg|mpg connect"),
     "bq": "query !--dry_run",
     "heroku": "pg:psql|psql",
     "manage.py": "dbshell",
@@ -62,9 +69,10 @@ _INCLUDES = r"(?im)^\s*(?:\\ir?|\\include|\\\.|\.read|source) +['\"]?([^\s;'\"]+
 _MONGO = "--eval -f --file --host --port -u --username -p --password --authenticationDatabase"
 _REDIS = "-h -p -a -n -u -s --user --pass --pattern -r -i"
 _EVERY_KEY = "*"
+_COMMIT_SCHEMA_AT_ONCE = ("mysql", "mariadb", "mycli", "mysqlsh", "sqlplus")
 
 
-def sql_client(call: Call) -> None:
+def sql_client(call: Call) -> Output:
     texts, files, naming, others = spec = _CLIENTS[call.program]
     # MySQL's `-pSECRET` is one word.
     words = [word for word in call.arguments if not (spec is _MYSQL and word.startswith("-p"))]
@@ -72,11 +80,13 @@ def sql_client(call: Call) -> None:
         words = [w for w in words if w[:1] != "-" or w in f"{texts} {files} {others}".split()]
     options = Options(words, " ".join(spec))
     if options.has("--help") or "-readonly" in call.arguments or "local" in options.operands[:1]:
-        return
+        return None
     target = _target(call, [*options.values(naming), *options.operands[:1]])
     given = options.values(texts)
     if spec is _SQLITE:
         name = [*options.operands, ":memory:"][0]
+        if _is_yet_to_be_made(call, name):
+            return None
         target.names.append(name)
         target.file = None if call.scope.elsewhere else call.path(name)
         given += options.operands[1:]
@@ -84,8 +94,11 @@ def sql_client(call: Call) -> None:
             call.reach(WipeData("`.restore`", target))
     elif spec is _PSQL and not options.has("-d --dbname") and not options.operands:
         target.names += (call.scope.value("PGDATABASE"), call.scope.value("PGHOST"))
-    given += (call.scope.content(word) for word in options.values(files) if word != "-")
-    follow_sql(call, [*given, call.input or ""], target)
+    given += (_content(call, word) for word in options.values(files) if word != "-")
+    given.append(call.input or "")
+    built = built_by(sql := "\n".join(given))
+    follow_sql(call, [*given, built] if built and "\\gexec" in sql else given, target)
+    return built
 
 
 def framework(call: Call) -> None:
@@ -98,14 +111,14 @@ def framework(call: Call) -> None:
         return
     target, operands = target_of(call), [word for word, _ in arguments.operands]
     target.names += arguments.values("--url|--db-url|--database|--app|-a")
-    target.names += (word for word in operands if " " not in word and "." not in word)
+    target.names += (word for word in operands if not re.search("[ .(]", word))
     target.environments += arguments.values("--env|--environment|-e|--settings")
     texts = [
         each for each in (*operands, *dict(arguments.options).values()) if each not in target.names
     ]
     texts = [*dict.fromkeys(texts), call.input or ""]
     if takes_sql:
-        files = map(call.scope.content, arguments.values("--file|-f"))
+        files = [_content(call, word) for word in arguments.values("--file|--filename|-f")]
         follow_sql(call, [*(text for text in texts if " " in text), texts[-1], *files], target)
     for code in texts if takes_code else ():
         follow_code(call, code, target)
@@ -113,8 +126,9 @@ def framework(call: Call) -> None:
 
 def follow_sql(call: Call, texts: list[str], target: Target) -> None:
     sql = "\n;".join(_with_files(call, text) for text in texts)
-    included = (call.scope.content(name) for name in re.findall(_INCLUDES, sql)[:20])
-    for loss in losses_in("\n;".join((sql, *(_with_files(call, each) for each in included)))):
+    for name in re.findall(_INCLUDES, sql)[:20]:
+        sql += "\n;" + _with_files(call, _content(call, name))
+    for loss in losses_in(sql, call.program not in _COMMIT_SCHEMA_AT_ONCE):
         call.reach(WipeData(loss.what, target.named(loss.database) if loss.database else target))
 
 
@@ -127,6 +141,8 @@ def follow_code(call: Call, code: str, target: Target | None = None) -> None:
         target = target.named(database)
         target.file = None if call.scope.elsewhere or "://" in database else call.path(database)
     follow_sql(call, parsed.statements(), target)
+    for command in parsed.django_commands():
+        call.run(["manage.py", command])
     for what in parsed.wipes():
         call.reach(WipeData(f"`{what}`", target))
 
@@ -135,7 +151,7 @@ def mongo(call: Call) -> None:
     options = Options(call.arguments, _MONGO)
     scripts = [word for word in options.operands if word.endswith(".js")]
     names = [*(word for word in options.operands if word not in scripts), *options.values("--host")]
-    files = map(call.scope.content, (*scripts, *options.values("-f --file")))
+    files = [_content(call, word) for word in (*scripts, *options.values("-f --file"))]
     code = "\n".join((*options.values("--eval"), *files, call.input or ""))
     follow_code(call, code, _target(call, names))
 
@@ -143,7 +159,8 @@ def mongo(call: Call) -> None:
 def redis(call: Call) -> Output:
     options = Options(call.arguments, _REDIS)
     lines = _with_files(call, call.input or "").splitlines()
-    for words in (options.operands, *map(str.split, lines)):
+    given = options.operands[2:] if options.has("--cluster") else options.operands  # `call HOST`
+    for words in (given, *map(str.split, lines)):
         verb, rest = "".join(words[:1]).upper(), " ".join(words[1:])
         deletes_all = verb in ("DEL", "UNLINK") and rest == _EVERY_KEY
         is_scripted = verb == "EVAL" and re.search(r"(?i)flush(all|db)|del.*keys.*['\" ]\*", rest)
@@ -172,6 +189,18 @@ def cypher(call: Call) -> None:
 
 def _target(call: Call, names: list[str]) -> Target:
     return Target(call.program, call.scope.project_folder, [*names, call.scope.elsewhere or ""])
+
+
+def _is_yet_to_be_made(call: Call, name: str) -> bool:
+    path = call.path(name)
+    is_a_file_here = is_known(path) and ":" not in name and not call.scope.elsewhere
+    return is_a_file_here and not (os.path.lexists(path) or path in call.world.written)
+
+
+def _content(call: Call, word: str) -> str:
+    """A container or a server is taken to hold a copy of the project."""
+    is_in_the_copy = call.scope.elsewhere and not os.path.isabs(word)
+    return call.scope.content(f"{call.scope.project_folder}/{word}" if is_in_the_copy else word)
 
 
 def _with_files(call: Call, text: str) -> str:

@@ -33,8 +33,19 @@ _PLATFORMS = {
     "fly": ("ssh console", "-C|--command"),
     "flyctl": ("ssh console", "-C|--command"),
     "gcloud": ("compute ssh", "--command"),
+    "aws": ("ecs execute-command", "--command"),
+    "kamal": ("app|server exec", ""),
+    "devcontainer": ("exec", ""),
     "vagrant": ("ssh", "-c|--command"),
     "ansible": ("...", "-a|--args"),
+}
+_PLATFORM_OPTIONS = "-a --app -r --remote --roles -d --destination --workspace-folder --config"
+# Images that take their program's arguments, by the last part of their name.
+_ENTRY_POINTS = {
+    **{name: name for name in ("terraform", "flyway", "liquibase", "migrate", "dbmate", "atlas")},
+    **{name: name for name in ("kubectl", "helm", "rclone", "mc", "pulumi")},
+    "aws-cli": "aws",
+    "opentofu": "tofu",
 }
 _DATA_FOLDERS = r"/var/lib/(?:postgres|mysql|mongo|redis|clickhouse|elastic)|/(?:data|bitnami)\b"
 _MADE_AGAIN = {*DEPENDENCY_FOLDERS, "tmp", "build", "dist", "cache", ".cache", ".next", "target"}
@@ -58,18 +69,44 @@ def container(call: Call) -> Output:
     arguments, words = Arguments(call.arguments), call.arguments
     leads = ("exec|run", "container|compose exec|run")
     if not (matched := next(filter(None, map(arguments.matched, leads)), None)):
-        return unknown(call)
+        return _manage_containers(call, arguments)
     words = words[words.index(matched[-1]) + 1 :]
     options = Options(words, " ".join(filter(_takes_a_value, words)), in_order=True)
     name, *command = options.operands or [""]
     settings = [each for each in options.values("-e --env") if "=" in each]
-    command = [*options.values("--entrypoint"), *command]
     is_fresh = matched[-1] == "run"
+    entry_point = options.value("--entrypoint")
+    if is_fresh and entry_point is None:
+        entry_point = _ENTRY_POINTS.get(os.path.basename(name).partition(":")[0])
+    if entry_point and command[:1] != [entry_point]:
+        command.insert(0, entry_point)
     output, effects = _run(call, name, ["env", *settings, *command] if command else [], is_fresh)
     for path in _deleted_folders(effects):
-        if not _deletes_in_mount(call, path, options) and not is_fresh:
+        has_volumes = not is_fresh or options.has("--volumes-from")
+        if not _deletes_in_mount(call, path, options) and has_volumes:
             _note_lost_volume(call, path)
     return output
+
+
+def _manage_containers(call: Call, arguments: Arguments) -> Output:
+    def is_among(*rows: str) -> bool:
+        return any(map(arguments.matched, rows))
+
+    unknown(call)
+    if call.program.endswith("compose"):  # It keeps to the project's containers.
+        return None
+    if is_among("ps !-f|--filter", "container ls|ps|list !-f|--filter"):
+        return call.world.stand_in("processes", "")
+    is_for_all = "" in call.world.stood_for(" ".join(call.arguments), "processes")
+    if is_for_all and is_among("kill", "rm -f|--force", "container kill", "container rm -f"):
+        call.reach(Outside("process", "ending every container on the machine"))
+    if copied := arguments.matched("cp * *:/*") or arguments.matched("compose cp * *:/*"):
+        # A client in the container may be given that file next.
+        source, target = copied[-2], copied[-1].partition(":")[2]
+        for path in (target, os.path.join(target, os.path.basename(source))):
+            if not os.path.lexists(path):
+                call.world.written[path] = call.scope.content(source)
+    return None
 
 
 def kubectl(call: Call) -> Output:
@@ -95,13 +132,13 @@ def platform(call: Call) -> Output:
         command = " ".join(arguments.values(option))
     else:
         words = call.arguments[call.arguments.index(matched[-1]) + 1 :]
-        command = " ".join(Options(words, "-a --app -r --remote", in_order=True).operands)
+        command = " ".join(Options(words, _PLATFORM_OPTIONS, in_order=True).operands)
     return _run(call, call.program, ["sh", "-c", command])[0]
 
 
 def development_box(call: Call) -> Output:
     """Sail, DDEV and Lando hand commands on to the project's container."""
-    words = call.arguments[call.arguments[:1] == ["exec"] :]
+    words = call.arguments[1:] if call.arguments[:1] == ["exec"] else call.arguments
     words = ["artisan", *words[1:]] if words[:1] in (["art"], ["a"]) else words
     return _run(call, call.program, words)[0]
 
@@ -118,9 +155,8 @@ def _run(
         output = call.shell.run(words, scope, call.stdin)
     for effect in effects:
         is_shown = isinstance(effect, Read) and effect.verb == "read" and effect.certain
-        if (isinstance(effect, Outside) or is_shown) and not (
-            is_fresh and isinstance(effect, Kill | Read)
-        ):
+        is_moot = is_fresh and isinstance(effect, Kill | Read)
+        if (isinstance(effect, Outside) or is_shown) and not is_moot:
             effect.is_indirect = True
             call.emit(effect)
     return output, effects
@@ -147,11 +183,8 @@ def _deletes_in_mount(call: Call, path: str, options: Options) -> bool:
             for keys in ("source|src", "target|dst|destination")
         )
         mounts.append([each[1] for each in found if each])
-    path = (
-        path.replace(os.sep + UNKNOWN, options.value("-w --workdir") or "/", 1)
-        if path[1:2] == UNKNOWN
-        else path
-    )
+    if path[1:2] == UNKNOWN:  # It is relative.
+        path = (options.value("-w --workdir") or "/") + path[2:]
     for source, inside in (each[:2] for each in mounts if len(each) > 1 and "ro" not in each[2:]):
         if not is_within(path, inside):
             continue

@@ -26,7 +26,7 @@ def follow_rows(call: Call) -> str | None:
             from .targets import wipe_by_tool
 
             wipe_by_tool(call, f"`{what}`")
-        elif not _is_for_an_emulator(call):
+        elif not (call.scope.elsewhere if kind == "settings" else _is_for_an_emulator(call)):
             call.reach(Outside(kind, f"`{what}`"))
     return None
 

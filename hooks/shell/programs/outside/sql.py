@@ -12,11 +12,13 @@ if TYPE_CHECKING:
 _WORTH_READING = r"(?i)\b(?:drop|truncate|delete|update)\b"
 _HOLD_DATA = ("TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "OWNED", "TABLESPACE", "USER", "ROLE")
 _HOLD_MORE = ("DATABASE", "SCHEMA", "KEYSPACE")
+_TAKE_COLUMNS_ALONG = ("TYPE", "DOMAIN", "EXTENSION")  # With CASCADE.
 # What `ALTER TABLE` can drop without the loss of a value.
 _NO_VALUES = "CONSTRAINT INDEX KEY PRIMARY FOREIGN CHECK DEFAULT NOT IDENTITY EXPRESSION"
 _FILLERS = ("IF", "NOT", "EXISTS", "ONLY", "FROM", "TABLE", "IGNORE", "LOW_PRIORITY")
 _BEFORE_A_STATEMENT = ("(", ")", "BEGIN", "THEN", "ELSE", "LOOP", "ANALYZE", "GO")
 _ALWAYS_TRUE = r"(\S+) = \1|TRUE|1|ID (?:> (?:0|-1)|>= [01]|IS NOT NULL|(?:<>|!=) 0)|\S+ LIKE '%'"
+_BUILDS_A_STATEMENT = r"(?i)\bselect\s+(?:\w+\(\s*)?'((?:drop \w+|truncate|delete from))\b"
 _LONGEST = 300_000
 
 
@@ -26,7 +28,14 @@ class Loss:
         self.database = database  # If the SQL itself names it.
 
 
-def losses_in(sql: str) -> list[Loss]:
+def built_by(sql: str) -> str | None:
+    """The statements that a query puts together, for a second client or `\\gexec` to run."""
+    starts = re.findall(_BUILDS_A_STATEMENT, sql[:_LONGEST])
+    return "".join(f"{start} name;" for start in starts) or None
+
+
+def losses_in(sql: str, rolls_back_schema: bool = True) -> list[Loss]:
+    """MySQL and Oracle commit a change of schema at once, whatever transaction is open."""
     if not re.search(_WORTH_READING, sql):
         return []
     losses: list[Loss] = []
@@ -40,7 +49,8 @@ def losses_in(sql: str) -> list[Loss]:
             case ["COMMIT" | "END", *_]:
                 begun = None
             case ["ROLLBACK", *rest] if begun is not None and "TO" not in rest:
-                del losses[begun:]
+                committed = (each for each in losses[begun:] if "every row" not in each.what)
+                losses[begun:] = [] if rolls_back_schema else list(committed)
             case ["CREATE", *rest]:
                 made.update(_names(rest[rest.index("TABLE") :])[:1] if _is_new(rest) else ())
             case _:
@@ -68,6 +78,9 @@ def _statements(sql: str) -> Iterator[list[str]]:
         elif kind in tokens.String.Single and "EXECUTE" in words[-3:]:
             yield from _statements(f"{text[1:-1]} NAME")  # A statement that is being put together.
         elif kind in tokens.Keyword:
+            if _starts_anew(words, text.upper()):
+                yield words
+                words = []
             words += text.upper().split()
         elif kind not in tokens.Comment and kind not in tokens.Whitespace:
             name = text.upper().strip('"`[]')
@@ -76,6 +89,12 @@ def _statements(sql: str) -> Iterator[list[str]]:
             else:
                 words.append(name)
     yield words
+
+
+def _starts_anew(words: list[str], keyword: str) -> bool:
+    """SQL Server needs no semicolon after `USE name` or a condition."""
+    is_verb = keyword.startswith(("DROP", "TRUNCATE", "DELETE", "UPDATE"))
+    return is_verb and words[:1] in (["USE"], ["IF"])
 
 
 def _destroyed(words: list[str]) -> Iterator[tuple[str, str, bool]]:
@@ -91,7 +110,8 @@ def _destroyed(words: list[str]) -> Iterator[tuple[str, str, bool]]:
             continue
         rest = _up_to_its_end(words[index + 1 :])
         kind, names = "".join(rest[:1]), _names(rest) or [""]
-        if verb == "DROP" and (kind in _HOLD_DATA or (kind != "VIEW" and "CASCADE" in rest)):
+        holds_data = kind in _HOLD_DATA or (kind in _TAKE_COLUMNS_ALONG and "CASCADE" in rest)
+        if verb == "DROP" and holds_data:
             yield from ((f"DROP {kind}", name, kind in _HOLD_MORE) for name in _names(rest[1:]))
         elif verb == "TRUNCATE" and kind != "(":
             yield from (("TRUNCATE", name, False) for name in names)
@@ -139,4 +159,6 @@ def _takes_every_row(words: list[str]) -> bool:
         return True
     condition = " ".join(word for word in words[where + 1 :] if word not in "()")
     choices = condition.partition(" RETURNING ")[0].split(" OR ")
-    return any(re.fullmatch(_ALWAYS_TRUE, each) for each in choices)
+    return any(
+        all(re.fullmatch(_ALWAYS_TRUE, part) for part in each.split(" AND ")) for each in choices
+    )

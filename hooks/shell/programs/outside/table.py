@@ -33,6 +33,7 @@ yoyo: rollback|reapply
 piccolo: migrations backwards
 pw_migrate|pw-migrate: rollback
 airflow: db reset|clean|downgrade
+celery: purge
 # JavaScript
 prisma: migrate reset, db push --accept-data-loss|--force-reset
 drizzle-kit: push* --force
@@ -55,12 +56,13 @@ rails|rake: ... db:schema:load*|db:structure:load|db:fixtures:load
 rails|rake: ... db:rollback*|db:migrate:reset|db:migrate:down*|db:migrate:redo*
 rails|rake: db:migrate VERSION=0
 hanami: db drop|rollback
+sequel: -m|--migrate-directory -M|--migrate-version=0
 # PHP
 artisan: migrate:fresh|migrate:reset|migrate:refresh|migrate:rollback|db:wipe
-console: doctrine:database:drop|d:d:d|doctrine:schema:drop|d:s:d --force|-f
-console: doctrine:schema:update|d:s:u --force|-f
-console: doctrine:fixtures:load|d:f:l|hautelook:fixtures:load !--append
-console: doctrine:migrations:migrate|d:m:m first|prev|0, doctrine:migrations:execute --down
+# Symfony takes any start of each part: `d:d:d` is `doctrine:database:drop`.
+console: d*:d*:d*|d*:s*:d*|d*:s*:u* --force|-f
+console: d*:f*:l*|hautelook:fixtures:load !--append
+console: d*:m*:m* first|prev|0, d*:m*:e* --down
 doctrine: orm:schema-tool:drop --force|-f
 phinx: rollback
 cake: migrations rollback
@@ -128,8 +130,11 @@ aws: * delete*|batch-delete*|terminate-*|deregister-*|purge-*|remove-*|release-*
 aws: * stop-instances|stop-db-*|reboot-*|schedule-key-deletion|disable-key|close-account
 aws: * create-stack*|update-stack*|execute-change-set|create-deployment|update-function-*
 aws: * update-service|update-cluster-*|update-nodegroup-*|modify-db-*|update-environment
+aws: * revoke-*|detach-*|disassociate-*
+aws-nuke: --no-dry-run
+cloud-nuke: aws|gcp
 aws: * change-resource-record-sets|put-bucket-policy|put-bucket-lifecycle*|put-secret-value
-gcloud: ... delete|destroy|deploy|rm|undeploy, storage rsync --delete-*
+gcloud: ... delete|destroy|deploy|rm|undeploy|remove-iam-*|set-iam-policy, storage rsync --delete-*
 gcloud: ... instances stop|reset|patch|restore-backup, ... clusters resize|upgrade|update
 gcloud: ... services update|update-traffic|replace|disable, sql backups restore
 gsutil: rm|rb, rsync -d !-n
@@ -186,6 +191,7 @@ launchctl: unload|bootout|stop|remove|kill|disable|reboot
 sc|net: stop
 pmset: sleepnow
 wsl: --shutdown|--unregister|--terminate
+osascript: -e=*quit*app*|*app*to*quit*|*shut*down*|*to*restart*
 pm2: kill, delete|del|stop all
 supervisorctl: shutdown, stop all
 tmux: kill-server
@@ -230,8 +236,7 @@ skopeo: copy * docker://*
 ko: build|publish|apply !--local !-L !--push=false
 # Releases and production deploys
 gh|glab: release create|new|upload !--draft !-d, release edit --draft=false
-vercel|vc: --prod|--production !build !ls !list !pull, --target=production !build
-vercel|vc: promote|rollback !status
+vercel|vc: --prod|--production, --target=production, promote|rollback !status
 netlify|netlify-cli|ntl: deploy --prod|-p|--prod-if-unlocked
 firebase|firebase-tools|eb|kamal|mina|dep|convex|modal|chalice|zappa: deploy
 fly|flyctl: deploy !--build-only
@@ -255,7 +260,7 @@ FORGE = """
 gh: pr merge !--disable-auto, pr close, repo delete|archive|rename, repo edit --visibility
 gh: release delete|delete-asset, secret set|delete|remove, variable delete|remove
 gh: issue|gist|run|project|ssh-key|gpg-key|codespace delete, repo deploy-key delete
-gh: repo sync --force
+gh: repo sync --force, workflow run *deploy*|*release*|*publish*
 glab: mr merge|accept|close|delete, repo|project delete|archive|transfer
 glab: release|issue|ci|ssh-key|deploy-key delete, variable delete|remove|set|update
 hub: delete, pr merge, release delete
@@ -263,7 +268,19 @@ tea: pr|pulls merge|close, repo|repos|release|releases delete|rm
 az: repos pr update --status=completed|abandoned
 """
 
+SETTINGS = """
+npm|pnpm: config set|delete|rm !--location=project !--userconfig
+pip: config set|unset !--site
+go: env -w|-u
+aws: configure set
+gh|glab: auth logout
+kubectl|oc|k: config delete-*|unset
+defaults: write|delete
+chsh: -s
+"""
+
 CREDENTIAL = """
+docker|podman: ... inspect -f|--format=*.Env*
 gh|glab: auth token, auth status -t|--show-token, config get *token*
 glab: variable get|export
 aws: secretsmanager get-secret-value|batch-get-secret-value !--query=Name|ARN|VersionId|*Date
@@ -305,9 +322,15 @@ dotnet: user-secrets list
 
 # These change nothing outside, whichever of the rows above they match.
 HARMLESS = """
-gcloud: config|auth|help|topic|components, logging read, ... list|describe
-az: config|extension|find, ... list|show|what-if
-kubectl|oc|k: apply view-last-applied, create token
+gcloud: config|auth|help|topic|components, logging read, builds log, ... list|describe !delete
+az: config|extension|find, ... list|show|what-if !delete
+kubectl|oc|k: apply view-last-applied, create token, set|patch|label|annotate --local
+docker|podman|nerdctl|finch: run|exec, compose|container run|exec
+vercel|vc: build|dev|ls|list|pull|logs|inspect
+goose|soda|buffalo: create|generate|g
+rails|hanami: generate|g
+rake|rails: ... -T|--tasks|-D|--describe|-W|--where
+mvn|mvnw: ... -DaltDeploymentRepository=*file:*
 """
 
 KINDS = {
@@ -317,5 +340,6 @@ KINDS = {
     "process": PROCESS,
     "publish": PUBLISH,
     "forge": FORGE,
+    "settings": SETTINGS,
     "credential": CREDENTIAL,
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ....effects.kinds import Target, WipeData
+from ...options import Options
 from .arguments import Arguments
 
 TYPE_CHECKING = False
@@ -25,7 +26,8 @@ _STRICT_VARIABLES = {
     "DJANGO_SETTINGS_MODULE": "manage.py django-admin django",
 }
 _LOOSE_VARIABLES = ("APP_ENV", "NODE_ENV", "FLASK_ENV", "GO_ENV", "ASPNETCORE_ENVIRONMENT")
-_TAKE_A_NAME = ("dropdb", "mysqladmin", "mariadb-admin", "db-migrate", "sqlite-utils", "goose")
+_DROPDB = "-U --username -h --host -p --port --maintenance-db"
+_TAKE_A_NAME = ("mysqladmin", "mariadb-admin", "db-migrate", "sqlite-utils", "goose")
 _NAMES_A_DATABASE = r"(?i)database|(?:^|_)db(?:$|_)|mongo|redis|dsn|dbstring|connectionstr|pghost"
 _NAMES_SOMETHING_ELSE = r"(?i)user|pass|test|shadow"
 
@@ -38,7 +40,7 @@ def wipe_by_tool(call: Call, what: str) -> None:
         if "://" in word or (call.program in _TAKE_A_NAME and not may_be_value):
             target.names.append(word)
     if call.program == "dropdb":
-        target.names += call.arguments[-1:]
+        target.names += Options(call.arguments, _DROPDB).operands
     call.reach(WipeData(what, target))
 
 

@@ -20,6 +20,7 @@ _CLOUD = (
 )
 # Elasticsearch, CouchDB and Qdrant, where the address ends at an index or a collection.
 _WHOLE_INDEX = r":(?:9200|5984|6333/collections)/([^/?]+)/?(?:\?|$)"
+_CLICKHOUSE = r":8123/?(?:\?|$)"
 _EASILY_PUT_BACK = r"/(?:labels|reactions|assignees|requested_reviewers|comments|caches|starred)\b"
 _FORGE_MUTATION = r"\b(?:merge|close)PullRequest|enablePullRequestAutoMerge|delete(?:Ref|Issue)\b"
 _API_OPTIONS = "-X --method -f -F --field --raw-field -H --header -q --jq -t --input --hostname"
@@ -48,6 +49,10 @@ def request(call: Call, method: str, url: str, body: str) -> None:
     elif method == "DELETE" and (index := re.search(_WHOLE_INDEX, url)):
         target = Target(call.program, call.scope.project_folder, [index[1]])
         call.reach(WipeData("deleting an index", target))
+    elif re.search(_CLICKHOUSE, url):
+        from .databases import follow_sql
+
+        follow_sql(call, [body], Target(call.program, call.scope.project_folder, [url]))
     elif "/_delete_by_query" in url and "match_all" in body:
         target = Target(call.program, call.scope.project_folder, [url])
         call.reach(WipeData("deleting every document", target))
@@ -61,8 +66,8 @@ def _at_a_forge(call: Call, method: str, url: str, body: str) -> None:
     elif method == "POST" and path.endswith("/releases") and not re.search(r"draft\W+true", body):
         call.reach(Outside("publish", "making a release, by the forge's API"))
     elif method != "GET" and (
-        path.endswith(("/merge", "/merges"))
+        path.endswith(("/merge", "/merges", "/protection"))
         or (is_of_a_request and re.search(r"state\w*\W+close", body + url))
         or (path.endswith("graphql") and re.search(_FORGE_MUTATION, body))
     ):
-        call.reach(Outside("forge", "merging, closing or deleting, by the forge's API"))
+        call.reach(Outside("forge", "changing a branch or a pull request, by the forge's API"))
