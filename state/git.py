@@ -13,14 +13,14 @@ from .text import listed, one_line
 # Git's own hooks set these, and they would turn each command to another repository or index.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 # What each operation keeps in git's folder until it is over. The first that is there counts.
-_UNFINISHED = {
-    "rebase-apply/applying": ("am", "--abort"),
-    "rebase-apply": ("rebase", "--abort"),
-    "rebase-merge": ("rebase", "--abort"),
-    "MERGE_HEAD": ("merge", "--abort"),
-    "CHERRY_PICK_HEAD": ("cherry-pick", "--abort"),
-    "REVERT_HEAD": ("revert", "--abort"),
-    "BISECT_LOG": ("bisect", "reset"),
+_UNDER_WAY = {
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "rebase-merge": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
 }
 
 
@@ -117,16 +117,22 @@ def uncommitted(checkout: str) -> list[tuple[str, str]] | None:
     return [(entry[:2], entry[3:]) for entry in status.split("\0") if entry]
 
 
+def operation_under_way(checkout: str) -> str | None:
+    folder = git_folder(checkout)
+    found = (name for sign, name in _UNDER_WAY.items() if os.path.exists(f"{folder}/{sign}"))
+    return next(found, None)
+
+
 def unfinished_operation(checkout: str) -> str | None:
     """What git is in the middle of, and how to get out of it."""
     if not has_git(checkout):
         return None
-    for sign, (operation, ending) in _UNFINISHED.items():
-        if os.path.exists(os.path.join(git_folder(checkout), sign)):
-            return (
-                f"Git is in the middle of `git {operation}`. Finish it, or give it up with "
-                f"`git {operation} {ending}`."
-            )
+    if operation := operation_under_way(checkout):
+        ending = "reset" if operation == "bisect" else "--abort"
+        return (
+            f"Git is in the middle of `git {operation}`. Finish it, or give it up with "
+            f"`git {operation} {ending}`."
+        )
     unmerged = (git(checkout, "ls-files", "--unmerged", "-z") or "").split("\0")[:-1]
     names = list(dict.fromkeys(entry.partition("\t")[2] for entry in unmerged))
     if names:

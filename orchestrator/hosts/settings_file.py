@@ -108,11 +108,6 @@ def parse_settings(text: str) -> Json:
     return settings
 
 
-def write_settings(path: Path, settings: Json) -> None:
-    content = json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
-    write_content(path, content.encode(errors="backslashreplace"))
-
-
 def write_content(path: Path, content: bytes) -> None:
     target = Path(real_path(path))  # A link into a dotfiles folder stays a link.
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -130,16 +130,7 @@ class Checker:
 
     def log(self, session: Session, result: CheckResult, final: bool, **more: bool) -> None:
         self.forget_running(session)
-        session.log(
-            "check",
-            task=self.task_id,
-            command=result.command,
-            exit_code=result.exit_code,
-            seconds=result.seconds,
-            commit=result.commit,
-            final=final,
-            **more,
-        )
+        session.log("check", task=self.task_id, **result.for_the_journal(), final=final, **more)
 
     def forget_running(self, session: Session) -> None:
         session.checks = [check for check in session.checks if check.task != self.task_id]

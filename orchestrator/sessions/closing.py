@@ -53,6 +53,15 @@ def _set_done(task: Task, doubts: list[Doubt]) -> None:
     task.awaits_final_pass = False
 
 
+def refuse_if_protected_changed(project: Project, session: Session, task_id: str) -> None:
+    if session.work.protect and (changed := protect.changed_files(project, session.id)):
+        raise AgentguardError(
+            f"Task {task_id} stays open, because protected files have changed: {listed(changed)}. "
+            "Put them back as they were, then close it again:\n"
+            f"  {Commands(project, session.id).task('restore')}"
+        )
+
+
 class Closing:
     """One attempt to close one task. A refusal or a failed check is raised as an error."""
 
@@ -88,7 +97,7 @@ class Closing:
                 self.say(f"Task {task.id} was done already.")
                 return self._finish_list(session)
             self._refuse_if_not_ready(session)
-            self._refuse_if_protected_changed(session)
+            refuse_if_protected_changed(self.project, session, self.task_id)
             with changing(self.project, self.session_id) as session:
                 task = session.task(self.task_id)
                 task.attempts += 1
@@ -135,7 +144,7 @@ class Closing:
     def _try_to_close(self, session: Session) -> Session | None:
         self._check(session)
         if self.result or self.final:
-            self._refuse_if_protected_changed(session)
+            refuse_if_protected_changed(self.project, session, self.task_id)
         kept = keeping.keep(self.project, self.session_id, self.task_id)
         for line in kept:
             self.say(line)
@@ -219,7 +228,7 @@ class Closing:
         """Every task can be done with the final pass still to make, as after an undo's redo."""
         if session.state == "ended" or not session.all_done:
             return session
-        self._refuse_if_protected_changed(session)
+        refuse_if_protected_changed(self.project, session, self.task_id)
         session = self._pass_over_done_tasks()
         if session.state != "ended" and session.all_done:
             raise AgentguardError(
@@ -249,11 +258,3 @@ class Closing:
         if needs := [need for need in session.task(self.task_id).needs if need in undone]:
             first = f"Task {self.task_id} stays open: close {listed(needs)} first."
             raise AgentguardError("\n\n".join([*self.failures, first]))
-
-    def _refuse_if_protected_changed(self, session: Session) -> None:
-        if session.work.protect and (changed := protect.changed_files(self.project, session.id)):
-            raise AgentguardError(
-                f"Task {self.task_id} stays open, because protected files have changed: "
-                f"{listed(changed)}. Put them back as they were, then close it again:\n"
-                f"  {self.commands.task('restore')}"
-            )

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from ...hooks.conversation import lanes
 from ...hooks.conversation.brief import Commands
 from ...state import locks
-from ...state.checkpoints import protect
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import activity, store
@@ -16,9 +15,10 @@ from ...state.sessions.changes import changing
 from ...state.sessions.session import RunningCheck, Session
 from ...state.sessions.tasks import CheckResult, Task
 from ...state.sessions.workers import Worker
-from ...state.text import listed, one_line
+from ...state.text import one_line
 from . import editing
 from .checks import failure_text, run_check, timeout_of
+from .closing import refuse_if_protected_changed
 
 MOST_FAILED_CHECKS = 8
 
@@ -40,7 +40,7 @@ def done(
                 editing.add_note(project, session, task, note)
             if lanes.is_settled(worker, session):
                 return [f"Task {task.id} is closed already. {lanes.STOP_NOW}"]
-            _refuse_changed_protected_files(project, session, task)
+            refuse_if_protected_changed(project, session, task.id)
             task.attempts += 1
             if not task.verify:
                 return _hand_in(session, worker)
@@ -87,27 +87,10 @@ def _own(project: Project, session: Session, task_id: str) -> tuple[Worker, Task
     return worker, task
 
 
-def _refuse_changed_protected_files(project: Project, session: Session, task: Task) -> None:
-    if session.work.protect and (changed := protect.changed_files(project, session.id)):
-        raise AgentguardError(
-            f"Task {task.id} stays open, because protected files have changed: {listed(changed)}. "
-            "Put them back as they were, then close it again:\n"
-            f"  {Commands(project, session.id).task('restore')}"
-        )
-
-
 def _record(session: Session, worker: Worker, task: Task, result: CheckResult) -> None:
     task.last_check = result
     session.checks = [check for check in session.checks if check.task != task.id]
-    session.log(
-        "check",
-        task=task.id,
-        lane=worker.lane,
-        command=result.command,
-        exit_code=result.exit_code,
-        seconds=result.seconds,
-        commit=result.commit,
-    )
+    session.log("check", task=task.id, lane=worker.lane, **result.for_the_journal())
 
 
 def _hand_in(session: Session, worker: Worker) -> list[str]:

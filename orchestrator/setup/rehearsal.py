@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...state.errors import AgentguardError
+from ...state.git import run_git
 
 CONVERSATION = "agentguard-rehearsal"
 
@@ -24,16 +23,7 @@ def scratch_repository(files: dict[str, str]) -> Iterator[Path]:
         for name, content in ({".gitignore": ".env\n__pycache__/\n"} | secrets | files).items():
             (root / name).write_text(content, encoding="utf-8")
         for step in (("init", "-b", "main"), ("add", "-A"), ("commit", "-m", "Start")):
-            try:
-                subprocess.run(
-                    ["git", *step],
-                    cwd=root,
-                    env=bare_environment(root),
-                    capture_output=True,
-                    check=True,
-                )
-            except (OSError, subprocess.CalledProcessError) as error:
-                raise AgentguardError(f"This needs git, which did not work: {error}") from None
+            run_git(str(root), *step, env=bare_environment(root))
         yield root
 
 

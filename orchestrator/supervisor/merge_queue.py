@@ -211,10 +211,7 @@ class MergeQueue:
             "check",
             task=task and task.id,
             lane=lane,
-            command=command,
-            exit_code=result.exit_code,
-            seconds=result.seconds,
-            commit=commit,
+            **result.for_the_journal(),
         )
         return result
 

@@ -17,13 +17,6 @@ from ...state.project import Project, git_folder
 from ...state.text import one_line, plain
 
 TASK_TRAILER = "Agentguard-Task"
-_UNDER_WAY = {
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-}
 
 
 class HookRefused(AgentguardError):
@@ -44,12 +37,6 @@ def has_identity(checkout: str) -> bool:
 def can_commit(checkpoints: Checkpoints) -> bool:
     """Not where a sandbox has made git's folder read-only."""
     return checkpoints.folder == checkpoints.safe
-
-
-def operation_under_way(checkout: str) -> str | None:
-    folder = git_folder(checkout)
-    found = (name for mark, name in _UNDER_WAY.items() if os.path.exists(f"{folder}/{mark}"))
-    return next(found, None)
 
 
 def is_ancestor(checkout: str, commit: str, other: str) -> bool:

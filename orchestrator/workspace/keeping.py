@@ -94,7 +94,7 @@ class Work:
             self.workspace.remarks.append("Nothing is committed for you in another worktree.")
 
     def commit(self) -> None:
-        if operation := commits.operation_under_way(self.root):
+        if operation := git.operation_under_way(self.root):
             raise AgentguardError(
                 f"Task {self.task.id} stays open, because it cannot be committed in the middle of "
                 f"a {operation}. Finish or abort that, then close the task again."
@@ -133,7 +133,7 @@ class Work:
         if change is None:
             return self.note()
         try:
-            if operation := commits.operation_under_way(self.root):
+            if operation := git.operation_under_way(self.root):
                 raise AgentguardError(f"A {operation} is under way.")
             move = workspace.plan(self.root, self.now, self.before)
             move.old_commit = self.head

@@ -163,7 +163,7 @@ class Replay:
 
     def _settle_in(self, checkout: str | None) -> None:
         self.checkout = checkout
-        if checkout and (operation := commits.operation_under_way(checkout)):
+        if checkout and (operation := git.operation_under_way(checkout)):
             raise AgentguardError(
                 f"Nothing was changed, because a {operation} is under way. Finish or abort it."
             )

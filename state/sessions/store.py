@@ -80,7 +80,6 @@ def creating(project: Project, session: Session) -> Iterator[str]:
     import shutil  # Slow to import, and no hook comes here.
 
     shutil.rmtree(project.session_path(_DRAFT), ignore_errors=True)
-    os.chmod(project.state_path(), 0o700)  # Format 1 left it open to other users.
     make_private_folder(project.session_path(_DRAFT))
     _write_record(project, session, _DRAFT)
     yield _DRAFT
@@ -152,6 +151,9 @@ def _record_paths(project: Project, session_id: str) -> list[str]:
 def _write_record(project: Project, session: Session, folder_id: str) -> None:
     record = {name: value for name, value in vars(session).items() if name not in UNSAVED}
     content = encode_record(record)
+    if (mode := os.stat(project.state_path()).st_mode) & 0o077:  # As format 1 left it.
+        with suppress(PermissionError):
+            os.chmod(project.state_path(), mode & 0o700)
     # The spare goes first: it is then never behind a change that was acknowledged.
     for path in _record_paths(project, folder_id):
         if content_of(path) != content:

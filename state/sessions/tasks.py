@@ -27,6 +27,9 @@ class CheckResult:
     def passed(self) -> bool:
         return self.exit_code == 0
 
+    def for_the_journal(self) -> dict[str, object]:
+        return {name: vars(self)[name] for name in ("command", "exit_code", "seconds", "commit")}
+
 
 @dataclass(eq=False, repr=False)
 class Note:

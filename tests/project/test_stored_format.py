@@ -56,6 +56,7 @@ def test_an_upgrade_in_the_middle_of_a_turn_keeps_the_worker_and_its_turn(stored
     record = json.loads((live / "session.json").read_text())
     assert (record["format"], "owner" in record) == (2, False)
     assert [worker["conversation"] for worker in stored.status()["workers"]] == [OWNER]
+    assert not (stored.root / ".agentguard").stat().st_mode & 0o077
     stored.run("session", "list")
     assert (ended / "session.json").read_bytes() == untouched
 
