@@ -47,7 +47,8 @@ def stop_message(session: Session, order: list[Task], commands: Commands) -> str
     )
     closing = f"Work on task {order[0].id} now. {commands.to_close(order[0])}"
     if answers := [note for note in order[0].notes if note.question]:
-        closing = f"{answers[-1].label} on it: {one_line(answers[-1].text, 400)}\n{closing}"
+        answer = one_line(answers[-1].text, 400)
+        closing = f"{answers[-1].label} on task {order[0].id}: {answer}\n{closing}"
     if session.work.has_checks:
         closing += f"\n{SLOW_CHECKS}"
     room = (LONGEST_STOP_MESSAGE - len(opening) - len(closing)) // 3 - 5

@@ -28,14 +28,6 @@ app.add_typer(night.commands)
 app.add_typer(setup.commands)
 
 
-@app.with_example("status-line", "status-line")
-def status_line() -> None:
-    """Print the live session in one line, for Claude Code's status line."""
-    from ...hooks.conversation import status_line
-
-    status_line.main()
-
-
 def _print_version(asked: bool) -> None:
     if asked:
         print(f"agentguard {__version__}")

@@ -47,6 +47,7 @@ class Commands(typer.Typer):
     def __init__(self, summary: str) -> None:
         super().__init__(
             help=summary,
+            short_help=summary,
             no_args_is_help=True,
             add_completion=False,
             rich_markup_mode=None,
@@ -58,7 +59,14 @@ class Commands(typer.Typer):
     ) -> Callable[[Command], Command]:
         # `\b` keeps the help from joining the lines.
         lines = "\n".join(f"  agentguard {example}" for example in examples)
-        return self.command(name, epilog=f"\b\nExample:\n{lines}", **settings)
+        epilog = f"\b\nExample:\n{lines}"
+
+        def register(command: Command) -> Command:
+            # Left to itself, the list of commands cuts a long sentence short.
+            summary = (command.__doc__ or "").partition("\n")[0]
+            return self.command(name, short_help=summary, epilog=epilog, **settings)(command)
+
+        return register
 
 
 def text_of(words: list[str]) -> str:

@@ -91,3 +91,11 @@ def hook(host: HostOption = HostName["claude"]) -> None:
     from ...hooks.entry import main
 
     main(["--host", host])
+
+
+@commands.with_example("status-line", "status-line")
+def status_line() -> None:
+    """Print the live session in one line, for Claude Code's status line."""
+    from ...hooks.conversation import status_line
+
+    status_line.main()

@@ -23,7 +23,7 @@ from ..sessions import editing
 from ..sessions.finding import find_session
 from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
 
-commands = Commands("The agent's view of the task list.")
+commands = Commands("Work on a task, or answer, skip or undo one.")
 TaskId = Annotated[
     str, typer.Argument(metavar="ID", help="The task's id, as `task list` shows it.")
 ]

@@ -6,9 +6,9 @@ import html
 import re
 from collections.abc import Callable, Iterator
 
-from ...state.text import count, one_line
+from ...state.text import count, listed, one_line
 from . import outline, phrases
-from .model import Doubt, Need, Report, TaskReport
+from .model import Doubt, Need, Report, TaskReport, Work
 from .outline import Line, TaskOutline
 
 # GitHub takes 65,536 characters in a description or a comment. The rest is for the author.
@@ -16,6 +16,10 @@ LONGEST = 60_000
 # The most tasks, and the most lines in any other list, tried in turn until the page fits.
 _CAPS = ((100, 10), (40, 5), (15, 3), (3, 1))
 _TASKS_OF_A_PULL_REQUEST = 25
+_OPEN_WORK: dict[Work | None, str] = {
+    "in_place": " (its unfinished work is included)",
+    "undone": " (its work was undone)",
+}
 # GitHub finds mentions, issue references, links and emoji in the rendered text, where a backslash
 # is long gone. Only code is passed over.
 _ACTIVE_WORD = re.compile(r"@|#\d|gh-\d|://|www\.|:[\w+-]+:|mailto:|xmpp:", re.IGNORECASE)
@@ -86,6 +90,8 @@ def _pull_request(report: Report, most_tasks: int, most_lines: int) -> Iterator[
             yield f"### {heading}"
             yield "\n".join(map(_checklist_item, tasks[:most]))
             yield f"And {count(len(tasks) - most, 'more task')}." if len(tasks) > most else ""
+    if earlier := [one_line(task.title, 120) for task in report.tasks if task.done_before]:
+        yield prose(f"Done before this session: {listed(earlier, 5)}.")
     yield from _doubts(report, most_tasks)
     if report.verify:
         result = phrases.check_result(report.last_check)
@@ -101,8 +107,7 @@ def _checklist_item(task: TaskReport) -> str:
     if task.status == "done":
         return f"- [x] {item}" + (f" ({code(one_line(task.verify, 80))})" if task.verify else "")
     reason = f": {prose(one_line(task.blocked_reason))}" if task.blocked_reason else ""
-    remains = " (its unfinished work is included)" if task.work == "in_place" else ""
-    return f"- [ ] {item}{reason}{remains}"
+    return f"- [ ] {item}{reason}{_OPEN_WORK.get(task.work, '')}"
 
 
 def _tally(report: Report) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterator
 
@@ -102,7 +103,11 @@ def _table(lines: list[Line], indent: int) -> Iterator[str]:
 
 def _quoted(lines: list[str], indent: int) -> Iterator[str]:
     """Behind a bar, so that a check's output cannot pass for a part of the report."""
-    return (clip(f"{' ' * indent}| {line}", WIDTH).rstrip() for line in lines)
+    lead = f"{' ' * indent}| "
+    for line in lines:
+        if len(lead + line) > WIDTH:  # Test runners pad their lines to the terminal's width.
+            line = re.sub(r"(?<=\S) {3,}", "  ", line)
+        yield clip(lead + line, WIDTH).rstrip()
 
 
 def _wrapped(text: str, lead: str = "", hang: int = 0) -> str:

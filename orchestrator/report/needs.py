@@ -7,6 +7,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from itertools import chain
 
 from ...state.checkpoints import protect
@@ -23,6 +24,7 @@ from .history import Event, History, moment
 from .model import Check, Command, Entry, Need, Report, TaskReport
 from .phrases import check_result
 
+_OUR_PAGE = b'<meta name="generator" content="agentguard">'
 _HALF_DONE = {
     "shelved": ("is shelved", "To bring it back:", "task redo"),
     "in_place": ("is still in your files", "To take it out:", "task undo"),
@@ -44,7 +46,7 @@ def situation_of(project: Project, session: Session, history: History) -> tuple[
             return session.outcome, f"{words} The session is now paused."
         if session.paused_by == "morning":
             return "paused", "The agent stopped with tasks open, and your next prompt paused it."
-        return "paused", "The session is paused, and holds no agent."
+        return "paused", "The session is paused, so its agent may stop."
     if session.state == "waiting":
         since = format_moment(session.waiting_since or session.started_at)
         return (
@@ -82,7 +84,7 @@ def _gone_quiet(project: Project, session: Session, history: History) -> tuple[s
         last = history.named("limit", "active", "claimed")[-1:]
         if last and last[0].name == "limit":
             return "limit", f"The agent hit a usage limit {since}, and has not worked since."
-        return "closed", f"The conversation was closed {since}, with tasks open."
+        return "closed", f"The conversation exited {since}, with tasks open."
     cause = " Its supervisor is gone." if session.headless else ""
     return "silent", f"The agent has been silent since {format_moment(seen)}.{cause}"
 
@@ -180,15 +182,22 @@ def needs_of(
     yield from _repeated("question", "The agent wanted to ask", _open_questions(report, history))
     yield from _repeated("host_denial", "The host denied a call", report.host_denials)
     if report.git and report.situation != "working":
-        paths = [file.path for file in report.git.uncommitted]
-        if paths := [
-            path for path in paths if path not in users_own and not re.search(TOOL_OUTPUT, path)
-        ]:
+        paths = [file.path for file in report.git.uncommitted if file.path not in users_own]
+        if paths := [path for path in paths if _is_work(advice.project, path)]:
             summary = f"Uncommitted work in {count(len(paths), 'file')}"
             yield Need("uncommitted", summary, listed(paths, 5), command=Command("git status"))
     if report.task_file.state == "edited" and advice.is_live:
         summary = "The task file was edited, and the session still has its old copy"
         yield Need("task_file", summary, command=advice.on_session("session reload"))
+
+
+def _is_work(project: Project, path: str) -> bool:
+    """A tool's output is not, nor is the page of an earlier `session report -o`."""
+    if path.endswith(".html") and os.path.isfile(file := os.path.join(project.root, path)):
+        with suppress(OSError), open(file, "rb") as page:
+            if _OUR_PAGE in page.read(200):
+                return False
+    return not re.search(TOOL_OUTPUT, path)
 
 
 def _blocked(task: TaskReport, advice: Advice) -> Iterator[Need]:

@@ -176,7 +176,7 @@ class _Trial:
             failing += len(to_do) * (not result.passed)
             yield from _warnings(result, to_do)
         if failing:
-            yield f"Not passing yet, as expected: the check of {count(failing, 'open task')}."
+            yield f"Not passing yet, as expected before the work: {count(failing, 'open task')}."
 
 
 def _warnings(result: CheckResult, tasks: list[Task]) -> Iterator[str]:

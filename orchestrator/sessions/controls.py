@@ -21,7 +21,7 @@ def pause(project: Project, session_id: str) -> str:
         session.require_live()
         session.pause("user")
     return (
-        f"Session {session_id} is paused: its agent may stop. `agentguard session resume` undoes."
+        f"Session {session_id} is paused: its agent may stop. To go on: agentguard session resume"
     )
 
 

@@ -65,7 +65,7 @@ class Probes:
             return _TASK in host.block_in(answer)
 
         yield "A new conversation is briefed", *start("startup"), briefs
-        yield "An early stop is blocked", *stop(False), blocks
+        yield "An early stop is sent back", *stop(False), blocks
         yield "The loop guard lets a second stop through", *stop(True), lambda a: not blocks(a)
         yield "A resumed conversation is briefed again", *start("resume"), briefs
         yield "A secret file is refused", *shell("cat .env"), host.refusal_in

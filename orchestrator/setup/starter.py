@@ -8,7 +8,7 @@ from ...state.project import CONFIG_FILE
 
 STARTER_FILES = {
     "tasks.yaml": """\
-# Only `tasks` is needed. Start the night with: agentguard session start tasks.yaml --check
+# Only `tasks` is needed. Start the night with: agentguard run tasks.yaml --sandbox
 # In the morning, `agentguard session report` says which tasks are proven and which carry a doubt,
 # such as a test that was changed to pass. `agentguard task undo ID` takes one task out again.
 goal: Say in a line what the night is for
@@ -32,7 +32,7 @@ mode: block  # Or log, to see with `agentguard guard log` what would be refused.
 # packages: {banned: [moment, "pypi:pycrypto"]}
 # format: {commands: {"*.py": "ruff format {file}"}}
 # rules:
-#   - {command: terraform apply, why: It changes production., instead: Run terraform plan.}
+#   - {command: npm audit fix, why: It upgrades packages unreviewed., instead: Write a note.}
 # notify: ./scripts/page-me
 """,
 }
@@ -49,5 +49,5 @@ def write_starter_files(root: Path) -> list[str]:
             said.append(f"Kept {root / name}, which exists.")
     return [
         *said,
-        "Put your tasks in tasks.yaml, then run `agentguard session start tasks.yaml --check`.",
+        "Put your tasks in tasks.yaml, then run `agentguard run tasks.yaml --sandbox`.",
     ]

@@ -10,7 +10,7 @@ import time
 from itertools import chain
 
 from ...hooks.conversation.brief import Commands
-from ...hooks.protocol.spelling import agent_command
+from ...hooks.protocol.spelling import is_on_path, own_command
 from ...state.checkpoints import differences
 from ...state.checkpoints.records import Change, Move, Undo
 from ...state.errors import AgentguardError
@@ -273,4 +273,4 @@ def _command(workspace: Workspace, *words: str) -> str:
     is_latest = workspace.project.session_ids()[-1:] == [workspace.session_id]
     is_plain = is_latest and workspace.project.live_ids() in ([], [workspace.session_id])
     choice = () if is_plain else ("--session", workspace.session_id)
-    return agent_command(shlex.join((*words, *choice)))
+    return f"{'agentguard' if is_on_path() else own_command()} {shlex.join((*words, *choice))}"

@@ -16,6 +16,7 @@ from ..text import clip, count, one_line, plain
 from . import journal
 from .activity import RUN_VARIABLE
 from .session import Session
+from .standing import proof_counts
 from .tasks import Task, count_tasks
 
 # A slower command is left to finish by itself, because a hook must not wait on it.
@@ -34,6 +35,8 @@ def send_news(project: Project, session: Session) -> None:
             send(project, session, "blocked", _question(project, session, task), about)
     for kind, message in session.new_alerts:
         lines = [message]
+        if kind == "complete" and (doubted := proof_counts(session)["doubted"]):
+            lines.append(f"`agentguard session report` has doubts on {count(doubted, 'task')}.")
         if kind == "needs_you":
             lines += (_question(project, session, task) for task in asking[:_MOST_QUESTIONS])
             if more := asking[_MOST_QUESTIONS:]:

@@ -44,7 +44,18 @@ def test_each_commands_help_has_an_example_of_itself(name):
     assert f"Example:\n    {name}" in CliRunner().invoke(app, [*name.split()[1:], "--help"]).output
 
 
+@pytest.mark.parametrize("group", ["", "session", "task", "guard"])
+def test_no_list_of_commands_cuts_a_summary_short(group):
+    listing = CliRunner().invoke(app, [*group.split(), "--help"]).output.split("Commands:")[1]
+    assert "..." not in listing
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", re.sub(r"`[^`]*`", "", page.read_text("utf-8")))
-    assert not [target for target in targets if not (page.parent / target).exists()]
+    prose = re.sub(r"`[^`]*`", "", page.read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]

@@ -138,3 +138,23 @@ def test_files_that_the_agent_changed_after_the_final_pass_need_a_check(night):
     night.paste(needs(report)["not_rechecked"]["command"])
     report = night.report()
     assert (report["counts"]["proven"], report["needs_you"]) == (1, [])
+
+
+def test_a_morning_of_reading_undoing_and_starting_again(box):
+    box.write(".agentguard.yaml", 'notify: echo "$AGENTGUARD_MESSAGE" > ~/told\n')
+    box.start("commit: true\ntasks: [{title: Parse, verify: 'true'}, Print]")
+    for task_id in "12":
+        box.write(f"{task_id}.txt", "Work\n")
+        box.run("task", "done", task_id)
+    assert "has doubts on 1 task." in (box.home / "told").read_text()
+
+    box.run("session", "report", "-o", "night.html")
+    assert "Uncommitted work" not in box.run("session", "report").stdout
+    box.write("index.html", "<!doctype html>\n")
+    assert "Uncommitted work in 1 file" in box.run("session", "report").stdout
+
+    box.run("task", "undo", "2")
+    assert "(its work was undone)" in box.run("session", "report", "--format", "pr").stdout
+    box.start(box.read("tasks.yaml"), owner=None)
+    pull_request = box.run("session", "report", "--format", "pr").stdout
+    assert "Done before this session: Parse." in pull_request

@@ -81,7 +81,7 @@ def test_each_question_is_notified_at_once_and_its_answer_lasts(box, notifying):
     assert "No agent is at work" in box.run("task", "answer", "1", "Postgres").stdout
     assert len(notifications(box)) == 3
     box.hook("UserPromptSubmit")
-    assert "The user's answer on it: Postgres" in box.hook("Stop-first")["reason"]
+    assert "The user's answer on task 1: Postgres" in box.hook("Stop-first")["reason"]
     assert 'The user\'s answer to "Which $(touch oops) base?": Postgres' in heard(box)
 
     box.run("session", "end")

@@ -22,7 +22,7 @@ def test_a_good_install_is_proven_without_touching_the_live_session(box):
     box.start(owner=None)
     before = box.status()
     said = box.run("doctor").stdout
-    for claim in ("early stop is blocked", "secret file is refused", "commit on main is refused"):
+    for claim in ("early stop is sent back", "secret file is refused", "commit on main is refused"):
         assert claim in said
     assert ".env.example is readable" in said
     assert box.status() == before

@@ -61,7 +61,7 @@ class CodexDriver(Driver):
         checks = any(not command.startswith("git ") for command in commands)
         warnings = [NO_COMMITS] if commits and closed and not self.permissions.opens_git else []
         warnings += [NO_PORTS] if checks and not self.permissions.opens_network else []
-        remedy = "`agentguard run --sandbox` permits commits and ports, and keeps the rest closed."
+        remedy = "`agentguard run --sandbox` permits commits and ports, and nothing more."
         return (" ".join((*warnings, remedy)), []) if warnings else None
 
     def prepare(self, launch: Launch) -> Launch:
