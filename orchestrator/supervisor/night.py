@@ -58,7 +58,6 @@ class Night:
         self.last_words = ""
         self._lock = lock
         self._session = store.load(project, session_id)
-        self._stamp: object = None
         self._missing_since: float | None = None
         self._reading, self._waiting_for_reset = threading.Lock(), threading.Lock()
 
@@ -66,16 +65,13 @@ class Night:
     def session(self) -> Session:
         """As it stands. A long task list is read again only when its file has been replaced."""
         with self._reading:
-            try:
-                stat = os.stat(self.project.session_path(self.id, "session.json"))
-                stamp, self._missing_since = (stat.st_ino, stat.st_mtime_ns, stat.st_size), None
-            except FileNotFoundError:
-                # Loading brings it back, which would make an `rm -rf` that is under way fail.
-                stamp, self._missing_since = None, self._missing_since or time.monotonic()
+            if os.path.exists(self.project.session_path(self.id, "session.json")):
+                self._missing_since = None
+            else:  # Loading brings it back, which would make an `rm -rf` that is under way fail.
+                self._missing_since = self._missing_since or time.monotonic()
                 if time.monotonic() - self._missing_since < TICK:
                     return self._session
-            if stamp is None or stamp != self._stamp:
-                self._session, self._stamp = store.load(self.project, self.id), stamp
+            self._session = store.latest(self.project, self.id)
             if self._lock:
                 self._lock.renew()
             return self._session

@@ -86,7 +86,7 @@ def save_work(project: Project, session_id: str, worker: Worker) -> taking.Check
 
 def put_away(project: Project, session_id: str, task_id: str) -> None:
     """Save the task's work and remove its worktree. If it cannot be saved, the worktree stays."""
-    if not (worker := store.load(project, session_id).worker_on(task_id)):
+    if not (worker := store.latest(project, session_id).worker_on(task_id)):
         return
     save_work(project, session_id, worker)
     with changing(project, session_id) as session:

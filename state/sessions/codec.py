@@ -46,13 +46,15 @@ def _dataclass_decoder(kind: Any) -> Callable[[Any], Any]:
         for field in dataclasses.fields(kind)
     }
 
+    readers: dict[str, Callable[[Any], Any]] = {}  # Each is made when it is first needed.
+
     def read(value: Any) -> Any:
-        stored = _expect(value, dict)
-        given = {
-            name: _decoder(fields[name])(each)
-            for name, each in stored.items()
-            if name in fields and each != defaults[name]
-        }
+        stored, given = _expect(value, dict), {}
+        for name, each in stored.items():
+            if name in fields and each != defaults[name]:
+                if name not in readers:
+                    readers[name] = _decoder(fields[name])
+                given[name] = readers[name](each)
         record = kind(**given)
         # A field that a later release added is no damage, and is written back as it was.
         for name in stored.keys() - fields.keys():

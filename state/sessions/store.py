@@ -32,6 +32,7 @@ _RECORD, _SPARE = backup.RECORD, "session.spare.json"
 _DRAFT = ".draft"
 _RECENT = 20
 _KEPT = ".damaged-"
+_last_seen: dict[str, tuple[object, Session]] = {}  # By its file, with the stamp that it had then.
 
 
 def load(project: Project, session_id: str) -> Session:
@@ -49,6 +50,15 @@ def load(project: Project, session_id: str) -> Session:
             ) from None
     session.expire()
     return session
+
+
+def latest(project: Project, session_id: str) -> Session:
+    """Like `load`, for a caller that asks often and changes nothing. It may be shared."""
+    path = project.session_path(session_id, _RECORD)
+    stamp, known = _stamp(path), _last_seen.get(path)
+    if not (stamp and known and known[0] == stamp):
+        known = _last_seen[path] = (stamp, load(project, session_id))
+    return known[1]
 
 
 def load_and_repair(project: Project, session_id: str) -> Session:
@@ -72,6 +82,8 @@ def transaction(project: Project, session_id: str, patience: float = PATIENCE) -
         _keep_damaged_files(project, session)
         _write_record(project, session, session_id)
         _publish(project, session)
+        path = project.session_path(session_id, _RECORD)
+        _last_seen[path] = (_stamp(path), session)
 
 
 @contextmanager
@@ -142,6 +154,13 @@ def _marker(session: Session) -> bytes | None:
         "skipped" if task.skipped else task.status for task in session.tasks
     )
     return encode_record(fields)
+
+
+def _stamp(path: str) -> object:
+    with suppress(FileNotFoundError):
+        stat = os.stat(path)
+        return stat.st_ino, stat.st_mtime_ns, stat.st_size
+    return None
 
 
 def _record_paths(project: Project, session_id: str) -> list[str]:
