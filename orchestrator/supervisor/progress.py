@@ -16,7 +16,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ...state.sessions.session import Session
-from ...state.sessions.tasks import working_order
+from ...state.sessions.tasks import count_tasks, working_order
 from ...state.text import one_line, plain
 from ...state.times import format_duration
 
@@ -58,7 +58,7 @@ class Display:
             if session is not self._last:
                 self._last, before, self._standing = session, self._standing, _standing(session)
                 if self._standing != before and not self._live.is_started:
-                    self.say(f"{time.strftime('%H:%M:%S')} {self._standing}")
+                    self.say(f"{time.strftime('%H:%M:%S')} {_with_cost(self._standing, session)}")
             is_due = time.monotonic() - self._drawn_at > _SECONDS_BETWEEN_DRAWINGS
             if self._live.is_started and is_due:
                 self._drawn_at = time.monotonic()
@@ -68,7 +68,7 @@ class Display:
         elapsed = format_duration(time.time() - session.started_at)
         row = Table.grid(padding=(0, 1))
         bar = ProgressBar(len(session.tasks), session.closed, width=20)
-        row.add_row(bar, _line(elapsed, self._doing.get(0) or self._standing))
+        row.add_row(bar, _line(elapsed, _with_cost(self._doing.get(0) or self._standing, session)))
         return row
 
     def _lanes(self, session: Session) -> Iterator[Text]:
@@ -96,10 +96,15 @@ def _line(*facts: str) -> Text:
     return Text(" · ".join(plain(each) for each in facts), no_wrap=True, overflow="ellipsis")
 
 
+def _with_cost(words: str, session: Session) -> str:
+    return words if session.cost is None else f"${session.cost:,.2f} · {words}"
+
+
 def _standing(session: Session) -> str:
-    facts = [f"{session.closed} of {len(session.tasks)} closed"]
-    if session.cost is not None:
-        facts.append(f"${session.cost:,.2f}")
+    counts = count_tasks(session.tasks)
+    facts = [f"{counts['done']} of {counts['total']} done"]
+    if counts["blocked"]:
+        facts.append(f"{counts['blocked']} blocked")
     # Under `run`, a stop is followed by a new launch.
     outcome = None if session.supervised and session.state != "ended" else session.outcome
     if outcome or session.state != "running":
