@@ -120,6 +120,8 @@ _HANDLERS = {
 }
 # No row of the table names a program of these modules.
 _EVERYDAY = ("builtins", "reading.show", "search", "files", "find", "git")
+# Nor these, which a night runs so often that loading the table for them would show.
+_TESTERS = ("pytest", "ruff", "mypy", "pyright", "black", "tsc", "eslint", "jest", "vitest")
 _GNU_ON_A_MAC = (
     *("grm", "gcp", "gmv", "gln", "gfind", "gxargs", "gtar", "gcat", "ghead", "gtail", "gdd"),
     *("gtee", "gshred", "gtruncate", "gchmod", "gchown", "genv", "gsort", "gcut"),
@@ -148,7 +150,7 @@ def follow(call: Call) -> Output:
 
 def _handle(call: Call, handler: str) -> Output:
     credential = None
-    if not handler.startswith(_EVERYDAY):
+    if not (handler.startswith(_EVERYDAY) or call.program in _TESTERS):
         from .outside.rows import follow_rows
 
         credential = follow_rows(call)

@@ -32,8 +32,8 @@ def shown(call: Call, options: Options, files: list[str]) -> Output:
     if call.program == "cat" and files:
         parts = [call.input or "" if word == "-" else call.scope.content(word) for word in files]
         return parts[0] if len(parts) == 1 else "".join(parts)[:LONGEST_VALUE]
-    span = re.fullmatch(r"(?:(\d{0,3})-)?(\d{0,3})", options.value("-c -b") or "?")
-    if span and call.program in ("cut", "head"):
+    characters = options.value("-c -b") if call.program in ("cut", "head") else None
+    if characters and (span := re.fullmatch(r"(?:(\d{0,3})-)?(\d{0,3})", characters)):
         if span[2] and int(span[2]) <= _LONGEST_HINT:
             return None
         if span[1] and not span[2]:
