@@ -39,10 +39,13 @@ class Night:
             self.wait(min(5, minutes - done))
             assert self.box.refusal("Bash", command="ls") is None
 
-    def git(self, *arguments, **options):
+    def dates(self):
+        """For whatever may commit, since git does not read Python's clock."""
         date = f"{int(time.time() + self.ahead)} +0000"
-        env = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
-        return self.box.git(*arguments, env=env, **options)
+        return {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+
+    def git(self, *arguments, **options):
+        return self.box.git(*arguments, env=self.dates(), **options)
 
     def commit(self, subject, file=None, lines=1):
         if file:
@@ -52,7 +55,8 @@ class Night:
 
     def task(self, *arguments, code=0):
         """As the agent runs it."""
-        return self.box.run("task", *arguments, env={"CLAUDE_CODE_SESSION_ID": OWNER}, code=code)
+        env = {"CLAUDE_CODE_SESSION_ID": OWNER, **self.dates()}
+        return self.box.run("task", *arguments, env=env, code=code)
 
     def stall(self, saying="I think that is everything."):
         assert self.box.hook("Stop-first")["decision"] == "block"
