@@ -1,3 +1,3 @@
 """Keeps a coding agent on its task list overnight, and stops the irreversible."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

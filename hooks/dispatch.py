@@ -38,15 +38,20 @@ def decide(origin: Origin, event: Event) -> Reply | None:
         if isinstance(event, BeforeTool | AfterTool):
             reply = _on_tool(event, origin, project, markers)
         else:
+            reply = _on_conversation(event, origin, project, markers)
+        if not isinstance(event, BeforeTool) and _is_wrapping_up(project):
             from .conversation import wrap_up
 
             late = wrap_up.respond(event, origin, project)
-            reply = _warning_too(
-                _on_conversation(event, origin, project, markers), late and late.warning
-            )
+            reply = _warning_too(reply, late and late.warning)
         return _warning_too(reply, _RESTORED if restored else None)
     except Exception as error:
         return _fault(error)
+
+
+def _is_wrapping_up(project: Project) -> bool:
+    folder = project.state_path("wrap-up")
+    return os.path.isdir(folder) and bool(os.listdir(folder))
 
 
 def _restore_deleted(project: Project) -> list[str]:
@@ -90,7 +95,10 @@ def _on_tool(
 
     reply = after_tool(event, origin, project, markers)
     try:
-        return joined(reply, _news(event, origin, project, owned) if owned else None)
+        if owned:
+            return joined(reply, _news(event, origin, project, owned))
+        waits = not origin.planning and any(each.waits_for(origin.conversation) for each in markers)
+        return joined(reply, _on_conversation(event, origin, project, markers) if waits else None)
     except Exception as error:
         return joined(reply, _fault(error))  # The first may be what keeps a secret from the model.
 
@@ -148,6 +156,7 @@ def _on_conversation(
         or origin.conversation in marker.workers
         or (marker.has_vacancy and isinstance(event, Started))
         or (may_claim and marker.state == "waiting")
+        or marker.waits_for(origin.conversation)
         or (isinstance(event, Started) and event.how == "cleared")
     ]
     if not concerned:

@@ -13,5 +13,9 @@ class NewerFormat(AgentguardError):
     """A state file was written by a later agentguard, and must be left alone."""
 
 
+class NightCannotGoOn(AgentguardError):
+    """No agent can mend it, and it would stop every task."""
+
+
 class GitFailed(AgentguardError):
     """Git gave no answer: it could not start, died, refused the repository, or took too long."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-FORMAT = 2
+FORMAT = 3
 PRIVATE = 0o600
 LATEST_MOMENT = 32_503_680_000  # The year 3000. A stored time past it is damage.
 

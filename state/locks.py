@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 
 from filelock import FileLock, Timeout
@@ -48,14 +49,13 @@ def holding(path: str, patience: float, busy: str | None = None) -> Kept:
 
 
 def is_held(path: str) -> bool:
-    """Whether the holder lives. Unlike a process id, this is true across sandboxes and reboots."""
-    if not os.path.exists(path):
-        return False
+    """Whether the holder lives. Unlike a process id, this is true across sandboxes and reboots.
+
+    It only reads, so it works where a sandbox has made the lock's folder read-only.
+    """
     try:
-        # Long enough to outwait another process that is only asking too.
-        with holding(path, patience=0.05):
-            return False
-    except AgentguardError:
-        return True
-    except OSError:
-        return False
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

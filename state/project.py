@@ -34,6 +34,14 @@ class Project:
     def backup_path(self, *parts: str) -> str:
         return os.path.join(git_folder(self.root), "agentguard", "live", *parts)
 
+    def outside_path(self, kind: str, session_id: str) -> str:
+        """Apart from the project, since hosts and test runners read the folders above their own."""
+        import zlib
+
+        home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        name = f"{session_id}-{zlib.crc32(os.fsencode(self.root)):08x}"
+        return real_path(os.path.join(home, "agentguard", kind, name))
+
     def live_ids(self) -> list[str]:
         return _ids_in(self.state_path("live"), ".json")
 

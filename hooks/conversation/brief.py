@@ -6,9 +6,11 @@ import shlex
 from collections.abc import Iterable
 
 from ...state.project import Project
-from ...state.sessions.session import RunningCheck, Session
+from ...state.sessions.activity import RunningCheck
+from ...state.sessions.session import Session
+from ...state.sessions.workers import Worker
 from ...state.sessions.tasks import Note, Task, held_ids, working_order
-from ...state.text import clip, count, one_line, plain
+from ...state.text import clip, count, listed, one_line, plain
 from ..protocol.events import SIGNATURE
 from ..protocol.spelling import agent_command
 
@@ -16,8 +18,8 @@ LONGEST_BRIEF = 8000  # Claude Code and Codex both cut injected text at 10,000 c
 LONGEST_STOP_MESSAGE = 1999
 _ROOM_FOR_MESSAGES = 4000
 SLOW_CHECKS = (
-    "Checks can outlast a shell call: give `task done` your longest timeout, or run it in the "
-    "background. If it is cut off, run it again."
+    "If `task done` says that its verdict is still to come, or is cut off, change no file and run "
+    "it again."
 )
 
 
@@ -59,8 +61,8 @@ def stop_message(session: Session, order: list[Task], commands: Commands) -> str
 def wait_message(check: RunningCheck, commands: Commands) -> str:
     return (
         f"{SIGNATURE} The check of task {check.task} is still running: "
-        f"{one_line(check.command)}\nWait for its result with this command, and give it your "
-        f"longest timeout:\n  {commands.task('done', check.task)}"
+        f"{one_line(check.command)}\nChange no file, and wait for its verdict with this "
+        f"command:\n  {commands.task('done', check.task)}"
     )
 
 
@@ -86,6 +88,52 @@ def full_brief(session: Session, commands: Commands, opening: str | None = None)
     return "\n\n".join(filter(None, (*top, remaining, waiting, finished, bottom)))
 
 
+def what_is_next(session: Session, commands: Commands) -> list[str]:
+    order = working_order(session.tasks)
+    if session.state == "ended":
+        return ["Every task is done. The session is complete." if session.all_done else "The session has ended."]
+    if session.awaits_final_pass:
+        return [f"Only the final pass is left. This runs it:\n  {commands.task('done', session.tasks[-1].id)}"]
+    if not order:
+        rest = "" if session.all_done else ": the others are blocked, or need one that is"
+        return [f"No task is left to work on{rest}. You may stop."]
+    if session.past_deadline:
+        return ["The session's time is up. Leave the work in good order, and stop."]
+    opening = f"{len(order)} open. Next: [{order[0].id}] {one_line(order[0].title, 400)}"
+    return [opening, *particulars(order[0], 3000), commands.to_close(order[0])]
+
+
+def what_commands_do(session: Session) -> list[str]:
+    lines: list[str] = []
+    if session.work.has_checks:
+        lines.append(
+            "`task done` runs the checks, and tries your new tests without your change, where they "
+            "should fail. `task check` does the same, and closes nothing."
+        )
+    if session.work.commit:
+        lines.append(
+            "`task done` commits your work: `--message TEXT` words the commit, and `--note TEXT` is "
+            "its body. `task block` shelves your work, which leaves your files."
+        )
+    if session.sandbox:
+        lines.append("You have no network. If you need a new dependency, block the task and name it.")
+    if session.work.verify:
+        lines.append(f"No task may break a test of this: {one_line(session.work.verify, 200)}")
+    if session.work.protect:
+        lines.append(f"Leave these files as they are: {one_line(', '.join(session.work.protect))}")
+    return lines + [SLOW_CHECKS] * session.work.has_checks
+
+
+def state_of_worktree(worker: Worker) -> str:
+    if not (worker.worktree and worker.worktree.conflicts):
+        return ""
+    return (
+        "Your files hold your work, merged with what has landed. Resolve the conflict in "
+        f"{listed(worker.worktree.conflicts)}: keep the intent of both sides, and take out the "
+        "markers. You need no git command."
+    )
+
+
 def particulars(task: Task, room: int) -> list[str]:
     """What the user has written on a task, its details and check, and the agent's latest notes."""
     lines = ["The user added this task."] if task.origin == "user" else []
@@ -95,6 +143,8 @@ def particulars(task: Task, room: int) -> list[str]:
     lines += clip(plain(task.details).strip(), room).splitlines()
     if task.verify:
         lines.append(f"Check: {one_line(task.verify, 300)}")
+    if task.changes and task.changes[-1].state == "shelved":
+        lines.append(f"It has work from an earlier try. If that is not in your files: `task redo {task.id}`.")
     own = [note for note in task.notes if note.by == "agent"]
     return [*lines, *(note_line(note, 300) for note in own[-3:])]
 
@@ -134,13 +184,7 @@ def _instructions(session: Session, order: list[Task], commands: Commands) -> st
         f"To see the whole list:\n  {commands.task('list')}\nThe same command has `show ID` for a "
         "task in full, `note ID TEXT` for what you must not forget, `add TITLE` and `reopen ID`."
     )
-    if session.work.verify:
-        lines.append(f"Before the last task closes: {one_line(session.work.verify, 200)}")
-    if session.work.protect:
-        lines.append(f"Leave these files as they are: {one_line(', '.join(session.work.protect))}")
-    if session.work.has_checks:
-        lines.append(SLOW_CHECKS)
-    return "\n".join(lines)
+    return "\n".join((*lines, *what_commands_do(session)))
 
 
 def _fitted(heading: str, tasks: list[Task], room: int) -> str:

@@ -6,9 +6,9 @@ import time
 
 from ...state.masking import without_secrets
 from ...state.project import Project
-from ...state.sessions import activity
+from ...state.sessions import activity, journal
 from ...state.sessions.changes import HOOK_PATIENCE, outcome_words
-from ...state.sessions.session import Outcome, RunningCheck, Session
+from ...state.sessions.session import Outcome, Session
 from ...state.sessions.tasks import working_order
 from ...state.sessions.workers import Worker
 from ...state.text import clip, count
@@ -35,12 +35,14 @@ class Gate:
         if self.session.state != "running" or self.stop.subagent_running or self._is_repeated():
             return None
         self.worker.stop_decided = time.monotonic()
+        journal.renew_sign(self.project, self.session.id)
         return self.verdict()
 
     def verdict(self) -> Reply | None:
         session = self.session
         order = working_order(session.tasks)
-        if not order and not session.all_done:
+        checks = activity.running_checks(self.project, session)
+        if not (order or session.awaits_final_pass or checks):
             return self._release("needs_you")
         if session.past_deadline:
             return self._release("deadline")
@@ -53,14 +55,14 @@ class Gate:
             )
             is_relaunched = activity.is_supervised(self.project, session.id)
             return None if is_relaunched else self._release("stalled", why)
-        if checks := activity.running_checks(self.project, session):
+        if checks:
             return self.wait_for(checks[0])
         if self._loop_guard_lets_go():
             return self._release("stalled")
 
         session.back_to_work()
         self.count_block(closed=session.closed)
-        if session.all_done:
+        if not order:
             finish = self.commands.task("done", session.tasks[-1].id)
             return Reply(block=f"{SIGNATURE} Only the final pass is left. Run it:\n  {finish}")
         if self.stop.context_full:
@@ -79,7 +81,7 @@ class Gate:
         self.worker.user_seen_at = None  # From here on the agent works because of us.
         self.session.log("stop_blocked", said=self._last_words(), **details)
 
-    def wait_for(self, check: RunningCheck) -> Reply | None:
+    def wait_for(self, check: activity.RunningCheck) -> Reply | None:
         turn = self.worker.turn
         host_will_wake_agent = any("task done" in each for each in self.stop.background_commands)
         if host_will_wake_agent or turn.waits >= MOST_WAITS:

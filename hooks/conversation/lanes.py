@@ -8,7 +8,7 @@ from ...state.sessions.tasks import Note, Task
 from ...state.sessions.workers import Worker
 from ...state.text import clip, listed, one_line, plain
 from ..protocol.events import SIGNATURE, Reply
-from .brief import LONGEST_BRIEF, SLOW_CHECKS, Commands, particulars, users_messages
+from .brief import LONGEST_BRIEF, Commands, particulars, state_of_worktree, users_messages, what_commands_do
 from .gate import FRUITLESS_BLOCKS, Gate
 
 STOP_NOW = "Stop now, and change nothing more. Other tasks have their own conversations."
@@ -16,12 +16,12 @@ STOP_NOW = "Stop now, and change nothing more. Other tasks have their own conver
 
 def is_settled(worker: Worker, session: Session) -> bool:
     task = session.find(worker.task)
-    return not task or task.status != "open" or bool(worker.landing and worker.landing.handed_in)
+    return not task or task.status != "open" or bool(worker.worktree and worker.worktree.has_landed)
 
 
 def prompt(worker: Worker, session: Session, commands: Commands) -> str:
     """The first names no task, so that an agent without our hooks does nothing unguarded."""
-    if not (feedback := _feedback(worker)):
+    if not (feedback := _feedback(worker, session)):
         return f"{SIGNATURE} Work on the task that agentguard has given you, until it is closed."
     task = session.task(worker.task or "")
     return f"{SIGNATURE} {_named(task)} has not landed. {feedback}\n\n{to_close(task, commands)}"
@@ -35,7 +35,7 @@ def brief(worker: Worker, session: Session, commands: Commands) -> str:
     top[0] = clip(top[0], 4500)
     if session.work.goal:
         top.append(f"Goal of the whole list: {one_line(session.work.goal, 600)}")
-    if feedback := _feedback(worker):
+    if feedback := _feedback(worker, session):
         top.append(f"It has not landed yet. {clip(feedback, 1200)}")
     elif any(change.state == "shelved" for change in task.changes):
         top.append("The work of an earlier try is in your files. Keep what is good of it.")
@@ -80,16 +80,9 @@ def _named(task: Task) -> str:
     return f"[{task.id}] {one_line(task.title, 400)}"
 
 
-def _feedback(worker: Worker) -> str:
-    landing = worker.landing
-    if not landing or not (landing.feedback or landing.conflicts):
-        return ""
-    markers = bool(landing.conflicts) * (
-        f"Resolve the conflict in {listed(landing.conflicts)}: keep the intent of both sides, and "
-        "take out the markers."
-    )
-    files = "Your files hold your work, merged with what has landed. You need no git command."
-    return "\n".join(filter(None, (plain(landing.feedback or ""), files, markers)))
+def _feedback(worker: Worker, session: Session) -> str:
+    task = session.find(worker.task)
+    return "\n".join(filter(None, (plain((task and task.sent_back) or ""), state_of_worktree(worker))))
 
 
 def _instructions(task: Task, session: Session, commands: Commands) -> str:
@@ -99,11 +92,7 @@ def _instructions(task: Task, session: Session, commands: Commands) -> str:
         to_close(task, commands),
         "Add `--note TEXT` to `task done` for what later tasks should know.",
     ]
-    if session.work.verify:
-        lines.append(f"This must not break: {one_line(session.work.verify, 200)}")
-    if session.work.protect:
-        lines.append(f"Leave these files as they are: {one_line(', '.join(session.work.protect))}")
-    return "\n".join([*lines, *[SLOW_CHECKS] * bool(task.verify)])
+    return "\n".join((*lines, *what_commands_do(session)))
 
 
 def _signed(note: Note) -> str:

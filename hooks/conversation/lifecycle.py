@@ -6,7 +6,7 @@ import time
 
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.sessions import activity, store
+from ...state.sessions import activity, journal, store
 from ...state.sessions.changes import HOOK_PATIENCE, changing, disown
 from ...state.sessions.markers import Marker
 from ...state.sessions.session import Session
@@ -47,10 +47,15 @@ def respond(
         for candidate in sessions:
             if candidate is not own and _has_place(candidate, event, origin, project, launched_for):
                 return _join(project, candidate.id, event, origin, launched_for, own)
+            if candidate.state == "waiting" and origin.planning and isinstance(event, Prompted):
+                with changing(project, candidate.id, HOOK_PATIENCE) as session:
+                    session.planners = list({*session.planners, origin.conversation})
     return _to_worker(project, own.id, event, origin) if own else None
 
 
 def _to_worker(project: Project, session_id: str, event: Event, origin: Origin) -> Reply | None:
+    if isinstance(event, Started | Prompted):
+        _after_a_crash(project, session_id, event)
     with changing(project, session_id, HOOK_PATIENCE) as session:
         worker = session.worker_for(origin.conversation)
         if not worker or session.state == "ended":
@@ -60,18 +65,30 @@ def _to_worker(project: Project, session_id: str, event: Event, origin: Origin) 
         if worker.provisional and isinstance(event, Prompted | Stopping):
             worker.provisional = False
             if origin.planning and session.state == "running":
-                return _hand_back(session)
+                return _hand_back(session, origin)
         return _for_worker(event, origin, session, worker, project)
 
 
-def _hand_back(session: Session) -> Reply:
+def _after_a_crash(project: Project, session_id: str, event: Started | Prompted) -> None:
+    """A host that was killed or interrupted sent no stop. The user may have edited files since."""
+    is_back = event.by_person if isinstance(event, Prompted) else event.how != "compacted"
+    if is_back and journal.last_sign(project, session_id):
+        session = store.load(project, session_id)
+        if session.agent_is_at_work and not activity.is_supervised(project, session_id):
+            from ...state.sessions import turns
+
+            turns.set_users_work_apart(project, session_id)
+
+
+def _hand_back(session: Session, origin: Origin) -> Reply:
     """A conversation's start does not tell its mode, so only now is it known to be planning."""
     session.wait()
+    session.planners = [origin.conversation]
     session.log("handed_back")
     return Reply(
         context=f"{SIGNATURE} Disregard the task list that you were given. Do what the user asks.",
         warning=f"{SIGNATURE} This conversation is in plan mode, so it leaves session "
-        f"{session.id} waiting.",
+        f"{session.id} waiting. It takes it when you approve the plan.",
     )
 
 
@@ -98,6 +115,8 @@ def _has_place(
     arrives = (isinstance(event, Prompted) and manners.wants_work(event)) or (
         isinstance(event, Started) and event.how != "compacted"
     )
+    has_planned = origin.conversation in session.planners and not origin.subagent
+    arrives = arrives or (has_planned and isinstance(event, AfterTool | Stopping))
     is_free = not (session.reserved or origin.planning)
     invited = launched_for == session.id if launched_for else is_free
     return session.state == "waiting" and arrives and invited
@@ -142,8 +161,10 @@ def _join(
     if given_up:
         disown(project, given_up.id)
     left = count(sum(task.status == "open" for task in session.tasks), "open task")
+    text, is_stop = full_brief(session, Commands(project, session.id)), isinstance(event, Stopping)
     return Reply(
-        context=full_brief(session, Commands(project, session.id)),
+        context=None if is_stop else text,
+        block=text if is_stop else None,
         warning=f"{SIGNATURE} This conversation now works on session {session.id} ({left}). "
         "To let it go, run `agentguard session pause` in a terminal.",
     )

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from ...state.errors import AgentguardError
+from ...state.project import Project
 from ...state.sessions.changes import outcome_words
 from ...state.sessions.session import Session
 from ...state.times import parse_duration
@@ -25,7 +26,7 @@ from .common import (
     UntilOption,
     deadline_of,
 )
-from .status_view import tally_line
+from .status_view import grades_of, tally_line
 
 commands = Commands("")
 MOST_LANES = 32
@@ -50,8 +51,9 @@ def run(
         HostName | None, typer.Option(help="Default: the session's, else claude.")
     ] = None,
     sandbox: Annotated[
-        bool, typer.Option("--sandbox", help="Allow every command, inside the host's sandbox.")
-    ] = False,
+        bool | None,
+        typer.Option("--sandbox/--no-sandbox", help="Allow every command, and confine it.", show_default=False),
+    ] = None,
     commit: CommitOption = False,
     lanes: Annotated[
         int | None,
@@ -63,9 +65,9 @@ def run(
         ),
     ] = None,
     review: Annotated[
-        bool,
-        typer.Option("--review", help="Have each task read before it lands. Implies --lanes 1."),
-    ] = False,
+        bool | None,
+        typer.Option("--review/--no-review", help="Have each task read before it lands. Implies --lanes 1.", show_default=False),
+    ] = None,
     no_check: Annotated[
         bool, typer.Option("--no-check", help="Do not run the checks before the work.")
     ] = False,
@@ -91,11 +93,11 @@ def run(
         str, typer.Option(metavar="TEXT", help="That host's arguments, in one pair of quotes.")
     ] = "",
     idle_timeout: Annotated[
-        str, typer.Option(metavar="TIME", help="Restart a host that is silent for this long.")
-    ] = "30m",
+        str | None, typer.Option(metavar="TIME", help="Restart a host that is silent for this long. Default: 30m.")
+    ] = None,
     task_timeout: Annotated[
-        str, typer.Option(metavar="TIME", help="In a lane, block a task after this much work.")
-    ] = "2h",
+        str | None, typer.Option(metavar="TIME", help="In a lane, block a task after this much work. Default: 2h.")
+    ] = None,
     name: NameOption = None,
     tag: TagOption = None,
     read_as: ReadAsOption = None,
@@ -111,7 +113,6 @@ def run(
 
     Exits 0 when complete, 3 when work is left, and 1 on failure.
     """
-    from ..supervisor.night import Limits
     from ..supervisor.progress import Display
     from ..supervisor.request import Request, Settings, run_night
 
@@ -132,6 +133,9 @@ def run(
         sandbox=sandbox,
         lanes=lanes or 0,
         review=review,
+        max_launches=max_launches,
+        idle_seconds=None if idle_timeout is None else parse_duration(idle_timeout),
+        task_seconds=None if task_timeout is None else parse_duration(task_timeout),
         fallback=fallback.value if fallback else None,
         fallback_arguments=_fallback_arguments(fallback_args, fallback),
     )
@@ -146,12 +150,11 @@ def run(
         check=not no_check,
         deadline=deadline_of(until),
         settings=settings,
-        limits=Limits(max_launches, parse_duration(idle_timeout), parse_duration(task_timeout)),
     )
     display = Display()
     if ended := run_night(request, display):
-        display.say(*_last_lines(ended))
-        raise typer.Exit(_EXIT_CODES.get(ended.outcome or "", _WORK_LEFT))
+        display.say(*_last_lines(*ended))
+        raise typer.Exit(_EXIT_CODES.get(ended[1].outcome or "", _WORK_LEFT))
     display.say("Every task is done already, so nothing was launched.")
 
 
@@ -173,8 +176,8 @@ def _fallback_arguments(text: str, fallback: str | None) -> list[str]:
         raise AgentguardError(f"--fallback-args cannot be read: {error}.") from None
 
 
-def _last_lines(session: Session) -> list[str]:
-    lines = [f"Outcome `{session.outcome}`: {outcome_words(session)}", tally_line(session)]
+def _last_lines(project: Project, session: Session) -> list[str]:
+    lines = [f"Outcome `{session.outcome}`: {outcome_words(session)}", tally_line(grades_of(project, session))]
     if session.branch and any(each.in_place for task in session.tasks for each in task.changes):
         lines.append(f"The work is on its own branch. To take it: git merge {session.branch}")
     return [*lines, f"See `agentguard session report --session {session.id}`."]

@@ -20,6 +20,7 @@ from ..hosts.base import Host
 from ..sessions import controls
 from ..sessions.finding import find_session, identify_caller, projects_in_reach, readable_sessions
 from ..setup import health
+from .asking import ask
 from .common import (
     Commands,
     CommitOption,
@@ -65,14 +66,14 @@ def start(
     restart: RestartOption = False,
     commit: CommitOption = False,
     check: Annotated[
-        bool, typer.Option("--check", help="First run each check, so that its pass is proof.")
+        bool, typer.Option("--check", help="First run each check, to see that it can start.")
     ] = False,
     no_install: Annotated[
         bool, typer.Option("--no-install", help="Do not register missing hooks.")
     ] = False,
 ) -> None:
     """Copy a task list, and hold an agent to it."""
-    from ..sessions import baseline, starting
+    from ..sessions import starting
     from ..setup.install import install_if_missing
 
     project, caller, deadline = this_project(), identify_caller(host), deadline_of(until)
@@ -90,9 +91,13 @@ def start(
         say("Every task is done already, so no session was started.")
         return
     if check:
-        baseline.baseline(project, started.session.id, say)
-    elif any(task.verify and task.status == "open" for task in started.session.tasks):
-        say("For a task to be proven, its check must be tried first: `agentguard session check`.")
+        from ..acceptance.baseline import baseline
+        from ..acceptance.by_caller import own_workspace
+
+        with own_workspace(project, started.session.id, say) as workspace:
+            baseline(workspace)
+    elif not started.session.trees and started.session.work.has_checks:
+        say("Without git, a check proves only if it is tried first: `agentguard session check`.")
     _say_what_comes_next(project, store.load(project, started.session.id), chosen)
 
 
@@ -120,9 +125,7 @@ def _say_what_comes_next(project: Project, session: Session, host: Host) -> None
 @commands.with_example("check", "session check")
 def check(session: SessionOption = None) -> None:
     """Try the open tasks' checks before the work, and the done tasks' again."""
-    from ..sessions import baseline
-
-    raise typer.Exit(not baseline.check(*find_session(session), say))
+    ask(session, "recheck", "")
 
 
 @commands.with_example("status", "session status --watch")
@@ -160,14 +163,14 @@ def _mention_newer(shown: str, asked_for: str | None) -> None:
 @commands.with_example("list", "session list")
 def list_sessions(as_json: JsonOption = False) -> None:
     """List the project's sessions, newest first."""
-    from .status_view import headline, list_line
+    from .status_view import grades_of, headline, list_line
 
     problems: list[str] = []
     found = [
         (root, each) for root in projects_in_reach() for each in readable_sessions(root, problems)
     ]
     if as_json:
-        say_json([headline(session) for _, session in found])
+        say_json([headline(grades_of(*each)) for each in found])
     elif found or problems:
         say(*(list_line(*each) for each in found))
     else:

@@ -12,11 +12,12 @@ from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import outcome_words
 from ...state.sessions.session import Session
-from ...state.sessions.standing import doubts_of, grades, proof_counts
+from ...state.sessions.grades import Grades
 from ...state.sessions.tasks import count_tasks, working_order
 from ...state.text import count, one_line
 from ...state.times import format_moment
 from ..sessions.controls import WAITING
+from ..workspace.queries import grades_of
 from .common import say
 
 MOST_ROWS = 200
@@ -30,7 +31,8 @@ _COLOURS = {
 }
 
 
-def headline(session: Session) -> dict[str, Any]:
+def headline(grades: Grades) -> dict[str, Any]:
+    session = grades.session
     return {
         "id": session.id,
         "name": session.name,
@@ -39,25 +41,27 @@ def headline(session: Session) -> dict[str, Any]:
         "state": session.state,
         "conversation": session.conversation,
         "outcome": session.outcome,
-        "counts": count_tasks(session.tasks) | proof_counts(session),
+        "counts": count_tasks(session.tasks) | grades.counts(),
     }
 
 
 def as_json(project: Project, session: Session) -> dict[str, Any]:
     fields = ("id", "title", "status", "verified")
-    return headline(session) | {
+    grades = grades_of(project, session)
+    earlier = [each | {"task": task.id} for task in session.tasks for each in task.workers]
+    return headline(grades) | {
         "loop_guard": session.loop_guard,
         "progress_would_continue": session.progress_would_continue,
         "deadline": session.deadline,
         "cost_usd": session.cost,
         "workers": [
             {
-                "conversation": each.conversation,
-                "host": each.host,
-                "checkout": os.path.normpath(os.path.join(project.root, each.checkout or "")),
-                "task": each.task,
+                "conversation": each["conversation"],
+                "host": each["host"],
+                "checkout": os.path.normpath(os.path.join(project.root, each["checkout"] or "")),
+                "task": each["task"],
             }
-            for each in session.workers
+            for each in (*earlier, *map(vars, session.workers))
         ],
         "working": activity.is_working(project, session),
         "supervised": activity.is_supervised(project, session.id),
@@ -65,7 +69,7 @@ def as_json(project: Project, session: Session) -> dict[str, Any]:
         "next": [task.id for task in working_order(session.tasks)[:3]],
         "tasks": [
             {name: getattr(task, name) for name in fields}
-            | {"doubts": [{"kind": each.kind, "detail": str(each)} for each in doubts_of(task)]}
+            | {"doubts": [{"kind": each.kind, "detail": str(each)} for each in grades.doubts(task)]}
             for task in session.tasks
         ],
     }
@@ -78,8 +82,9 @@ def list_line(project: Project, session: Session) -> str:
     return f"{session.id}  {state:<20}  {done:>12}  {one_line(session.name or session.source.path)}"
 
 
-def tally_line(session: Session) -> str:
-    tally = Counter(grades(session).values())
+def tally_line(grades: Grades) -> str:
+    session = grades.session
+    tally = Counter(map(grades.grade, session.tasks))
     parts = (f"{number:,} {_words(each)}" for each, number in tally.items())
     done = count_tasks(session.tasks)["done"]
     return f"{count(len(session.tasks), 'task')}, {done:,} done: {', '.join(parts)}."
@@ -94,14 +99,14 @@ def show(project: Project, session: Session) -> None:
     name = one_line(session.name or session.source.path)
     say(f"Session {session.id} ({name}) is {activity.state_in_words(project, session)}.")
     say(*_remarks(project, session))
-    say(tally_line(session), "")
-    standing_of = grades(session)
+    grades = grades_of(project, session)
+    say(tally_line(grades), "")
     table = Table("id", "status", "task", box=None, pad_edge=False)
     shown = session.tasks
     if len(shown) > MOST_ROWS:
         shown = sorted(shown, key=lambda task: task.status == "done")[:MOST_ROWS]
     for task in shown:
-        standing = standing_of[task.id]
+        standing = grades.grade(task)
         reason = f" ({one_line(task.blocked_reason)})" if task.blocked_reason else ""
         table.add_row(
             Text(one_line(task.id)),
@@ -138,7 +143,7 @@ def _remarks(project: Project, session: Session) -> list[str]:
     if session.state != "ended":
         until = f", until {format_moment(session.deadline)}" if session.deadline else ""
         remarks.append(f"Loop guard `{session.loop_guard}`{until}.")
-    for worker in (each for each in session.at_work if each.task):
+    for worker in (each for each in session.workers if each.task):
         remarks.append(f"Lane {worker.lane} has task {one_line(worker.task or '')}.")
     for check in activity.running_checks(project, session):
         remarks.append(f"A check of task {check.task} is running: {one_line(check.command)}")

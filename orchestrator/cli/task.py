@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
-from ...hooks.conversation import brief
-from ...state.checkpoints import protect
-from ...state.errors import AgentguardError
-from ...state.masking import without_secrets
-from ...state.project import Project
+from ...hooks.conversation import brief, lanes
 from ...state.sessions import store
-from ...state.sessions.changes import changing
-from ...state.sessions.session import Session
-from ...state.sessions.standing import doubts_of
-from ...state.sessions.tasks import Task, held_ids, working_order
-from ...state.text import count, listed, one_line
-from ..sessions import editing
-from ..sessions.finding import find_session
+from ...state.sessions.tasks import held_ids, working_order
+from ...state.text import count, one_line
+from ..sessions.finding import called_by, find_session
+from .asking import ask
 from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
 
 commands = Commands("Work on a task, or answer, skip or undo one.")
@@ -29,34 +20,6 @@ TaskId = Annotated[
 ]
 MOST_LISTED = 200
 _OUR_OPTIONS = ("--note", "--reason", "--text", "--verify", "--needs", "--details", "--timeout")
-
-
-class _Progress:
-    """Lines, and between them a row of dots while a check is silent."""
-
-    has_dots = False
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        self.say()
-
-    def say(self, *lines: str) -> None:
-        say(*[""] * self.has_dots, *lines)
-        self.has_dots = False
-
-    def pulse(self) -> None:
-        print(".", end="", flush=True)
-        self.has_dots = True
-
-
-@contextmanager
-def _editing(wanted: str | None) -> Iterator[tuple[Project, Session]]:
-    project, session_id = find_session(wanted)
-    with changing(project, session_id) as session:
-        session.require_live()
-        yield project, session
 
 
 @commands.with_example("list", "task list")
@@ -74,7 +37,7 @@ def list_tasks(
     shown = ordered if everything else ordered[:MOST_LISTED]
     say(
         "\n".join(
-            f"{'held' if task.id in held else _status(task):<8}[{task.id}] {one_line(task.title)}"
+            f"{'held' if task.id in held else task.state:<8}[{task.id}] {one_line(task.title)}"
             for task in shown
         )
     )
@@ -85,20 +48,25 @@ def list_tasks(
 @commands.with_example("next", "task next")
 def next_task(session: SessionOption = None) -> None:
     """Show the task to work on now."""
-    from ..sessions import handing_in
-
     project, session_id = find_session(session)
-    if (loaded := store.load(project, session_id)).lanes:
-        say(*handing_in.next_task(project, session_id))
+    loaded, commands = store.load(project, session_id), brief.Commands(project, session_id)
+    if worker := loaded.lanes and loaded.worker_in(project):
+        say(lanes.brief(worker, loaded, commands))
+    elif loaded.lanes:
+        say("`agentguard run` gives out this session's tasks. `agentguard task list` shows them.")
     else:
-        _say_next(project, loaded)
+        say(*brief.what_is_next(loaded, commands))
 
 
 @commands.with_example("show", "task show parser")
 def show(task_id: TaskId, session: SessionOption = None) -> None:
     """Show a task in full."""
-    task = store.load(*find_session(session)).task(task_id)
-    say(f"[{task.id}] {task.title}", f"Status: {_status(task)}{', verified' * task.verified}")
+    from ...state.sessions.grades import Grades
+
+    project, session_id = find_session(session)
+    grades = Grades(project, store.load(project, session_id))
+    task = grades.session.task(task_id)
+    say(f"[{task.id}] {task.title}", f"Status: {task.state}{', verified' * task.verified}")
     facts = {"Blocked": task.blocked_reason, "Needs": ", ".join(task.needs), "Check": task.verify}
     say(
         *(f"{label}: {text}" for label, text in facts.items() if text),
@@ -107,39 +75,51 @@ def show(task_id: TaskId, session: SessionOption = None) -> None:
     say(*["The user added this task."] * (task.origin == "user"))
     for each in task.notes:
         say(*[f"Was blocked: {each.question}"] * bool(each.question), f"{each.label}: {each.text}")
-    say(*(f"Doubt: {doubt}" for doubt in doubts_of(task)))
-    if check := task.last_check:
+    say(*(f"Doubt: {doubt}" for doubt in grades.doubts(task)))
+    if check := grades.last_run(task):
         say(
             f"Its last check {'passed' if check.passed else 'failed'}.",
             *filter(None, [check.output]),
         )
 
 
-@commands.with_example("done", 'task done parser --note "Uses the csv module"')
+@commands.with_example(
+    "done", 'task done parser --note "Uses the csv module"', 'task done 2 -m "fix: keep quotes"'
+)
 def done(
     task_id: TaskId,
     note: Annotated[
         str | None, typer.Option(help="What the user or a later task should know.")
     ] = None,
+    message: Annotated[
+        str | None, typer.Option("--message", "-m", help="The message of the task's commit.")
+    ] = None,
     session: SessionOption = None,
 ) -> None:
-    """Run the task's check and, if it passes, close the task."""
-    from ..sessions import handing_in
-    from ..sessions.closing import Closing
+    """Hand the task in. If its checks pass, it is closed, and committed where tasks are.
 
-    project, session_id = find_session(session)
-    progress = _Progress()
-    if store.load(project, session_id).lanes:
-        with progress:
-            said = handing_in.done(project, session_id, task_id, note, progress.say, progress.pulse)
-        say(*said)
-        return
-    closing = Closing(project, session_id, task_id, progress.say, progress.pulse)
-    with progress:
-        closed = closing.close(note)
-    say(*_closed(closed.task(task_id)), *closing.failures)
-    _say_next(project, closed)
-    raise typer.Exit(bool(closing.reopened))
+    Exits 3 if the verdict is still to come. The same command then waits for it again.
+    """
+    ask(session, "done", task_id, note, message)
+
+
+@commands.with_example("check", "task check", "task check parser")
+def check(
+    task_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Default: the task in hand.")
+    ] = None,
+    session: SessionOption = None,
+) -> None:
+    """Run the checks and trials of `task done`, and close nothing."""
+    from ..workspace.queries import task_in_hand
+
+    if task_id is None:
+        project, session_id = find_session(session)
+        loaded = store.load(project, session_id)
+        worker = loaded.worker_in(project) if loaded.lanes else None
+        task = loaded.find(worker.task) if worker else task_in_hand(loaded)
+        task_id = (task or loaded.tasks[-1]).id
+    ask(session, "check", task_id)
 
 
 @commands.with_example("block", 'task block 3 --reason "Needs the staging password"')
@@ -148,20 +128,8 @@ def block(
     reason: Annotated[str, typer.Option(help="What stops you. The user reads it in the morning.")],
     session: SessionOption = None,
 ) -> None:
-    """Set aside a task that cannot be finished."""
-    from ..sessions import handing_in
-    from ..sessions.closing import Closing
-
-    project, session_id = find_session(session)
-    if store.load(project, session_id).lanes:
-        say(*handing_in.block(project, session_id, task_id, reason))
-        return
-    progress = _Progress()
-    closing = Closing(project, session_id, task_id, progress.say, progress.pulse)
-    with progress:
-        closed = closing.block(reason)
-    say(*closing.failures)
-    _say_next(project, closed)
+    """Set aside a task that cannot be finished. Where tasks are committed, its work is shelved."""
+    ask(session, "block", task_id, reason)
 
 
 @commands.with_example(
@@ -171,70 +139,26 @@ def note(task_id: TaskId, text: list[str], session: SessionOption = None) -> Non
     """Keep a note on a task. It outlasts a compaction."""
     # A note may well speak of another program's options. One of our own words is a mistake.
     is_astray = any(word.partition("=")[0] in _OUR_OPTIONS for word in text)
-    said = text_of(text) if is_astray else " ".join(text)
-    with _editing(session) as (project, changed):
-        editing.add_note(project, changed, changed.task(task_id), said)
-    say(f"Noted on task {task_id}.")
+    ask(session, "note", task_id, text_of(text) if is_astray else " ".join(text))
 
 
 @commands.with_example("add", 'task add "Handle empty files"', context_settings=TAKES_TEXT)
 def add(title: list[str], session: SessionOption = None) -> None:
     """Add a task that turned out to be needed."""
-    with _editing(session) as (project, changed):
-        task = editing.add_task(changed, without_secrets(text_of(title), project))
-    say(f"Added task {task.id}.")
+    ask(session, "add", "", text_of(title))
 
 
 @commands.with_example("reopen", "task reopen 3")
 def reopen(task_id: TaskId, session: SessionOption = None) -> None:
     """Open a done or blocked task again. A skipped one, only the user can."""
+    if called_by() == "agent":
+        return ask(session, "reopen", task_id)
     from ..sessions import steering
 
-    say(*steering.reopen(*find_session(session), task_id))
+    return say(*steering.reopen(*find_session(session), task_id))
 
 
 @commands.with_example("restore", "task restore")
 def restore(session: SessionOption = None) -> None:
     """Put the protected files back as they were at the start."""
-    project, session_id = find_session(session)
-    if store.load(project, session_id).state == "ended":
-        raise AgentguardError(f"Session {session_id} has ended, so it protects no file.")
-    restored = protect.restore(project, session_id)
-    say(f"Put back: {listed(restored)}." if restored else "No protected file has changed.")
-
-
-def _status(task: Task) -> str:
-    return "skipped" if task.skipped else task.status
-
-
-def _closed(task: Task) -> Iterator[str]:
-    if task.status == "done":
-        how = "verified" if task.verified else "claimed, as it has no check"
-        yield f"Task {task.id} is done: {how}."
-    for doubt in task.doubts:
-        yield f"The user will be asked to look at this. {doubt}"
-
-
-def _say_next(project: Project, session: Session) -> None:
-    order = working_order(session.tasks)
-    if session.state == "ended":
-        say(
-            "Every task is done. The session is complete."
-            if session.all_done
-            else "The session has ended."
-        )
-    elif session.all_done:
-        finish = brief.Commands(project, session.id).task("done", session.tasks[-1].id)
-        say(f"Only the final pass is left. This runs it:\n  {finish}")
-    elif not order:
-        say(
-            "No task is left to work on: the others are blocked, or need one that is. You may stop."
-        )
-    elif session.past_deadline:
-        say("The session's time is up. Leave the work in good order, and stop.")
-    else:
-        say(f"{len(order)} open. Next: [{order[0].id}] {one_line(order[0].title, 400)}")
-        say(
-            *brief.particulars(order[0], 3000),
-            brief.Commands(project, session.id).to_close(order[0]),
-        )
+    ask(session, "restore", "")

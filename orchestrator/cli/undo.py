@@ -14,10 +14,11 @@ from ...state.errors import AgentguardError
 from ...state.masking import without_secrets
 from ...state.project import Project, find_project
 from ...state.sessions import backup, store
-from ..sessions.finding import find_session
-from ..workspace import questions, undoing
-from ..workspace.moving import pictures_of
-from .common import Commands, SessionOption, say
+from ..sessions.finding import called_by, find_session
+from ..workspace import queries, undo
+from ..workspace.moves import trees_of
+from .asking import ask
+from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
 
 task_commands, session_commands = Commands(""), Commands("")
 TaskId = Annotated[
@@ -34,20 +35,36 @@ def diff_task(task_id: TaskId, stat: StatOption = False, session: SessionOption 
     project, session_id = _find(session)
     record = store.load(project, session_id)
     task = record.task(task_id)
-    pictures_of(record)
-    _show(project, session_id, questions.task_changes(project, record, task), stat)
+    trees_of(record)
+    _show(project, session_id, queries.task_changes(project, record, task), stat)
 
 
 @task_commands.with_example("undo", "task undo parser")
 def undo_task(task_id: TaskId, session: SessionOption = None) -> None:
     """Take one task's work out, and reopen the task."""
-    say(*undoing.undo_task(*_find(session), task_id))
+    say(*undo.undo_task(*_find(session), task_id))
+
+
+@task_commands.with_example(
+    "reject", 'task reject parser "Keep the old date format"', context_settings=TAKES_TEXT
+)
+def reject_task(
+    task_id: TaskId,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT", show_default=False)],
+    session: SessionOption = None,
+) -> None:
+    """Take a task's work out and reopen it, with your reason for its next agent. For the user."""
+    from ..sessions import steering
+
+    say(*steering.reject(*_find(session), task_id, text_of(text)))
 
 
 @task_commands.with_example("redo", "task redo parser")
 def redo_task(task_id: TaskId, session: SessionOption = None) -> None:
     """Bring back a task's work that was undone or shelved."""
-    say(*undoing.redo_task(*_find(session), task_id))
+    if called_by() == "agent":
+        return ask(session, "redo", task_id)
+    return say(*undo.redo_task(*_find(session), task_id))
 
 
 @session_commands.with_example("diff", "session diff", "session diff --stat")
@@ -55,8 +72,8 @@ def diff_session(stat: StatOption = False, session: SessionOption = None) -> Non
     """Show what has changed since the session started."""
     project, session_id = _find(session)
     record = store.load(project, session_id)
-    pictures_of(record)
-    change = questions.session_change(project, record)
+    trees_of(record)
+    change = queries.session_change(project, record)
     _show(project, session_id, [change] if change else [], stat)
 
 
@@ -74,13 +91,13 @@ def undo_session(
     session: SessionOption = None,
 ) -> None:
     """Put files back as they were when the session started."""
-    say(*undoing.undo_session(*_find(session), paths or [], lost))
+    say(*undo.undo_session(*_find(session), paths or [], lost))
 
 
 @session_commands.with_example("redo", "session redo")
 def redo_session(session: SessionOption = None) -> None:
     """Take back the last `session undo`."""
-    say(*undoing.redo_session(*_find(session)))
+    say(*undo.redo_session(*_find(session)))
 
 
 def _find(wanted: str | None) -> tuple[Project, str]:
@@ -92,7 +109,7 @@ def _find(wanted: str | None) -> tuple[Project, str]:
         return find_session(wanted)
 
 
-def _show(project: Project, session_id: str, pairs: list[questions.Pair], stat: bool) -> None:
+def _show(project: Project, session_id: str, pairs: list[queries.Pair], stat: bool) -> None:
     """A terminal gets plain text. A pipe gets the bytes as they are."""
     checkpoints, options = Checkpoints(project, session_id), ["--stat"] * stat
     patch = b"".join(differences.patch(checkpoints, *pair, *options) for pair in pairs)

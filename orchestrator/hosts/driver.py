@@ -16,7 +16,7 @@ from typing import Any, Literal
 from ...state.config.policy import current_policy
 from ...state.errors import AgentguardError
 from ...state.files import replace_file
-from ...state.project import Project
+from ...state.project import STATE_FOLDER, Project, git_folder
 from ...state.secret_search import secret_files
 from ...state.text import one_line
 
@@ -43,9 +43,18 @@ class Launch:
     resume: bool = False
     budget: float | None = None  # US dollars.
     lane: int = 0  # Launches that run at the same time have different ones.
-    commits: bool = False  # `task done` will commit, so a sandbox must leave git's folder open.
+    command_variables: Mapping[str, str] = field(default_factory=dict)  # Not for the host itself.
+    writable: tuple[str, ...] = ()  # Folders outside the checkout that a sandbox must leave open.
     review: bool = False  # A fresh, read-only conversation without our hooks. It gives a VERDICT.
     stdin: str = ""  # `Driver.prepare` gives it. A review's prompt is too long for an argument.
+
+
+@dataclass
+class Opened:
+    """What the user has opened in a host's sandbox. Checks get the same."""
+
+    writable: list[str]
+    network: bool = False
 
 
 @dataclass
@@ -151,6 +160,14 @@ class Driver(ABC):
         """The launch with all that this host needs for it."""
         stdin = launch.prompt if launch.review else ""
         return replace(launch, arguments=tuple(self.command(launch)), stdin=stdin)
+
+    def opened(self) -> Opened | None:
+        """None if the host does not confine its agent."""
+        return None
+
+    def own_folders(self) -> list[str]:
+        """Only the supervisor writes there, so that no script can forge a record."""
+        return [str(self.root / STATE_FOLDER), os.path.join(git_folder(str(self.root)), "agentguard")]
 
     def new_conversation(self) -> str | None:
         """None if the host chooses its own ids."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 import html
 import re
 from collections.abc import Callable, Iterator
@@ -79,8 +80,8 @@ def _whole_report(report: Report, most_tasks: int, most_lines: int) -> Iterator[
 
 def _pull_request(report: Report, most_tasks: int, most_lines: int) -> Iterator[str]:
     yield f"## {prose(one_line(report.goal or phrases.title(report), 300))}"
-    yield _tally(report)
-    tonight = [task for task in report.tasks if not task.done_before]
+    tonight = [task for task in report.tasks if task.on_the_branch or not task.done_before]
+    yield _tally(replace(report, tasks=tonight))
     for heading, tasks in (
         ("Done", [task for task in tonight if task.status == "done"]),
         ("Not done", [task for task in tonight if task.status != "done"]),
@@ -90,7 +91,7 @@ def _pull_request(report: Report, most_tasks: int, most_lines: int) -> Iterator[
             yield f"### {heading}"
             yield "\n".join(map(_checklist_item, tasks[:most]))
             yield f"And {count(len(tasks) - most, 'more task')}." if len(tasks) > most else ""
-    if earlier := [one_line(task.title, 120) for task in report.tasks if task.done_before]:
+    if earlier := [one_line(task.title, 120) for task in report.tasks if task.done_before and not task.on_the_branch]:
         yield prose(f"Done before this session: {listed(earlier, 5)}.")
     yield from _doubts(report, most_tasks)
     if report.verify:
@@ -99,7 +100,10 @@ def _pull_request(report: Report, most_tasks: int, most_lines: int) -> Iterator[
     meanings = (
         f"*{each.capitalize()}*: {phrases.MEANINGS[each]}." for each in ("proven", "claimed")
     )
-    yield f"Checks were run by agentguard. {' '.join(meanings)}"
+    if report.last_check or any(task.last_check for task in tonight):
+        yield f"Checks were run by agentguard. {' '.join(meanings)}"
+    else:
+        yield "No check was run: all of this is on the agent's word."
 
 
 def _checklist_item(task: TaskReport) -> str:

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import Project
-from ...state.sessions import store
+from ...state.checkpoints import pulls
+from ...state.sessions import journal
 from ...state.sessions.session import Session
 from .history import Event, History, moment
 from .model import ChangedFile, Commit, GitWork
-from .timing import HALTS, absences
+from .timing import HALTS
 
 MOST_COMMITS = 50_000
 _PATIENCE = 60
@@ -46,11 +47,11 @@ def git_work(
         named = history.named("started", "branched", "task_done")
         branch = ["", *filter(None, (event.text("branch") for event in named))][-1]
         uncommitted = git.uncommitted(project.checkout) or []
-        graph = _graph(project.checkout, _revisions(project, session, history, branch))
+        graph = _graph(project.checkout, _revisions(project, session, history))
         closes = history.named("task_done", "task_blocked", "shelved")
         closes = [each for each in closes if each.name != "shelved" or each.text("commit")]
         owners = _owners(graph, closes, session)
-        ours = _made_at_work(graph, history, first, _next_start(project, session))
+        ours = _made_in_turns(graph, history)
     left_behind = _off_branch(project.checkout, ours)
     ours = _without_rewritten(ours, graph, left_behind, owners)
     lines = _lines_changed(project.checkout, ours)
@@ -87,23 +88,25 @@ def _landed(session: Session) -> dict[str, str]:
     }
 
 
-def _revisions(project: Project, session: Session, history: History, branch: str) -> list[str]:
-    heads = [git.head_commit(folder) or "" for folder in {project.root, project.checkout}]
-    closes = history.named("task_done", "task_blocked", *HALTS)
-    tips = dict.fromkeys([*heads, *(close.text("commit") for close in closes)])
-    revisions = [tip for tip in tips if _is_commit_id(tip)]
-    if re.fullmatch(r"[^\x00-\x20~^:]+", branch) and ".." not in branch:
-        revisions.append(f"refs/heads/{branch}")  # The user may have left it since.
+def _revisions(project: Project, session: Session, history: History) -> list[str]:
+    """As far as an agent was last seen to get. What came after that is the user's."""
+    looks = history.named("task_done", "task_blocked", "shelved", "turn_ended", *HALTS)
+    tips = [look.text("commit") for look in looks]
+    if session.agent_is_at_work:
+        sign = journal.last_sign(project, session.id)
+        seen = session.trees and session.trees.head
+        tips.append((pulls.head_at(project.root, sign, seen) if sign else git.head_commit(project.root)) or "")
+    revisions = [tip for tip in dict.fromkeys(tips) if _is_commit_id(tip)]
     if _is_commit_id(session.start_commit or ""):
         revisions.append(f"^{session.start_commit}")
     return revisions
 
 
-def _first_seen(graph: dict[str, Logged], events: list[Event]) -> dict[str, int]:
-    """For each commit, the index of the first of these events that had it behind HEAD."""
+def _first_seen(graph: dict[str, Logged], tips: list[str]) -> dict[str, int]:
+    """For each commit, the index of the first of these that has it behind it."""
     seen: dict[str, int] = {}
-    for index, event in enumerate(events):
-        pending = [event.text("commit")]
+    for index, tip in enumerate(tips):
+        pending = [tip]
         while pending:
             commit = pending.pop()
             if commit in graph and commit not in seen:
@@ -112,22 +115,17 @@ def _first_seen(graph: dict[str, Logged], events: list[Event]) -> dict[str, int]
     return seen
 
 
-def _made_at_work(graph: dict[str, Logged], history: History, first: int, last: float) -> list[str]:
-    """The commits made while an agent was at work. The others are the user's."""
-    looks = [event for event in history.events if event.text("commit")]
-    seen, away = _first_seen(graph, looks), absences(history)
+def _made_in_turns(graph: dict[str, Logged], history: History) -> list[str]:
+    """Without those that the user made between turns, those that were pulled, and undos."""
     undos = history.named("task_undone", "task_redone", "session_undone", "session_redone")
-    of_undos = {event.text("commit") for event in undos}
+    others = {event.text("commit") for event in undos}
+    for event in history.named("others_committed"):
+        others |= _behind(graph, event.text("tip")) - _behind(graph, event.text("since"))
+    return [commit for commit in graph if commit not in others]
 
-    def is_ours(commit: str) -> bool:
-        at = graph[commit].committed
-        # Git's dates are whole seconds. A look at HEAD in that second tells before from after.
-        if (before := seen.get(commit, len(looks)) - 1) >= 0 and int(looks[before].at) == at:
-            at = looks[before].at + 0.0005
-        absence = bisect_left(away, at, key=lambda span: span.start) - 1
-        return first <= at <= last and not (absence >= 0 and at < away[absence].end)
 
-    return [commit for commit in graph if commit not in of_undos and is_ours(commit)]
+def _behind(graph: dict[str, Logged], tip: str) -> set[str]:
+    return set(_first_seen(graph, [tip]))
 
 
 def _owners(graph: dict[str, Logged], closes: list[Event], session: Session) -> dict[str, str]:
@@ -141,7 +139,7 @@ def _owners(graph: dict[str, Logged], closes: list[Event], session: Session) -> 
         unclear_until.append(close.at if is_lost else unclear_until[-1])
     return {
         commit: closes[index].text("task") if graph[commit].authored > unclear_until[index] else ""
-        for commit, index in _first_seen(graph, closes).items()
+        for commit, index in _first_seen(graph, [e.text("commit") for e in closes]).items()
     }
 
 
@@ -161,20 +159,6 @@ def _without_rewritten(
             owners[copy] = owners.get(commit, "")
             replaced.add(commit)
     return [commit for commit in commits if commit not in replaced]
-
-
-def _next_start(project: Project, session: Session) -> float:
-    """From then on, a commit is the next session's."""
-    if session.ended_at is None:
-        return math.inf
-    for later in (each for each in project.session_ids() if each > session.id):
-        try:
-            started_at = store.load(project, later).started_at
-        except AgentguardError:
-            continue
-        if started_at >= session.ended_at:
-            return started_at
-    return math.inf
 
 
 def _is_commit_id(text: str) -> bool:

@@ -10,7 +10,7 @@ from ...state.checkpoints import differences
 from ...state.checkpoints.differences import FileChange
 from ...state.checkpoints.store import Checkpoints
 from ...state.sessions.tasks import Task
-from ..workspace.questions import Pair, last_taken_out
+from ..workspace.queries import Pair, last_taken_out
 from .model import DiffLine, Doubt, FileDiff
 
 MOST_DIFFS = 100

@@ -17,13 +17,15 @@ from ...state.checkpoints.users_files import AtStart
 from ...state.errors import AgentguardError, GitFailed
 from ...state.masking import known_secrets
 from ...state.project import Project
-from ...state.sessions import activity, standing, store
+from ...state.sessions import activity, store
+from ...state.sessions.grades import Grades
+from ...state.sessions.proof import Run
 from ...state.sessions.session import Session
-from ...state.sessions.tasks import CheckResult, Task, count_tasks, working_order
+from ...state.sessions.tasks import Task, count_tasks, working_order
 from ...state.text import plain
 from ..sessions.finding import identify_caller
 from ..taskfiles import current_digest
-from ..workspace import questions
+from ..workspace import queries
 from . import diffs, timing
 from .commits import git_work
 from .history import History, by_guard, duration, moment
@@ -36,6 +38,7 @@ from .model import (
     Gap,
     Incident,
     Note,
+    Proof,
     Report,
     TaskFile,
     TaskReport,
@@ -60,10 +63,10 @@ def gather(project: Project, session_id: str, with_diffs: bool = False) -> Repor
     users_own: set[str] = set()
     try:
         _add_commits(report, advice, history)
-        if session.pictures:
+        if session.trees:
             _add_files(report, project, session)
-            users_own = _users_own(report, project, session.pictures.start)
-        if session.pictures and with_diffs:
+            users_own = _users_own(report, project, session.trees.start)
+        if session.trees and with_diffs:
             _add_diffs(report, advice)
     except (GitFailed, OSError) as error:
         text = f"Commits and files may be missing from this report. {error}"
@@ -87,7 +90,8 @@ def _from_the_records(project: Project, session: Session, history: History, now:
     # The record's own times stand in for a journal that is lost.
     closes = (task.closed_at or 0 for task in session.tasks if not task.skipped)
     end = max([spans[-1].end if spans else start, *closes])
-    tasks, refusals = _tasks(session, history, shares), history.refusals()
+    grades = queries.grades_of(project, session)
+    tasks, refusals = _tasks(grades, history, shares), history.refusals()
     return Report(
         id=session.id,
         name=session.name,
@@ -98,7 +102,7 @@ def _from_the_records(project: Project, session: Session, history: History, now:
         outcome=session.outcome,
         situation=situation,
         summary=summary,
-        counts=_counts(session),
+        counts=_counts(grades),
         next=[task.id for task in working_order(session.tasks)[:3]],
         needs_you=[],
         next_command=None,
@@ -112,8 +116,8 @@ def _from_the_records(project: Project, session: Session, history: History, now:
         cost_usd=None if session.cost is None else round(session.cost, 6),
         tokens=session.tokens_used,
         lanes=session.lanes or None,
-        verify=session.work.verify,
-        last_check=_check(session.last_check),
+        verify=session.work.verify or session.work.final,
+        last_check=_check(grades.last_run_of_list()),
         tasks=tasks,
         git=None,
         refusals_by_guard=by_guard(refusals),
@@ -143,9 +147,8 @@ def _from_the_records(project: Project, session: Session, history: History, now:
     )
 
 
-def _tasks(session: Session, history: History, shares: dict[str, Share]) -> list[TaskReport]:
-    standings, grades = standing.standings(session), standing.grades(session)
-    merges = history.merges()
+def _tasks(grades: Grades, history: History, shares: dict[str, Share]) -> list[TaskReport]:
+    session, merges = grades.session, history.merges()
     reports: list[TaskReport] = []
     for task in session.tasks:
         share = shares.get(task.id)
@@ -154,22 +157,24 @@ def _tasks(session: Session, history: History, shares: dict[str, Share]) -> list
             title=task.title,
             status=task.status,
             verified=task.verified,
-            standing=standings[task.id],
-            rechecked=standing.is_rechecked(task, session),
-            grade=grades[task.id],
+            standing=grades.standing(task),
+            rechecked=grades.is_rechecked(task),
+            grade=grades.grade(task),
+            proof=_proof(grades, task),
             doubts=[
                 Doubt(each.kind, str(each), each.file, each.line, each.removed)
-                for each in standing.doubts_of(task)
+                for each in grades.doubts(task)
             ],
             added_by_agent=task.origin == "agent",
             done_before=task.done_before,
+            on_the_branch=task.on_the_branch,
             blocked_reason=task.blocked_reason,
             started_at=moment(share.started_at) if share else None,
             closed_at=moment(task.closed_at) if task.closed_at else None,
             seconds=round(share.seconds, 3) if share else 0.0,
             attempts=task.attempts,
             verify=task.verify,
-            last_check=_check(task.last_check),
+            last_check=_check(grades.last_run(task)),
             notes=[Note(moment(each.at), each.text, each.by, each.question) for each in task.notes],
             commits=[],
             lines_added=0,
@@ -191,21 +196,28 @@ def _where_the_work_is(task: Task) -> Work | None:
         return "in_place"
     if not task.changes:
         return None
-    return "shelved" if questions.last_taken_out(task)[-1].state == "shelved" else "undone"
+    return "shelved" if queries.last_taken_out(task)[-1].state == "shelved" else "undone"
 
 
-def _counts(session: Session) -> dict[str, int]:
+def _proof(grades: Grades, task: Task) -> Proof | None:
+    if task.status != "done" or task.done_before == "file":
+        return None
+    shown = task.proof if task.proof and task.proof.result == "needed" else None
+    return Proof(shown and shown.by, list(shown.tests) if shown else [], grades.why_not_proven(task))
+
+
+def _counts(grades: Grades) -> dict[str, int]:
     """Those of `session status`, then their parts."""
-    totals, parts = count_tasks(session.tasks), standing.tally(session)
+    totals, parts = count_tasks(grades.session.tasks), grades.tally()
     return {
-        **standing.proof_counts(session),
+        **grades.counts(),
         **parts,
         **totals,
         "verified_before": totals["verified"] - parts["verified"],
     }
 
 
-def _check(result: CheckResult | None) -> Check | None:
+def _check(result: Run | None) -> Check | None:
     return result and Check(
         command=result.command,
         passed=result.passed,
@@ -246,7 +258,7 @@ def _add_files(report: Report, project: Project, session: Session) -> None:
     files = diffs.files_by_task(Checkpoints(project, session.id), session.tasks)
     for task in report.tasks:
         task.files = files[task.id]
-    report.lost_files = questions.lost_files(project, session)
+    report.lost_files = sorted({*queries.lost_files(project, session), *queries.lost_ignored(project, session)[0]})
 
 
 def _users_own(report: Report, project: Project, start: str) -> set[str]:

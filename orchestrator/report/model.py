@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from ...state.sessions.standing import Standing
+from ...state.sessions.grades import Standing
 from ...state.sessions.workers import Review
 
 # Raised when a field is removed or changes its meaning, not when one is added.
@@ -111,6 +111,13 @@ class Merge:
 
 
 @dataclass
+class Proof:
+    by: Literal["given", "own"] | None  # Whose tests show that the work was needed, if any do.
+    tests: list[str]  # Those that went from failing to passing, if the runner names them.
+    reason: str | None  # Why it is not proven.
+
+
+@dataclass
 class TaskReport:
     id: str
     title: str
@@ -119,9 +126,11 @@ class TaskReport:
     standing: Standing
     rechecked: bool
     grade: str  # `proven`, `doubted`, or else the standing.
+    proof: Proof | None  # Of a done task.
     doubts: list[Doubt]
     added_by_agent: bool
     done_before: str | None
+    on_the_branch: bool
     blocked_reason: str | None
     started_at: datetime | None
     closed_at: datetime | None
@@ -302,7 +311,7 @@ class Report:
     timeline: Timeline
 
 
-_ONLY_FOR_PAGES = {Doubt: ("path", "line", "removed"), TaskReport: ("diff",)}
+_ONLY_FOR_PAGES = {Doubt: ("path", "line", "removed"), TaskReport: ("diff", "on_the_branch")}
 
 
 def render_json(report: Report) -> str:

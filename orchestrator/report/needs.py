@@ -10,16 +10,17 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from ...state.checkpoints import protect
+from ...state.checkpoints import protect, unlandable
+from ...state.checkpoints.store import Checkpoints
 from ...state.project import Project
 from ...state.sessions import activity
 from ...state.sessions.changes import outcome_words
-from ...state.sessions.final_files import TOOL_OUTPUT
+from ...state.generated import is_cache
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import working_order
 from ...state.text import count, listed, one_line
 from ...state.times import format_moment
-from ..workspace import questions
+from ..workspace import queries
 from .history import Event, History, moment
 from .model import Check, Command, Entry, Need, Report, TaskReport
 from .phrases import check_result
@@ -103,7 +104,7 @@ class Advice:
         return _agentguard(*words.split(), *self._options, *["--"] * looks_like_option, *arguments)
 
     def take_command(self) -> Command | None:
-        branch = questions.branch_to_take(self.project, self.session)
+        branch = queries.branch_to_take(self.project, self.session)
         return _command("git", "merge", branch) if branch else None
 
     def next_command(self, report: Report) -> Command | None:
@@ -127,7 +128,6 @@ class Advice:
             *("session", "start", *file),
             *(["--host", session.host] if session.host != "claude" else []),
             *(["--loop-guard", "progress"] if session.loop_guard == "progress" else []),
-            *(["--check"] if any(task.baseline for task in session.tasks) else []),
             *(["--commit"] if session.work.commit else []),
         )
 
@@ -157,13 +157,14 @@ def needs_of(
     report: Report, history: History, advice: Advice, users_own: Container[str]
 ) -> Iterator[Need]:
     """The gravest first. `users_own` are uncommitted files that the night did not touch."""
+    yield from _of_commits(report, history, advice)
     if report.lost_files:
         gone = f"Your uncommitted work in {count(len(report.lost_files), 'file')} is gone"
         bring_back = advice.on_session("session undo --lost")
         yield Need("lost_files", gone, listed(report.lost_files), command=bring_back)
-    if beyond_undo := questions.lost_for_good(advice.project, advice.session):
+    if beyond_undo := queries.lost_for_good(advice.project, advice.session):
         summary = f"No checkpoint holds {count(len(beyond_undo), 'file')} that went missing"
-        detail = f"{listed(beyond_undo)}. Checkpoints leave out secret and very large files."
+        detail = f"{listed(beyond_undo)}. No copy was kept, for their size."
         yield Need("lost_for_good", summary, detail)
     if seen := [each.key for each in report.exposed_secrets if not each.masked]:
         summary = f"The model saw the value of {count(len(seen), 'secret')}"
@@ -191,13 +192,27 @@ def needs_of(
         yield Need("task_file", summary, command=advice.on_session("session reload"))
 
 
+def _of_commits(report: Report, history: History, advice: Advice) -> Iterator[Need]:
+    if not (report.git and advice.session.trees):
+        return
+    made = [*report.git.other_commits, *(each for task in report.tasks for each in task.commits)]
+    ids = [each.id for each in made if each.on_a_branch]
+    checkpoints = Checkpoints(advice.project, report.id)
+    for commit, path in [] if report.lanes else unlandable.commits_with_secrets(checkpoints, ids)[:5]:
+        detail = f"It is in {path}. Take it out of the history before you push, or rotate it."
+        yield Need("secret_committed", f"Commit {commit[:10]} holds a secret", detail)
+    if unsigned := {event.text("commit") for event in history.named("unsigned")}.intersection(ids):
+        sign = _command("git", "rebase", "--force-rebase", "--gpg-sign", report.git.start_commit or "--root", report.git.branch or "HEAD")
+        yield Need("unsigned", f"Signing failed for {count(len(unsigned), 'commit')}", command=sign)
+
+
 def _is_work(project: Project, path: str) -> bool:
     """A tool's output is not, nor is the page of an earlier `session report -o`."""
     if path.endswith(".html") and os.path.isfile(file := os.path.join(project.root, path)):
         with suppress(OSError), open(file, "rb") as page:
             if _OUR_PAGE in page.read(200):
                 return False
-    return not re.search(TOOL_OUTPUT, path)
+    return not is_cache(path)
 
 
 def _blocked(task: TaskReport, advice: Advice) -> Iterator[Need]:
@@ -233,23 +248,14 @@ def _unproven(report: Report, history: History, advice: Advice) -> Iterator[Need
                 summary = f"The work of task {task.id} is not in this checkout"
                 detail = doubt.detail
                 yield Need("other_worktree", summary, detail, task=task.id, command=check_again)
-    left_out = {event.text("task"): event.text("text") for event in history.named("left_out")}
+    kept = (e for e in history.named("left_out") if os.path.isdir(e.text("folder") or os.curdir))
+    left_out = {event.text("task"): event.text("text") for event in kept}
     for task_id, text in left_out.items():
         yield Need("not_landed", f"Some files of task {task_id} did not land", text, task=task_id)
-    final = advice.session.final_pass
-    if final and final.changed_since and report.situation != "working":
-        summary = "The agent changed files after the final pass"
-        detail = f"{listed(final.changed_since, 5)}. To run the checks on them:"
-        yield Need("not_rechecked", summary, detail, command=check_again)
-    elif report.counts["proven"] and _was_undone_since_the_checks(advice.session, history):
-        summary = "The checks ran before your undo, which may have broken other tasks"
-        is_here = not (report.git and report.git.take_command)
-        yield Need("not_rechecked", summary, command=check_again if is_here else None)
-
-
-def _was_undone_since_the_checks(session: Session, history: History) -> bool:
-    checked_at = max((event.at for event in history.named("check")), default=0)
-    return any(undo.at > checked_at for undo in questions.undos_in_force(session))
+    stale = [task for task in report.tasks if task.standing == "verified" and not task.rechecked]
+    if stale and advice.session.delivery and report.situation != "working":
+        summary = "Files have changed since the checks last ran, by an undo or by the agent"
+        yield Need("not_rechecked", summary, "To run the checks on them:", command=check_again)
 
 
 def _open_questions(report: Report, history: History) -> list[Entry]:

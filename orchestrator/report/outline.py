@@ -16,10 +16,6 @@ from .phrases import length
 Item = TypeVar("Item")
 
 _BY_INTEREST = ("doubted", "blocked", "started", "claimed", "verified", "proven", "held", "skipped")
-_OF_THE_BASELINE = {
-    "passed_before": "",
-    "not_tried": "Next time, add --check to session start. A run does that unless told not to.",
-}
 _DOUBTS_OF_A_TASK = 20
 _MODES = {"block": "refused", "ask": "asked about", "log": "only logged"}
 _WAITS = {"limit": "for a usage limit", "backoff": "before trying again"}
@@ -57,12 +53,9 @@ class TaskOutline:
 
 @dataclass
 class Doubted:
-    """One task's doubts, or one doubt that several tasks share."""
-
     heading: str
     doubts: list[Doubt]
     diff: Diff | None = None
-    advice: str = ""
 
 
 def capped(items: Sequence[Item], most: int, noun: str, show: Callable[[Item], Line]) -> list[Line]:
@@ -115,21 +108,14 @@ def parting_words(report: Report) -> str:
 
 
 def doubts(report: Report, most: int) -> tuple[list[Doubted], str]:
-    """Those of each task, then those of the baseline, said once. And what to say of the rest."""
-    own: list[Doubted] = []
-    shared: dict[str, tuple[Doubt, list[str]]] = {}
-    for task in report.tasks:
-        for doubt in task.doubts:
-            if doubt.kind in _OF_THE_BASELINE:
-                shared.setdefault(doubt.kind, (doubt, []))[1].append(task.id)
-        if others := [doubt for doubt in task.doubts if doubt.kind not in _OF_THE_BASELINE]:
-            own.append(Doubted(one_line(f"Task {task.id}: {task.title}"), others, task.diff))
+    """Those of each task, and what to say of the rest."""
+    own = [
+        Doubted(one_line(f"Task {task.id}: {task.title}"), task.doubts, task.diff)
+        for task in report.tasks
+        if task.doubts
+    ]
     shown = [replace(each, doubts=each.doubts[:_DOUBTS_OF_A_TASK]) for each in own[:most]]
     rest = sum(len(each.doubts) for each in own) - sum(len(each.doubts) for each in shown)
-    titles = {task.id: task.title for task in report.tasks}
-    for kind, (doubt, ids) in shared.items():
-        heading = f"Tasks {listed(ids)}" if ids[1:] else f"Task {ids[0]}: {titles[ids[0]]}"
-        shown.append(Doubted(one_line(heading), [doubt], advice=_OF_THE_BASELINE[kind]))
     return shown, left_out(rest, "doubt") if rest else ""
 
 
@@ -164,6 +150,8 @@ def _task(task: TaskReport, report: Report, most: int) -> TaskOutline:
     lines += commit_lines(task.commits, most)
     if task.left_uncommitted:
         lines.append(Line("Left out", f"of its commit: {listed(task.left_uncommitted)}"))
+    if words := phrases.proof(task):
+        lines.append(Line("Proof", words))
     check = task.last_check
     if command := check.command if check else task.verify:
         lines.append(Line("Check", phrases.check_result(check), command))

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from datetime import datetime, timedelta
 
-from ...state.text import clip, count, one_line
+from ...state.text import clip, count, listed, one_line
 from ...state.times import format_duration
 from .model import Check, Commit, GitWork, Report, TaskReport
 
@@ -20,7 +20,7 @@ _SITUATIONS = {
 _ALWAYS_COUNTED = ("proven", "doubted", "claimed", "blocked")
 _SOMETIMES_COUNTED = ("verified", "skipped", "started", "held", "untouched", "done_before")
 MEANINGS = {
-    "proven": "checked on the final files",
+    "proven": "its check needs the work, and passes on the final files",
     "doubted": "done, and worth a look",
     "claimed": "on the agent's word",
     "blocked": "set aside, with a reason",
@@ -70,6 +70,17 @@ def standing(task: TaskReport) -> str:
     if task.standing == "verified" and not task.rechecked:
         return f"{task.grade}, not rechecked"
     return label(task.grade)
+
+
+def proof(task: TaskReport) -> str:
+    """Nothing where the grade or a doubt says it all."""
+    if not task.proof or task.doubts or not (task.proof.by or task.last_check):
+        return ""
+    if task.proof.reason:
+        return task.proof.reason
+    whose = "tests that were given" if task.proof.by == "given" else "the agent's own tests"
+    tests = f": {listed([one_line(each, 80) for each in task.proof.tests], 3)}" * bool(task.proof.tests)
+    return f"Fails without the work and passes with it, by {whose}{tests}."
 
 
 def overview(report: Report) -> list[str]:

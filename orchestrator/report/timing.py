@@ -10,14 +10,12 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 from typing import NamedTuple, get_args
 
-from ...state.sessions.session import RunningCheck
+from ...state.sessions.activity import RunningCheck
 from .history import Event, History, moment
 from .model import Activity, Mark, Segment, Stint, Timeline
 
 # Heartbeats come with tool calls, and a model can think, or a build run, for minutes between two.
 SILENCE = 10 * 60
-# An agent often closes its last task first, which ends the session, and commits afterwards.
-GRACE = 15 * 60
 
 _SIGNS_OF_WORK = {
     *("claimed", "launched", "active", "stop_blocked", "compacted"),
@@ -25,8 +23,6 @@ _SIGNS_OF_WORK = {
     *("handed_in", "merged", "returned", "reviewed"),
     *("refusal", "question", "permission_prompt", "permission_denied"),
 }
-# A task that is closed without one of these was worked by hand, and its commits count.
-_ARRIVALS = {"claimed", "launched", "resumed", "active"}
 HALTS = ("stopped", "ended", "paused", "closed", "failed", "exited")
 SLICES = 240
 MARKS_OF_A_KIND = 60
@@ -82,22 +78,6 @@ def spans_of(
     return spans
 
 
-def absences(history: History) -> list[Span]:
-    """The times at which no agent was at work. The last has no end."""
-    away: list[Span] = []
-    halted_at, last_sign = None, history.started_at
-    for event in history.events:
-        if event.name in HALTS and event.text("outcome") != "complete":
-            halted_at = halted_at or min(event.at, last_sign + GRACE)
-        elif event.name in _ARRIVALS and halted_at:
-            # Git's dates are whole seconds, so without a look at HEAD this second is the agent's.
-            until = event.at if event.text("commit") else math.floor(event.at)
-            away.append(Span(halted_at, until, "stopped"))
-        if _is_work(event) or event.name in _ARRIVALS:
-            halted_at, last_sign = None, event.at
-    return [*away, Span(halted_at or last_sign + GRACE, math.inf, "stopped")]
-
-
 def totals(spans: list[Span]) -> dict[Activity, float]:
     seconds: dict[Activity, float] = dict.fromkeys(get_args(Activity), 0.0)
     for span in spans:
@@ -129,15 +109,16 @@ def task_shares(history: History, spans: list[Span]) -> dict[str, Share]:
 def lane_stints(history: History, working_until: float | None) -> list[Stint]:
     """A launch lasts until its exit. Where that is missing, until its lane was last heard of."""
     stints: list[Stint] = []
-    running: dict[int, tuple[Stint, float]] = {}
+    running: dict[tuple[int, bool], tuple[Stint, float]] = {}
     for event in history.events:
+        is_review = bool(event.fields.get("review"))
+        launch = event.lane, is_review
         if event.lane and event.name == "launched":
-            is_review = bool(event.fields.get("review"))
             stints.append(Stint(event.lane, event.text("task"), moment(event.at), 0.0, is_review))
-            running[event.lane] = stints[-1], event.at
-        elif event.lane in running:
+            running[launch] = stints[-1], event.at
+        elif launch in running:
             stint, since = (
-                running.pop(event.lane) if event.name == "exited" else running[event.lane]
+                running.pop(launch) if event.name == "exited" else running[launch]
             )
             stint.seconds = round(event.at - since, 3)
         elif event.name == "stopped":
@@ -150,7 +131,7 @@ def lane_stints(history: History, working_until: float | None) -> list[Stint]:
 def lane_shares(stints: list[Stint]) -> dict[str, Share]:
     """Lanes work side by side, so each task has the time of its own launches."""
     shares: dict[str, Share] = {}
-    for stint in stints:
+    for stint in (each for each in stints if not each.review):  # Its worker waits meanwhile.
         shares.setdefault(stint.task, Share(stint.at.timestamp())).seconds += stint.seconds
     return shares
 

@@ -65,16 +65,16 @@ def end(project: Project, session_id: str) -> str:
         store.abandon(project, session_id)
         return f"Session {session_id} is ended. Its damaged files are kept."
     with changing(project, session_id) as session:
+        if not activity.is_supervised(project, session_id):
+            session.supervised = False
         if session.state == "ended":
             return f"Session {session_id} had ended already ({session.outcome})."
         session.end("cancelled", "The user ended the session.")
     end_orphans(project, session)
-    lines = [f"Session {session_id} is ended. Its record stays: `agentguard session report`."]
-    if session.lanes and not activity.is_supervised(project, session_id):
-        from ..workspace import worktrees
+    from .ending import tidy_up
 
-        lines += worktrees.put_all_away(project, session)
-    return "\n".join(lines)
+    ended = f"Session {session_id} is ended. Its record stays: `agentguard session report`."
+    return "\n".join((ended, *tidy_up(project, session)))
 
 
 def _other_sessions(project: Project, session_id: str) -> list[Session]:

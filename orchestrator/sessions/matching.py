@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from ...state.sessions.proof import Proof
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task
 from ...state.text import listed, one_line
@@ -25,7 +26,7 @@ def merge(session: Session, fresh: list[Task]) -> list[str]:
     for old, new in pairs:
         if new.explicit_id and ids[new.id] != new.id:
             new.id_in_file = new.id
-        new.id, new.needs = ids[new.id], [ids[need] for need in new.needs]
+        new.id, new.needs = ids[new.id], tuple(ids[need] for need in new.needs)
         tasks.append(new if old is None else _updated(old, new))
         if tasks[-1] != old:
             changes.add("Changed" if old else "Added", new)
@@ -33,7 +34,7 @@ def merge(session: Session, fresh: list[Task]) -> list[str]:
         if old.origin != "file":
             tasks.append(old)
         elif old.status == "done" and not old.done_before:
-            tasks.append(replace(old, needs=[], verify=None, verified=False))
+            tasks.append(replace(old, needs=(), verify=None, proof=None))
             changes.add("No longer in the file, kept as done", old)
         else:
             changes.add("Removed", old)
@@ -64,6 +65,12 @@ def pair(old: list[Task], new: list[Task]) -> tuple[list[tuple[Task | None, Task
     return [(found.get(task.id), task) for task in new], list(left.values())
 
 
+def _unproven(task: Task) -> Proof | None:
+    """The final pass runs a done task's new check, which has had no trial."""
+    reason = "Its check was changed after it was done."
+    return Proof(task.verify, "passed", reason) if task.verify and task.status == "done" else None
+
+
 def _lasting_ids(session: Session, pairs: list[tuple[Task | None, Task]]) -> dict[str, str]:
     """From each id in the file to the task's id in the session."""
     taken = {task.id for task in session.tasks}
@@ -80,7 +87,7 @@ def _updated(old: Task, new: Task) -> Task:
     if ticked_in_file or unticked_in_file:
         return replace(new, notes=old.notes, attempts=old.attempts, changes=old.changes)
     task = replace(old, **{name: getattr(new, name) for name in _FROM_THE_FILE})
-    return task if old.verify == new.verify else replace(task, verified=False, baseline=None)
+    return task if old.verify == new.verify else replace(task, proof=_unproven(task))
 
 
 class Changes:

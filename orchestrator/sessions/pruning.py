@@ -6,12 +6,15 @@ import os
 import shutil
 
 from ...state import locks
+from ...state.checkpoints.ignored import IgnoredFiles
+from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import activity, backup, store
 from ...state.sessions.session import Session
 from ...state.text import count, listed
-from ..workspace import questions, worktrees
+from ..acceptance.by_caller import delete_scratch
+from ..workspace import queries, worktrees
 from .finding import readable_sessions
 
 
@@ -35,8 +38,10 @@ def prune(project: Project, keep: int) -> list[str]:
     ]
     if forgotten:
         lines.append(f"The next session of {listed(forgotten)} has nothing to carry over.")
-    if branches := [each.branch for each in deleted if questions.branch_tip(project, each)]:
+    if branches := [each.branch for each in deleted if queries.branch_tip(project, each)]:
         lines.append(f"Their branches stay: {listed([str(each) for each in branches])}.")
+    if kept := [path for each in deleted for path in each.kept_worktrees if os.path.isdir(path)]:
+        lines.append(f"These worktrees stay, as they hold work that is nowhere else: {listed(kept)}.")
     return [*lines, *warnings]
 
 
@@ -48,8 +53,10 @@ def _is_over(project: Project, session: Session) -> bool:
 def _delete(project: Project, session: Session) -> None:
     """The record goes last, so that a prune that was cut short can be run again."""
     if session.lanes:
-        worktrees.remove(project, worktrees.folder_of(project, session.id))
-    questions.delete_checkpoints(project, session.id)
+        worktrees.remove_all(project, session)
+    delete_scratch(project, session.id)
+    IgnoredFiles(project, session.id).delete()
+    Checkpoints(project, session.id).delete()
     store.abandon(project, session.id)
     if os.path.isdir(project.backup_path(session.id)):
         raise AgentguardError(f"{project.backup_path(session.id)} cannot be deleted.")

@@ -18,18 +18,17 @@ from ...state.config.policy import check_config, copy_policy, current_policy
 from ...state.errors import AgentguardError
 from ...state.files import real_path
 from ...state.project import Project, is_within
-from ...state.sessions import activity, store
+from ...state.sessions import activity, store, turns
 from ...state.sessions.changes import changing, disown
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import LoopGuard, Session, Source
 from ...state.sessions.tasks import TaskList
 from ...state.text import count, one_line
-from ..proof import variables
+from ..checks import variables
 from ..taskfiles import read_task_file
-from ..workspace.beginning import await_worker, begin
-from ..workspace.worktrees import put_all_away
-from . import carrying, matching
-from .editing import reopen
+from ..workspace.start import begin, copy_changes, go_on_from_last_branch
+from . import matching, second_night
+from .ending import tidy_up
 from .finding import Caller, readable_sessions
 from .registration import back_up_registration
 
@@ -105,23 +104,31 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
         remarks: list[str] = []
         past = (each for each in readable_sessions(project, remarks) if _same_file(each, plan))
         if last := next(past, None):
+            if last.state != "ended":  # Its agent may have crashed.
+                remarks += turns.set_users_work_apart(project, last.id)
+                last = store.load(project, last.id)
             if not options.restart:
-                remarks += carrying.carry_over(project, last, past, session)
-            # A new start must not turn what the last session refused into a success.
-            if last.outcome != "complete" and session.work.has_checks and not options.restart:
-                remarks += _settle(session)
-            remarks += carrying.changed_by_agent(project, last, session)
-        if session.all_done:
+                remarks += go_on_from_last_branch(project, session, last)
+                remarks += second_night.carry_over(project, last, past, session)
+            remarks += second_night.changed_by_agent(project, last, session)
+        # A new start must not turn what the last session refused into a success.
+        is_unfinished = last and last.outcome != "complete" and not options.restart
+        if session.all_done and is_unfinished and session.work.has_checks:
+            remarks += _settle(session)
+        elif session.all_done:
             remarks += _end_replaced(project, replaced, "Its task file had nothing left to do.")
             return Start(None, remarks)
         session.most_closed = session.closed
         remarks += begin(project, session, None if options.restart else last)
+        if last:
+            copy_changes(project, last, session)
         session.log("started", commit=session.start_commit, branch=git.current_branch(project.root))
         if options.owner:
             session.claim(options.owner, options.host)
+            if session.trees:
+                session.trees.left = None
         else:
             session.wait(reserved=options.supervised)
-            await_worker(session)
         with store.creating(project, session) as draft:
             copy_policy(project, draft)
             variables.remember(project, draft)
@@ -133,7 +140,12 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
             if other.worker_for(options.owner):
                 disown(project, other.id)
                 remarks.append(f"This conversation's earlier session, {other.id}, is paused.")
-        remarks += activity.others_at_work(project, session)
+        for other_id in activity.others_at_work(project, session.id) if not session.lanes else ():
+            remarks.append(
+                f"Warning: session {other_id} is at work in this checkout too, so each one's "
+                "checks, commits and undo will take in the other's changes. Give one a worktree "
+                "of its own, or use `agentguard run --lanes`."
+            )
     return Start(session, remarks)
 
 
@@ -150,11 +162,11 @@ def reload(project: Project, session_id: str, caller: Caller) -> list[str]:
         )
         changes = [
             f"Changed: the list's {key}"
-            for key in ("goal", "verify", "timeout", "protect", "commit", "setup")
+            for key in ("goal", "verify", "final", "timeout", "protect", "commit", "setup")
             if getattr(before, key) != getattr(session.work, key)
         ]
         changes += matching.merge(session, plan.work.tasks)
-        session.source = plan.source
+        session.source, session.delivery = plan.source, None
         session.log("reloaded", changes=changes)
         changes += _settle(session)
         session.most_closed = session.closed
@@ -192,12 +204,7 @@ def _settle(session: Session) -> list[str]:
     if not session.work.has_checks:
         session.end("complete")
         return ["Every task is done, so the session is complete."]
-    last = max(session.tasks, key=lambda task: task.closed_at or 0)
-    proof = last.doubts, last.baseline
-    reopen(session, last)
-    last.doubts, last.baseline = proof
-    last.awaits_final_pass = True
-    return [f"Only the final pass is left. `agentguard task done {last.id}` runs it."]
+    return [f"Only the final pass is left. `agentguard task done {session.tasks[-1].id}` runs it."]
 
 
 def _same_file(session: Session, plan: Plan) -> bool:
@@ -225,7 +232,7 @@ def _end_replaced(project: Project, replaced: list[Session], why: str) -> list[s
         with changing(project, each.id) as session:
             if session.state != "ended":
                 session.end_early(why)
-        warnings += put_all_away(project, session)
+        warnings += tidy_up(project, session)
     return warnings
 
 
@@ -271,7 +278,7 @@ def _protected_files(project: Project, patterns: list[str], remarks: list[str]) 
 
 def _refuse_guarded_commands(project: Project, work: TaskList) -> None:
     """agentguard runs these itself, so an agent could use them to get round the guards."""
-    checks = (work.verify, *(task.verify for task in work.tasks))
+    checks = (*work.list_checks, *(task.verify for task in work.tasks))
     commands = [*checks, work.setup, current_policy(project).notify]
     for command in dict.fromkeys(filter(None, commands)):
         if refusal := refusal_of(command, project):

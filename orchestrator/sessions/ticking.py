@@ -18,8 +18,8 @@ from ...state.sessions.tasks import Task
 from ...state.text import count, listed, one_line
 from ..taskfiles.loading import contents_of, digest_of, read_contents
 from ..taskfiles.marking import NOTHING_CHANGED, changed_paths, with_ticks, write_ticked
-from ..workspace.commits import is_ancestor
-from ..workspace.moving import working_on
+from ..workspace import queries
+from ..workspace.moves import working_on
 from ..workspace.users_edits import as_the_users_edit, takes_checkpoints
 
 _IDENTITIES: tuple[Callable[[Task], object], ...] = (
@@ -38,8 +38,11 @@ def tick(project: Project, session_id: str) -> list[str]:
         source, tasks = session.source, [task for task in session.tasks if task.origin == "file"]
         path, name = Path(project.root, source.path), one_line(source.path)
         finished = [task for task in tasks if task.status == "done" and task.done_before != "file"]
+        if gone := queries.taken_out_by_hand(project, session) if finished else set():
+            finished = [task for task in finished if task.id not in gone]
+        reverted = [f"Not marked, as their work has been taken out: {listed(sorted(gone))}."] * bool(gone)
         if not finished:
-            return [f"Session {session.id} has no done task to mark in {name}."]
+            return [f"Session {session.id} has no done task to mark in {name}.", *reverted]
 
         before = contents_of(path)
         file = read_contents(path, before, source.tag, source.read_as, [t.title for t in tasks])
@@ -64,7 +67,7 @@ def tick(project: Project, session_id: str) -> list[str]:
             write_ticked(path, before, after)
         if is_as_read:
             source.digest = digest_of(after)  # So the report does not take this for an edit.
-        return [*_told(session, name, marked, unmarked, in_file), *_untaken(project, session)]
+        return [*_told(session, name, marked, unmarked, in_file), *reverted, *_untaken(project, session)]
 
 
 def _refuse_lost(lost: list[Task], name: str) -> None:
@@ -138,9 +141,7 @@ def _told(
 
 def _untaken(project: Project, session: Session) -> Iterator[str]:
     """After lanes, the marks can be ahead of the checkout that they are in."""
-    root, branch = project.root, session.branch
-    tip = branch and git.git(root, "rev-parse", "--verify", "-q", f"refs/heads/{branch}")
-    if tip and not is_ancestor(root, tip.strip(), "HEAD"):
+    if branch := queries.branch_to_take(project, session):
         yield f"The work is on a branch that is not merged here. To take it: git merge {branch}"
 
 

@@ -10,7 +10,7 @@ from math import inf
 from ...hooks.conversation.notices import take_notice
 from ...hooks.protocol.events import HostNotice
 from ...state.masking import masked
-from ...state.sessions import activity, store
+from ...state.sessions import store
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ...state.sessions.workers import Worker
@@ -19,13 +19,14 @@ from ..hosts.driver import Ending, Launch, Observed
 from ..hosts.running import RunningHost
 from .night import TICK, Night
 from .pacing import FIRST_BACKOFF, Again, Finish, Pacing
-from .roster import Seat
+from .host_pool import ReadyHost
 
 _SECONDS_TO_EXIT = 1.5
 
 
 class Lane(ABC):
     number = 0  # From 1, under --lanes.
+    is_review = False
     task_id: str | None = None
     seconds_to_wrap_up: float  # For a host that goes on after the job is settled.
 
@@ -39,7 +40,7 @@ class Lane(ABC):
         """Whether there is nothing more to launch a host for."""
 
     @abstractmethod
-    def next_launch(self, session: Session, seat: Seat, fresh: bool) -> Launch:
+    def next_launch(self, session: Session, ready: ReadyHost, fresh: bool) -> Launch:
         """Called in a transaction. With `fresh`, the last conversation cannot go on."""
 
     def worker(self, session: Session) -> Worker | None:
@@ -55,55 +56,74 @@ class Lane(ABC):
     def reason_to_end(self) -> Finish | None:
         return self.night.reason_to_end()
 
+    def is_waiting(self) -> bool:
+        """Whether its agent waits for a verdict, and so is rightly silent."""
+        return False
+
+    def before_launch(self, launch: Launch) -> Launch:
+        return launch
+
+    def while_running(self) -> None:  # noqa: B027
+        pass
+
+    def after_launch(self) -> None:  # noqa: B027
+        pass
+
     def saw(self, seen: Observed, ending: Ending | None) -> None:
         """A launch is over. Without an `ending`, it was stopped."""
         self.night.last_words = seen.last_words or self.night.last_words
+
+    @property
+    def _slot(self) -> int:
+        """Tells launches apart that run at once, as a reviewer does beside its lane's worker."""
+        return self.number + 1000 * self.is_review
 
     def converse(self) -> Finish | None:
         """None once the job is settled. Else why it was given up."""
         pacing, step = Pacing(self.progress(self.night.session)), Again()
         while not self.is_settled(self.night.session):
-            seat = self._seat_after(step)
-            if isinstance(seat, Finish):
-                return seat
+            ready = self._host_after(step)
+            if isinstance(ready, Finish):
+                return ready
             if self.is_settled(self.night.session):
                 break  # The user may have stepped in during a wait.
-            step = self._launch(seat, step.new_conversation, pacing)
+            step = self._launch(ready, step.new_conversation, pacing)
             if isinstance(step, Finish):
                 is_over = self.is_settled(self.night.session) and step.outcome != "cancelled"
                 return None if is_over else step
             if step.reason == "limit":
-                seat.limited_until, step = self.night.clock.now() + step.seconds, Again()
+                ready.limited_until, step = self.night.clock.now() + step.seconds, Again()
         return None
 
     def say(self, *lines: str) -> None:
         self.display.say(*lines, lane=self.number)
 
-    def _seat_after(self, step: Again) -> Seat | Finish:
+    def _host_after(self, step: Again) -> ReadyHost | Finish:
         if finish := self.reason_to_end() or self.night.reason_not_to_launch():
             return finish
         if step.seconds and (finish := self.night.back_off(step.seconds, self.number)):
             return finish
-        return self.night.seat(self.number)
+        return self.night.free_host(self.number)
 
-    def _launch(self, seat: Seat, fresh: bool, pacing: Pacing) -> Finish | Again:
+    def _launch(self, ready: ReadyHost, fresh: bool, pacing: Pacing) -> Finish | Again:
         night = self.night
-        budget = night.roster.promise(self.number, night.session)
+        budget = night.pool.promise(self._slot, night.session)
         if budget is not None and budget <= 0:  # The other lanes hold all that is left.
             night.clock.sleep(TICK)
             return Again(new_conversation=fresh)
         try:
-            launch, briefs = self._begin(seat, fresh)
-            launch = replace(launch, budget=budget, lane=self.number)
-            host = RunningHost(seat.program, launch, seat.driver, self.project, night.id)
+            launch, briefs = self._begin(ready, fresh)
+            launch = replace(self.before_launch(launch), budget=budget, lane=self._slot)
+            host = RunningHost(ready.program, launch, ready.driver, self.project, night.id)
             try:
-                stopped_by = self._watch(host, launch, seat, briefs)
+                stopped_by = self._watch(host, launch, ready, briefs)
             finally:
                 ending = host.finish()
+                self.after_launch()
             ending = stopped_by if isinstance(stopped_by, Ending) else ending
-            self._record(host, launch, seat, None if isinstance(stopped_by, Finish) else ending)
+            self._record(host, launch, ready, None if isinstance(stopped_by, Finish) else ending)
         finally:
-            night.roster.release(self.number)
+            night.pool.release(self._slot)
         if isinstance(stopped_by, Finish):
             return stopped_by
         answered = host.seen.model_answered
@@ -112,7 +132,7 @@ class Lane(ABC):
             if finish := self.reason_to_end():
                 return finish
             if answered or self._has_tripped or night.session.lanes < 2:
-                return _without_hooks(seat, ending.text)
+                return _without_hooks(ready, ending.text)
             # Copies of a host that start together can collide, as over a database to be made.
             self._has_tripped = True
             return Again(FIRST_BACKOFF, new_conversation=not launch.resume)
@@ -121,54 +141,55 @@ class Lane(ABC):
         step = pacing.after(ending, self.progress(night.session), night.clock.now(), answered)
         return self.reason_to_end() or step
 
-    def _begin(self, seat: Seat, fresh: bool) -> tuple[Launch, int]:
+    def _begin(self, ready: ReadyHost, fresh: bool) -> tuple[Launch, int]:
         """The launch, and how often its worker has been briefed so far."""
         with changing(self.project, self.night.id) as session:
             session.require_live()
             worker = self.worker(session)
-            moves = worker is not None and worker.host != seat.host
-            launch = self.next_launch(session, seat, fresh or moves)
-            if seat.host != session.host and not launch.resume:
-                session.log("fell_back", host=seat.host)
+            moves = worker is not None and worker.host != ready.name
+            launch = self.next_launch(session, ready, fresh or moves)
+            if ready.name != session.host and not launch.resume:
+                session.log("fell_back", host=ready.name)
             session.back_to_work()
             session.log(
                 "launched",
                 conversation=launch.conversation,
                 resumed=launch.resume,
-                host=seat.host,
+                host=ready.name,
                 **self._place(launch),
             )
             self.night.launches += 1
             number = self.night.launches
-        self.say(f"{'Resuming' if launch.resume else 'Launching'} {seat.host} (launch {number}).")
+        self.say(f"{'Resuming' if launch.resume else 'Launching'} {ready.name} (launch {number}).")
         self.display.doing(self.number, "in review" if launch.review else "")
-        variables = {} if launch.review else {"AGENTGUARD_SESSION": session.id}
-        return replace(launch, environment=variables), self._briefs(session)
+        return launch, self._briefs(session)
 
     def _watch(
-        self, host: RunningHost, launch: Launch, seat: Seat, briefs_before: int
+        self, host: RunningHost, launch: Launch, ready: ReadyHost, briefs_before: int
     ) -> Finish | Ending | None:
         """Until the host exits, or has to be stopped for the reason returned."""
-        idle_seconds, last = self.night.limits.idle_seconds, time.monotonic()
+        idle_seconds, last = self.night.idle_seconds, time.monotonic()
         working_at = last
         while not host.has_exited(TICK):
             has_answered, now = host.seen.model_answered, time.monotonic()
-            self.seconds_at_work, last = self.seconds_at_work + now - last, now
+            is_waiting = self.is_waiting()
+            self.seconds_at_work, last = self.seconds_at_work + (now - last) * (not is_waiting), now
+            self.while_running()
             session = self.night.session
             account = self._account(session, launch)
             earlier = session.tokens.get(account, 0)
-            self.night.roster.note_tokens(self.number, seat.tokens_of(host.seen, earlier) - earlier)
+            self.night.pool.note_tokens(self._slot, ready.tokens_of(host.seen, earlier) - earlier)
             if finish := self.reason_to_end():
                 return finish
             if _is_over_budget(host, launch, session.costs.get(account, 0.0)):
                 return Ending("budget")
-            working_at = working_at if self.is_wrapping_up(session) else now
+            working_at = working_at if self.is_wrapping_up(session) and not is_waiting else now
             if now - working_at > self.seconds_to_wrap_up:
                 return Ending("quit")
             if has_answered and not launch.review and not self._was_briefed(briefs_before):
-                return _without_hooks(seat, "")
+                return _without_hooks(ready, "")
             self._record_denials(host)
-            if self._is_checking(session):
+            if is_waiting:
                 host.heard_at = now
             # A server that the agent left running keeps its host alive after its last words.
             has_nothing_to_do = launch.review or self.is_settled(session)
@@ -180,7 +201,7 @@ class Lane(ABC):
             self.display.show(session)
         return None
 
-    def _record(self, host: RunningHost, launch: Launch, seat: Seat, ending: Ending | None) -> None:
+    def _record(self, host: RunningHost, launch: Launch, ready: ReadyHost, ending: Ending | None) -> None:
         self._record_denials(host)
         seen = host.seen
         with changing(self.project, self.night.id) as session:
@@ -188,10 +209,10 @@ class Lane(ABC):
             if seen.cost is not None:
                 # The host's total already takes in the conversation's earlier launches.
                 session.costs[account] = max(session.costs.get(account, 0.0), seen.cost)
-            elif seat.driver.reports_cost:  # It was killed, and the host forgets such a launch.
+            elif ready.driver.reports_cost:  # It was killed, and the host forgets such a launch.
                 session.unpriced_tokens += seen.tokens or 0
             if seen.tokens is not None:
-                session.tokens[account] = seat.tokens_of(seen, session.tokens.get(account, 0))
+                session.tokens[account] = ready.tokens_of(seen, session.tokens.get(account, 0))
             session.log(
                 "exited",
                 kind=ending.kind if ending else "quit" if session.all_done else "interrupted",
@@ -211,10 +232,6 @@ class Lane(ABC):
         while host.seen.denials:
             with changing(self.project, self.night.id) as session:
                 take_notice(session, HostNotice("permission_denied", host.seen.denials.pop(0)))
-
-    def _is_checking(self, session: Session) -> bool:
-        checks = activity.running_checks(self.project, session) if session.checks else []
-        return any(self.task_id in (None, check.task) for check in checks)
 
     def _was_briefed(self, before: int) -> bool:
         """The night's copy of the record can be behind, just after a `git clean`."""
@@ -244,10 +261,10 @@ def _is_over_budget(host: RunningHost, launch: Launch, earlier: float) -> bool:
     return launch.budget is not None and spent >= launch.budget and not host.seen.turn_ended
 
 
-def _without_hooks(seat: Seat, said: str) -> Finish:
+def _without_hooks(ready: ReadyHost, said: str) -> Finish:
     return Finish(
         "failed",
         "The host showed no sign of agentguard's hooks, so it was stopped rather than left "
-        f"unguarded. `agentguard doctor --host {seat.host}` looks for the cause."
+        f"unguarded. `agentguard doctor --host {ready.name}` looks for the cause."
         + (f" {said}" if said else ""),
     )

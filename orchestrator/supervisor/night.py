@@ -19,17 +19,10 @@ from ...state.sessions.session import Session
 from ...state.times import format_duration, format_moment
 from .pacing import Finish
 from .progress import Display
-from .roster import Roster, Seat
+from .host_pool import HostPool, ReadyHost
 
 TICK = 0.25
 MOST_LAUNCHES, MOST_LAUNCHES_FOR_A_TASK = 100, 10
-
-
-@dataclass
-class Limits:
-    most_launches: int | None = None
-    idle_seconds: float = 30 * 60
-    task_seconds: float = 2 * 3600  # Of work on one task, in a lane.
 
 
 @dataclass
@@ -45,19 +38,20 @@ class Night:
         self,
         project: Project,
         session_id: str,
-        roster: Roster,
+        pool: HostPool,
         display: Display,
-        limits: Limits,
         clock: Clock | None = None,
         lock: locks.Kept | None = None,
     ) -> None:
-        self.project, self.id, self.roster = project, session_id, roster
-        self.display, self.limits, self.clock = display, limits, clock or Clock()
+        self.project, self.id, self.pool = project, session_id, pool
+        self.display, self.clock = display, clock or Clock()
         self.launches = 0
         self.halted: Finish | None = None  # Ends the launches of every lane.
         self.last_words = ""
         self._lock = lock
         self._session = store.load(project, session_id)
+        self.idle_seconds = self._session.idle_seconds or 30 * 60
+        self.task_seconds = self._session.task_seconds or 2 * 3600
         self._missing_since: float | None = None
         self._reading, self._waiting_for_reset = threading.Lock(), threading.Lock()
 
@@ -97,7 +91,7 @@ class Night:
             return None  # It is complete, and its agent may wrap up.
         if session.deadline is not None and self.clock.now() >= session.deadline:
             return Finish("deadline")
-        if session.max_tokens and self.roster.tokens_used(session) >= session.max_tokens:
+        if session.max_tokens and self.pool.tokens_used(session) >= session.max_tokens:
             return _out_of("--max-tokens")
         return None
 
@@ -108,19 +102,19 @@ class Night:
         if session.max_cost is not None and session.spent >= session.max_cost:
             return _out_of("--max-cost")
         for_the_tasks = MOST_LAUNCHES_FOR_A_TASK * len(session.tasks) if session.lanes else 0
-        most = self.limits.most_launches or max(MOST_LAUNCHES, for_the_tasks)
+        most = session.max_launches or max(MOST_LAUNCHES, for_the_tasks)
         if self.launches >= most:
             return Finish("budget", f"The run reached its limit of {most} launches.")
         return None
 
-    def seat(self, lane: int) -> Seat | Finish:
+    def free_host(self, lane: int) -> ReadyHost | Finish:
         """A host that is not at its usage limit. While there is none, every lane waits here."""
-        while not (seat := self.roster.free_seat(self.clock.now())):
+        while not (ready := self.pool.first_free(self.clock.now())):
             self.display.doing(lane, "waiting for the usage limit to reset")
             with self._waiting_for_reset:
                 if finish := self.reason_to_end() or self._wait_for_reset(lane):
                     return finish
-        return seat
+        return ready
 
     def back_off(self, seconds: float, lane: int) -> Finish | None:
         started, finish = self.clock.now(), None
@@ -135,8 +129,10 @@ class Night:
 
     def conclude(self, finish: Finish) -> Session:
         with changing(self.project, self.id, last_word=True) as session:
-            session.supervised = False
-            if session.state != "ended":
+            session.supervised = session.host_running = False
+            if session.state == "ended":
+                session.stopped_at = time.time()
+            else:
                 if session.reserved:  # No conversation came, and none may take its place unasked.
                     session.pause("user")
                     session.reserved = False
@@ -156,7 +152,7 @@ class Night:
         return None
 
     def _wait_for_reset(self, lane: int) -> Finish | None:
-        started, until, deadline = self.clock.now(), self.roster.next_reset(), self.session.deadline
+        started, until, deadline = self.clock.now(), self.pool.next_reset(), self.session.deadline
         if until <= started:
             return None  # Another lane has waited it out.
         if deadline is not None and until >= deadline:

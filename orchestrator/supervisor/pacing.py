@@ -9,7 +9,7 @@ from ...state.sessions.session import Outcome
 from ..hosts.driver import Ending
 
 FRUITLESS_LAUNCHES = 3
-MOST_SETBACKS = 20  # About an hour of backing off.
+MOST_FAILURES = 20  # About an hour of backing off.
 FIRST_BACKOFF, LONGEST_BACKOFF = 2.0, 300.0
 AFTER_RESET = 5.0  # The service's clock is not ours.
 # A limit with no stated end may last a minute or a day.
@@ -32,7 +32,7 @@ class Again:
 class Pacing:
     def __init__(self, closed: int) -> None:
         self.most_closed = closed
-        self.launches = self.fruitless = self.setbacks = 0
+        self.launches = self.fruitless = self.failures = 0
         self.guess = FIRST_GUESS
 
     def after(
@@ -41,7 +41,7 @@ class Pacing:
         """`answered` is whether the model was reached at all."""
         self.launches += 1
         if closed > self.most_closed:
-            self.most_closed, self.fruitless, self.setbacks = closed, 0, 0
+            self.most_closed, self.fruitless, self.failures = closed, 0, 0
             self.guess = FIRST_GUESS
         elif ending.kind in ("quit", "crash") or (ending.kind == "lost" and answered):
             self.fruitless += 1
@@ -56,19 +56,19 @@ class Pacing:
 
     def _pause(self, ending: Ending, now: float, answered: bool) -> Finish | Again:
         if ending.kind == "quit":
-            self.setbacks = 0
+            self.failures = 0
             return Again()
         # A reset that has passed and is still refused would otherwise be tried without a pause.
         if ending.kind == "limit" and (ending.resets_at is None or ending.resets_at > now):
             seconds = self.guess if ending.resets_at is None else ending.resets_at - now
             self.guess = min(2 * self.guess, LONGEST_GUESS)
             return Again(seconds + AFTER_RESET, "limit")
-        self.setbacks += 1
-        if self.setbacks > MOST_SETBACKS or (
-            ending.kind == "lost" and not answered and self.setbacks > 3
+        self.failures += 1
+        if self.failures > MOST_FAILURES or (
+            ending.kind == "lost" and not answered and self.failures > 3
         ):
             return Finish(
-                "failed", f"The host failed {self.setbacks} times in a row: {ending.text}"
+                "failed", f"The host failed {self.failures} times in a row: {ending.text}"
             )
-        seconds = min(FIRST_BACKOFF * 2 ** (self.setbacks - 1), LONGEST_BACKOFF)
+        seconds = min(FIRST_BACKOFF * 2 ** (self.failures - 1), LONGEST_BACKOFF)
         return Again(seconds, new_conversation=ending.kind == "lost")

@@ -63,7 +63,7 @@ def foretell_denials(driver: Driver, work: TaskList) -> Iterator[str]:
 
 def _check_commands(work: TaskList) -> list[str]:
     """Such as `pytest` or `npm run test`: the agent will want to run them by itself."""
-    checks = dict.fromkeys(filter(None, (work.verify, *(task.verify for task in work.tasks))))
+    checks = dict.fromkeys(filter(None, (*work.list_checks, *(task.verify for task in work.tasks))))
     starts = (_start_of(command) for check in checks for command in _commands_in(check))
     return list(dict.fromkeys(filter(None, starts)))[:8]
 

@@ -72,7 +72,7 @@ class Display:
         return row
 
     def _lanes(self, session: Session) -> Iterator[Text]:
-        tasks = {worker.lane: session.find(worker.task) for worker in session.at_work}
+        tasks = {worker.lane: session.find(worker.task) for worker in session.workers}
         for lane in range(1, session.lanes + 1):
             if task := tasks.get(lane):
                 doing = self._doing.get(lane) or "working"

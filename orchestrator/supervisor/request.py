@@ -12,9 +12,11 @@ from pathlib import Path
 from ...state import git, locks
 from ...state.errors import AgentguardError
 from ...state.project import Project, project_here
-from ...state.sessions import activity, store
+from ...state.sessions import activity, store, turns
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
+from ..checks.runner import sandbox_for
+from ..sandbox import Sandbox
 from ..hosts import host_named
 from ..processes import end_orphans, on_termination
 from ..sessions import starting
@@ -22,11 +24,11 @@ from ..sessions.finding import find_session, identify_caller, readable_sessions
 from ..sessions.registration import back_up_registration
 from . import preflight
 from .awake import kept_awake
-from .course import run_course
-from .night import Limits, Night
+from .phases import run_phases
+from .night import Night
 from .pacing import Finish
 from .progress import Display
-from .roster import Roster, Seat
+from .host_pool import HostPool, ReadyHost
 
 
 @dataclass
@@ -37,9 +39,12 @@ class Settings:
     host_arguments: list[str] = field(default_factory=list)
     max_cost: float | None = None
     max_tokens: int | None = None
-    sandbox: bool = False
+    sandbox: bool | None = None
     lanes: int = 0
-    review: bool = False
+    review: bool | None = None
+    max_launches: int | None = None
+    idle_seconds: float | None = None
+    task_seconds: float | None = None
     fallback: str | None = None
     fallback_arguments: list[str] = field(default_factory=list)
 
@@ -56,10 +61,9 @@ class Request:
     check: bool = True
     deadline: float | None = None
     settings: Settings = field(default_factory=Settings)
-    limits: Limits = field(default_factory=Limits)
 
 
-def run_night(request: Request, display: Display) -> Session | None:
+def run_night(request: Request, display: Display) -> tuple[Project, Session] | None:
     """None if the file's tasks are all done already."""
     project, earlier = _earlier_session(request)
     plan = request.file and starting.read_plan(
@@ -70,12 +74,15 @@ def run_night(request: Request, display: Display) -> Session | None:
     settings = _with_remembered(replace(given, host_arguments=arguments), earlier)
     _refuse_unfit_checkout(project, settings)
     with ExitStack() as stack:
-        roster = Roster(list(_seats(project, settings, stack)))
-        display.say(*_drop_unknowable_budgets(settings, given, roster))
-        for seat in roster.seats:
-            display.say(*preflight.ensure_hooks(host_named(seat.host), seat.driver))
+        pool = HostPool(list(_ready_hosts(project, settings, stack)))
+        display.say(*_drop_unknowable_budgets(settings, given, pool))
+        for ready in pool.hosts:
+            display.say(*preflight.ensure_hooks(host_named(ready.name), ready.driver))
+        if settings.sandbox:
+            Sandbox.require(project.root)
         for each in readable_sessions(project, [], project.live_ids()):
             end_orphans(project, each)
+        _refuse_a_second_agent(project, settings, None if plan else earlier, plan)
         session = _started(project, plan, settings, request, display) if plan else earlier
         if session is None:
             return None
@@ -83,15 +90,30 @@ def run_night(request: Request, display: Display) -> Session | None:
         lock = stack.enter_context(locks.holding(project.supervisor_lock(session.id), 0.5, busy))
         stack.enter_context(kept_awake())
         session = _take_over(project, session.id, settings, request, display)
-        display.say(*preflight.foretell_denials(roster.seats[0].driver, session.work))
-        night = Night(project, session.id, roster, display, request.limits, lock=lock)
-        return _supervise(night, request.check)
+        display.say(*preflight.foretell_denials(pool.hosts[0].driver, session.work))
+        night = Night(project, session.id, pool, display, lock=lock)
+        return project, _supervise(night, _sandbox(night), request.check)
 
 
-def _supervise(night: Night, check: bool) -> Session:
+def _sandbox(night: Night) -> Sandbox | None:
+    """Where a host confines its agent, what that agent writes must not run outside a sandbox."""
+    opened = [each for ready in night.pool.hosts if (each := ready.driver.opened())]
+    if not opened:
+        return None
+    try:
+        if not night.session.sandbox:  # That was tried before anything was started.
+            Sandbox.require(night.project.root)
+    except AgentguardError as error:
+        night.display.say(f"Warning: checks, `setup` and git hooks will run unconfined. {error}")
+        return None
+    writable = [path for each in opened for path in each.writable]
+    return sandbox_for(night.project, night.id, writable, any(each.network for each in opened))
+
+
+def _supervise(night: Night, sandbox: Sandbox | None, check: bool) -> Session:
     with on_termination(night.interrupt), night.display:
         try:
-            finish = run_course(night, check)
+            finish = run_phases(night, sandbox, check)
         except (AgentguardError, OSError) as error:
             finish = Finish("failed", str(error))
         return night.conclude(finish)
@@ -131,10 +153,10 @@ def _refuse_to_continue(project: Project, session: Session, given: Settings) -> 
 
 def _with_remembered(given: Settings, earlier: Session | None) -> Settings:
     """What is not given again stays as it was, but one host's arguments are not another's."""
-    names = (each.name for each in fields(Settings))
-    settings = Settings(
-        **{name: getattr(given, name) or getattr(earlier or given, name) for name in names}
-    )
+    remembered = {name: getattr(earlier or given, name) for name in vars(given)}
+    stated = {name: value for name, value in vars(given).items() if value or value is False}
+    settings = Settings(**remembered | stated)
+    settings.sandbox, settings.review = bool(settings.sandbox), bool(settings.review)
     settings.host = settings.host or "claude"
     settings.lanes = settings.lanes or int(settings.review)
     if earlier and settings.host != earlier.host:
@@ -146,6 +168,18 @@ def _with_remembered(given: Settings, earlier: Session | None) -> Settings:
             raise AgentguardError(f"--fallback must name another host than {settings.host}.")
         settings.fallback, settings.fallback_arguments = None, []
     return settings
+
+
+def _refuse_a_second_agent(
+    project: Project, settings: Settings, own: Session | None, plan: starting.Plan | None
+) -> None:
+    """Each would commit, shelve and undo the other's files."""
+    for other in [] if settings.lanes else activity.others_at_work(project, own and own.id):
+        if not (plan and store.load(project, other).source.path == plan.source.path):
+            raise AgentguardError(
+                f"Session {other} is at work in this checkout. Wait for it, or add --lanes 1 to "
+                "work beside it."
+            )
 
 
 def _refuse_unfit_checkout(project: Project, settings: Settings) -> None:
@@ -160,30 +194,30 @@ def _refuse_unfit_checkout(project: Project, settings: Settings) -> None:
         raise AgentguardError("Lanes start from HEAD, and there is no commit yet. Make one first.")
 
 
-def _seats(project: Project, settings: Settings, stack: ExitStack) -> Iterator[Seat]:
+def _ready_hosts(project: Project, settings: Settings, stack: ExitStack) -> Iterator[ReadyHost]:
     wanted = {settings.host: settings.host_arguments}
     if settings.fallback:
         wanted[settings.fallback] = settings.fallback_arguments
     for name, arguments in wanted.items():
         host = host_named(name)
         program = preflight.program_of(host)
-        driver = host.driver(Path(project.root), arguments, settings.sandbox)
-        yield Seat(host.name, program, stack.enter_context(closing(driver)))
+        driver = host.driver(Path(project.root), arguments, bool(settings.sandbox))
+        yield ReadyHost(host.name, program, stack.enter_context(closing(driver)))
 
 
-def _drop_unknowable_budgets(settings: Settings, given: Settings, roster: Roster) -> Iterator[str]:
+def _drop_unknowable_budgets(settings: Settings, given: Settings, pool: HostPool) -> Iterator[str]:
     """One that is asked for now is refused. One that is only remembered is dropped, aloud."""
-    for seat in roster.seats:
-        title = host_named(seat.host).title
-        if settings.max_cost and not seat.driver.reports_cost:
+    for ready in pool.hosts:
+        title = host_named(ready.name).title
+        if settings.max_cost and not ready.driver.reports_cost:
             advice = (
-                "Use --max-tokens or --until." if seat.driver.reports_tokens else "Use --until."
+                "Use --max-tokens or --until." if ready.driver.reports_tokens else "Use --until."
             )
             if given.max_cost:
                 raise AgentguardError(f"{title} reports no cost for --max-cost. {advice}")
             settings.max_cost = None
             yield f"Warning: {title} reports no cost, so --max-cost is dropped. {advice}"
-        if settings.max_tokens and not seat.driver.reports_tokens:
+        if settings.max_tokens and not ready.driver.reports_tokens:
             if given.max_tokens:
                 raise AgentguardError(f"{title} reports no usage for --max-tokens. Use --until.")
             settings.max_tokens = None
@@ -211,8 +245,11 @@ def _started(
 def _take_over(
     project: Project, session_id: str, settings: Settings, request: Request, display: Display
 ) -> Session:
+    if request.file is None:  # The last run may have crashed.
+        display.say(*turns.set_users_work_apart(project, session_id))
     with changing(project, session_id) as session:
         session.require_live()
+        session.host_running, session.channel = False, project.outside_path("channels", session_id)
         if session.past_deadline and request.file is None:
             session.deadline = None
             display.say("The session's deadline has passed, and is dropped.")
@@ -232,6 +269,4 @@ def _take_over(
     display.say(
         f"Session {session_id}, with the `progress` loop guard. The host's output goes to {log}."
     )
-    if request.file is None:
-        display.say(*activity.others_at_work(project, session))
     return session

@@ -7,14 +7,15 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from ...state.errors import AgentguardError
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import working_order
-from ..sessions.checks import CheckStopped
-from .merge_queue import MergeQueue
+from ..checks.process import CheckStopped
+from ..workspace.branch import Branch
+from .inbox import Inbox
 from .night import TICK, Night
 from .pacing import Finish
 from .task_lane import TaskLane
 
 
-def work_in_lanes(night: Night, queue: MergeQueue) -> Finish | None:
+def work_in_lanes(night: Night, inbox: Inbox, branch: Branch) -> Finish | None:
     """None if no task is left to work on."""
     busy: dict[Future[Finish | None], TaskLane] = {}
     finish: Finish | None = None
@@ -23,8 +24,8 @@ def work_in_lanes(night: Night, queue: MergeQueue) -> Finish | None:
             while True:
                 session = night.session
                 for number, task_id in [] if finish else _assignments(session, [*busy.values()]):
-                    if not (finish := finish or _reason_not_to_start(night, session, task_id)):
-                        lane = TaskLane(night, queue, number, task_id)
+                    if not (finish := finish or night.reason_not_to_launch()):
+                        lane = TaskLane(night, inbox, branch, number, task_id)
                         busy[threads.submit(_work, lane)] = lane
                 if not busy:
                     return night.halted or finish
@@ -33,9 +34,8 @@ def work_in_lanes(night: Night, queue: MergeQueue) -> Finish | None:
                     del busy[done]
                     finish = done.result() or finish
         except BaseException as error:
-            night.halt(
-                Finish("failed", str(error))
-            )  # Or the threads would be waited for all night.
+            # Or the threads would be waited for all night.
+            night.halt(Finish("failed", str(error)))
             raise
 
 
@@ -52,12 +52,6 @@ def _assignments(session: Session, busy: list[TaskLane]) -> list[tuple[int, str]
         if task.id not in taken and not_landed.isdisjoint(task.needs)
     ]
     return list(zip(free, ready, strict=False))
-
-
-def _reason_not_to_start(night: Night, session: Session, task_id: str) -> Finish | None:
-    worker = session.worker_on(task_id)
-    only_has_to_land = worker and worker.landing and worker.landing.handed_in
-    return night.reason_to_end() if only_has_to_land else night.reason_not_to_launch()
 
 
 def _work(lane: TaskLane) -> Finish | None:

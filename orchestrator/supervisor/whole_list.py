@@ -5,12 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 from ...hooks.protocol.events import SIGNATURE
+from ...state.sessions import journal
+from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import working_order
 from ...state.sessions.workers import Worker
 from ..hosts.driver import Launch
-from .lane import Lane
-from .roster import Seat
+from .worker_lane import WorkerLane
+from .host_pool import ReadyHost
 
 # It names no task: without our hooks the agent has nothing to do, and so does nothing unguarded.
 PROMPT = (
@@ -19,12 +21,11 @@ PROMPT = (
 )
 
 
-class WholeList(Lane):
+class WholeList(WorkerLane):
     seconds_to_wrap_up = 300  # After its last task the agent may commit, and say what it did.
 
     def is_settled(self, session: Session) -> bool:
-        # With every task done, the session still needs its final pass.
-        return session.state == "ended" or not (session.all_done or working_order(session.tasks))
+        return session.state == "ended" or not (session.awaits_final_pass or working_order(session.tasks))
 
     def is_wrapping_up(self, session: Session) -> bool:
         return session.state == "ended"
@@ -35,17 +36,26 @@ class WholeList(Lane):
     def progress(self, session: Session) -> int:
         return session.closed
 
-    def next_launch(self, session: Session, seat: Seat, fresh: bool) -> Launch:
+    def next_launch(self, session: Session, ready: ReadyHost, fresh: bool) -> Launch:
         resume = not fresh and session.conversation is not None
-        conversation = session.conversation if resume else seat.driver.new_conversation()
+        conversation = session.conversation if resume else ready.driver.new_conversation()
         if not resume:
             session.wait(reserved=True)
             if conversation:  # Some hosts keep our variables from their hooks.
-                session.claim(conversation, seat.host)
-        return Launch(
-            Path(self.project.root),
-            conversation,
-            PROMPT,
-            resume=resume,
-            commits=session.work.commit,
-        )
+                session.claim(conversation, ready.name)
+        session.host_running = True  # Its turn begins.
+        return Launch(Path(self.project.root), conversation, PROMPT, resume=resume)
+
+    def before_launch(self, launch: Launch) -> Launch:
+        self.say(*self.inbox.workspace.take_up())
+        self.while_running()
+        return super().before_launch(launch)
+
+    def while_running(self) -> None:
+        journal.sign_of_life(self.project, self.night.id)
+
+    def after_launch(self) -> None:
+        super().after_launch()
+        self.while_running()
+        with changing(self.project, self.night.id) as session:
+            session.host_running = False

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import shutil
+import glob
+import re
+import textwrap
 from collections.abc import Container, Iterable
 from contextlib import suppress
 
@@ -19,14 +20,36 @@ from ...state.text import one_line, plain
 TASK_TRAILER = "Agentguard-Task"
 
 
-class HookRefused(AgentguardError):
-    """Its text is the end of what the hook printed."""
+def message(project: Project, text: str, trailer: str, task_id: str) -> str:
+    """`text` is a subject, with or without a body. The trailer joins any that it ends with."""
+    text = plain(without_secrets(text, project)).strip()
+    line = f"{trailer}: {one_line(task_id, 1000)}"
+    if line in text.splitlines():
+        return f"{text}\n"
+    _, has_body, last = text.rpartition("\n\n")
+    has_trailers = has_body and all(re.match(r"\w+(-\w+)+: ", each) for each in last.splitlines())
+    gap = "\n" if has_trailers else "\n\n"
+    return f"{text}{gap}{line}\n"
 
 
-def message(project: Project, subject: str, *trailer: str) -> str:
-    """`trailer` is a key and a value."""
-    lines = [one_line(without_secrets(subject, project)), "", one_line(": ".join(trailer), 1000)]
-    return "\n".join(lines).strip() + "\n"
+def own_message(project: Project, verb: str, what: str, task_id: str | None = None) -> str:
+    """For a commit that no agent words. It follows Conventional Commits if the project does."""
+    subjects = git.git(project.root, "log", "-20", "--no-merges", "--format=%s", no=(128,)) or ""
+    typed = [bool(re.match(r"[a-z]+(\(.+\))?!?: ", each)) for each in subjects.splitlines()]
+    subject = f"{verb}: {what}" if task_id else f"{verb} {what}"
+    if 2 * sum(typed) > len(typed) or glob.glob("*commitlint*", root_dir=project.root, include_hidden=True):
+        subject = one_line(f"chore: {verb.lower()} {what}".rstrip("."), 72)
+    subject = one_line(without_secrets(subject, project))
+    return message(project, subject, f"Agentguard-{verb}", task_id) if task_id else f"{subject}\n"
+
+
+def wrapped(body: str) -> str:
+    """Commit linters refuse long lines."""
+    return "\n".join(textwrap.fill(line, 72, break_on_hyphens=False) for line in body.splitlines())
+
+
+def message_of(checkout: str, commit: str) -> str:
+    return git.git(checkout, "log", "-1", "--no-show-signature", "--format=%B", commit, no=(128,)) or ""
 
 
 def has_identity(checkout: str) -> bool:
@@ -44,41 +67,27 @@ def is_ancestor(checkout: str, commit: str, other: str) -> bool:
     return git.git(checkout, "merge-base", "--is-ancestor", commit, other, no=(1, 128)) is not None
 
 
-def commit_with_hooks(
-    checkpoints: Checkpoints, tree: str, text: str, timeout: float, checkout: str | None = None
-) -> None:
-    """Commit the tree on the checkout's branch, as `git commit` does for some named files."""
-    root = checkout or checkpoints.project.root
-    _hand_over(checkpoints, tree, git.head_commit(root))
-    with checkpoints.scratch() as scratch:
-        index = os.path.join(scratch, "index")
-        with suppress(FileNotFoundError):  # What it knows of the files saves reading them all.
-            shutil.copy2(os.path.join(git_folder(root), "index"), index)
-        env = _environment(root) | {"GIT_INDEX_FILE": index}
-        git.run_git(root, "-c", "core.hooksPath=/dev/null", "read-tree", "--reset", tree, env=env)
-        committing = ("commit", "--quiet", "--cleanup=whitespace", "--file=-")
-        done = git.run_git(
-            root, *committing, stdin=text.encode(), env=env, no=(1,), timeout=timeout
-        )
-    if done.returncode:
-        said = without_secrets(
-            (done.stdout + done.stderr).decode(errors="replace"), checkpoints.project
-        )
-        raise HookRefused("\n".join(plain(said)[-4000:].strip().splitlines()[-40:]))
+def loose_commit(checkpoints: Checkpoints, tree: str, parents: list[str], text: str) -> str:
+    """A commit that no branch has yet, unsigned."""
+    hand_over(checkpoints, tree, next(iter(parents), None))
+    return _commit_tree(checkpoints.project.root, tree, parents, text)
 
 
-def loose_commit(checkpoints: Checkpoints, tree: str, parent: str | None, text: str) -> str:
-    """A commit that no branch has yet. As with `git revert`, no hook is asked."""
-    root = checkpoints.project.root
-    _hand_over(checkpoints, tree, parent)
-    making = ("commit-tree", tree, *(("-p", parent) if parent else ()))
-    env = _environment(root)
-    signing = git.git(root, "config", "--bool", "commit.gpgSign") == "true\n"
-    with suppress(GitFailed):  # Nobody may be there to unlock a key.
-        if signing:
-            signed = git.run_git(root, *making, "-S", stdin=text.encode(), env=env, timeout=60)
-            return signed.stdout.decode().strip()
-    return git.run_git(root, *making, stdin=text.encode(), env=env).stdout.decode().strip()
+def signed_commit(root: str, tree: str, parents: list[str], text: str) -> str | None:
+    """None if signing fails, as when nobody is there to unlock a key."""
+    with suppress(GitFailed):
+        return _commit_tree(root, tree, parents, text, "-S")
+    return None
+
+
+def wants_signing(root: str) -> bool:
+    return git.git(root, "config", "--bool", "commit.gpgSign") == "true\n"
+
+
+def _commit_tree(root: str, tree: str, parents: list[str], text: str, *options: str) -> str:
+    making = ("commit-tree", tree, *options, *(word for each in parents for word in ("-p", each)))
+    stdin, env = text.encode(errors="replace"), _environment(root)
+    return git.run_git(root, *making, stdin=stdin, env=env, timeout=60).stdout.decode().strip()
 
 
 def move_ref(checkout: str, ref: str, old: str | None, new: str) -> None:
@@ -109,17 +118,21 @@ def follow_in_index(
     if users:
         index_tree = merging.edited(checkpoints, old_tree, users)
         merged = merging.replay(checkpoints, old_tree, new_tree, index_tree).tree
-        _hand_over(checkpoints, merged, new)
+        hand_over(checkpoints, merged, new)
         new_tree = merged
     wanted = differences.entries(checkpoints, new_tree, paths)
     moved = {each.path for each in (*staged, *differences.changed(checkpoints, old_tree, new_tree))}
     if files := {path: wanted.get(path) for path in paths & moved}:
-        info = differences.index_info(files, len(new_tree))
-        git.run_git(checkout, "update-index", "-z", "--index-info", stdin=info)
-        git.git(checkout, "update-index", "-q", "--unmerged", "--refresh", no=(1, 128))
+        stage(checkout, files, len(new_tree))
 
 
-def _hand_over(checkpoints: Checkpoints, tree: str, commit: str | None) -> None:
+def stage(checkout: str, files: dict[str, Entry | None], id_length: int) -> None:
+    info = differences.index_info(files, id_length)
+    git.run_git(checkout, "update-index", "-z", "--index-info", stdin=info)
+    git.git(checkout, "update-index", "-q", "--unmerged", "--refresh", no=(1, 128))
+
+
+def hand_over(checkpoints: Checkpoints, tree: str, commit: str | None) -> None:
     """Give the repository those of the tree's objects that the commit does not have."""
     pack = checkpoints.pack(tree, less=commit and merging.tree_of(checkpoints, commit))
     git.run_git(checkpoints.project.root, "unpack-objects", "-q", stdin=pack)

@@ -11,13 +11,13 @@ from ...state.checkpoints.originals import Originals
 from ...state.checkpoints.store import Checkpoints
 from ...state.files import real_path
 from ...state.project import Project
+from ...state.sessions import turns
 from ...state.sessions.session import Session
-from .moving import pictures_of
 
 
 def takes_checkpoints(session: Session) -> bool:
     """Of the user's own checkout, where the task file is."""
-    return session.pictures is not None and session.state != "ended" and not session.lanes
+    return session.trees is not None and session.state != "ended" and not session.lanes
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def _protected_anew(project: Project, session_id: str, targets: set[str]) -> Ite
 
 @contextmanager
 def _before_the_next_task(project: Project, session: Session, targets: set[str]) -> Iterator[None]:
-    checkpoints, pictures = Checkpoints(project, session.id), pictures_of(session)
+    checkpoints = Checkpoints(project, session.id)
     before = taking.take(checkpoints, project.root).tree
     yield
     now = taking.take(checkpoints, project.root).tree
@@ -57,5 +57,4 @@ def _before_the_next_task(project: Project, session: Session, targets: set[str])
     }
     after = merging.edited(checkpoints, before, ticked)
     checkpoints.own(after)
-    pictures.latest = merging.carry(checkpoints, before, after, pictures.latest)
-    pictures.left = pictures.left and merging.carry(checkpoints, before, after, pictures.left)
+    turns.carry(checkpoints, session, before, after)

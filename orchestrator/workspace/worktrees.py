@@ -1,4 +1,4 @@
-"""The git worktrees of a night with lanes, and the work that they hold."""
+"""The git worktrees of a night with lanes."""
 
 from __future__ import annotations
 
@@ -26,10 +26,7 @@ _registering = threading.Lock()
 
 
 def folder_of(project: Project, session_id: str) -> str:
-    """Apart from the project, since hosts and test runners read the folders above their own."""
-    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    name = f"{session_id}-{zlib.crc32(os.fsencode(project.root)):08x}"
-    return real_path(os.path.join(home, "agentguard", "worktrees", name))
+    return project.outside_path("worktrees", session_id)
 
 
 def path_of(project: Project, worker: Worker) -> str:
@@ -64,53 +61,13 @@ def remove(project: Project, path: str) -> None:
                     shutil.rmtree(pointer.parent)
 
 
-def save_work(project: Project, session_id: str, worker: Worker) -> taking.Checkpoint | None:
-    """Record what is in the worker's worktree as its task's shelved change."""
-    path, landing = path_of(project, worker), worker.landing
-    if not (landing and landing.pristine and landing.before and taking.can_take(path)):
-        return None
-    checkpoints = Checkpoints(project, session_id)
-    now = taking.take(checkpoints, path)
-    after = now.tree
-    if landing.before != landing.pristine:  # What `setup` did is not the task's.
-        changed = differences.changed(checkpoints, landing.before, now.tree)
-        files = {each.path: each.new for each in changed}
-        after = merging.edited(checkpoints, landing.pristine, files)
-    with changing(project, session_id) as session:
-        if task := session.find(worker.task):
-            task.changes = [each for each in task.changes if each.state != "shelved"]
-            if after != landing.pristine:
-                task.changes.append(Change(landing.pristine, after, "shelved"))
-    return now
-
-
-def put_away(project: Project, session_id: str, task_id: str) -> None:
-    """Save the task's work and remove its worktree. If it cannot be saved, the worktree stays."""
-    if not (worker := store.latest(project, session_id).worker_on(task_id)):
-        return
-    save_work(project, session_id, worker)
-    with changing(project, session_id) as session:
-        if (current := session.worker_on(task_id)) and current.landing:
-            task = session.find(task_id)
-            current.landing.before = None
-            current.landing.over = session.state == "ended" or not task or task.status != "open"
-    remove(project, path_of(project, worker))
-
-
-def put_all_away(project: Project, session: Session) -> list[str]:
-    """At the end of a night, and after a supervisor that was killed. Returns warnings."""
-    warnings: list[str] = []
-    for worker in session.at_work if session.lanes else ():
-        try:
-            put_away(project, session.id, worker.task or "")
-        except (AgentguardError, OSError) as error:
-            warnings.append(
-                f"Warning: the work on task {worker.task} could not be saved ({error}). "
-                f"It stays in {path_of(project, worker)}, where `agentguard run` picks it up."
-            )
-    if session.lanes and not warnings:
-        remove(project, folder_of(project, session.id))
-    return warnings
+def remove_all(project: Project, session: Session) -> None:
+    """But for those that are kept, for work that is nowhere else."""
+    folder = folder_of(project, session.id)
+    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    kept = set(session.kept_worktrees).intersection(paths)
+    for path in set(paths) - kept if kept else [folder]:
+        remove(project, path)
 
 
 def _delete(folder: str) -> None:

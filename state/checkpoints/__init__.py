@@ -1,1 +1,1 @@
-"""Pictures of a checkout, and their differences."""
+"""Trees of a checkout, and their differences."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 
-@dataclass(repr=False)
+@dataclass(eq=False, repr=False, frozen=True)
 class Change:
     """A stretch of one task's work, between two checkpoints."""
 
@@ -12,10 +12,10 @@ class Change:
     after: str
     # `returned` work is in the checkout, and is committed when its task is closed.
     state: Literal["kept", "shelved", "undone", "returned"] = "kept"
-    # Where the branch stood before and after, if commits hold some of the work.
+    # If commits hold some of the work: the branch's files without it and with it.
     head_before: str | None = None
     head_after: str | None = None
-    uncommitted: list[str] = field(default_factory=list)  # What `commit` had to leave out.
+    uncommitted: tuple[str, ...] = ()  # What the commit had to leave out.
     worktree: str | None = None  # Set if the agent worked in one of its own.
     taken_out_at: float | None = None
 
@@ -44,17 +44,29 @@ class Undo:
     at: float
     move: Move
     task: str | None  # None for `session undo`.
-    reopened: str  # A blob with the records of the tasks that it reopened.
     latest: str
+    # Of each task that it reopened, by id: `state`, `title`, `verify` and `reason`, as they were.
+    reopened: dict[str, dict[str, str | None]]
 
 
 @dataclass(eq=False, repr=False)
-class Pictures:
+class Trees:
+    """Where the work under way begins. Under lanes, `latest` has the files of the night's branch.
+
+    What the user changes is carried into `latest` and `base`, so that it is no part of that work.
+    """
+
     start: str
-    latest: str  # Where the next task's change begins.
-    head: str | None = None  # The commit that the checkout was on at `latest`.
-    # While no agent is at work: the checkout as the last one left it, and its commit.
-    left: str | None = None
-    left_head: str | None = None
+    latest: str  # The checkout without the work under way.
+    head: str | None = None  # The commit that the checkout was last seen on.
+    base: str | None = None  # Its files without the work under way, as a commit or a tree.
+    commits: list[str] = field(default_factory=list)  # The agent's, of the work under way.
+    since: float = 0.0  # Files that no checkpoint holds are the agent's if written after this.
+    in_hand: str | None = None  # Whose work is under way, if a task before it has been reopened.
+    left: str | None = None  # Between turns: the checkout as the agent left it.
+    staged: str | None = None  # The user's index, if it differed from HEAD.
+    # The user's uncommitted work, as the files of HEAD and of the checkout. Empty: the start's.
+    users: list[str] = field(default_factory=list)
+    branch: str | None = None  # Where the checkout was when a task was last closed.
     unfinished: Move | None = None  # Recorded before a file is touched, and cleared after the last.
     undos: list[Undo] = field(default_factory=list)

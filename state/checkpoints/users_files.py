@@ -1,16 +1,18 @@
-"""Which files are the user's: those from before the start, and edits made while no agent works."""
+"""The user's files as the session found them: what was uncommitted, staged and ignored."""
 
 from __future__ import annotations
 
+import hashlib
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from .. import git
-from ..errors import AgentguardError
 from ..files import read_record, write_record
-from ..project import Project
+from ..generated import is_cache
 from . import exact, merging, taking
-from .records import Pictures
+from .differences import parsed
+from .records import Trees
 from .store import Checkpoints, nul_split
 
 _FILE = "start.json"
@@ -24,72 +26,66 @@ class AtStart:
         self.committed: str | None = record.get("committed")  # A checkpoint of HEAD.
         self.users: str | None = record.get("users")  # The start, less an earlier agent's work.
         self.checkpoint = taking.Checkpoint(**record["checkpoint"]) if record else None
-        self._left_out = {
-            *record.get("ignored", []),
-            *(self.checkpoint.left_out if self.checkpoint else ()),
-        }
+        self.ignored: list[str] = record.get("ignored", [])
+        self._left_out = {*self.ignored, *(self.checkpoint.left_out if self.checkpoint else ())}
 
     def was_left_out(self, path: str) -> bool:
         """Such a file is no task's, though it turns up in a checkpoint when a rule changes."""
         return not self._left_out.isdisjoint([path, *merging.folders_of(path)])
 
 
-def take_first(
-    checkpoints: Checkpoints, head: str | None, last: tuple[Checkpoints, Pictures] | None
-) -> tuple[taking.Checkpoint, str]:
-    """The checkpoint, and the same without what the `last` session's agent left half done."""
+def take_first(checkpoints: Checkpoints, head: str | None) -> taking.Checkpoint:
     root = checkpoints.project.root
-    asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all")
     with ThreadPoolExecutor() as pool:
-        status = pool.submit(git.run_git, root, *asked, "-uall", "--ignored=matching")
+        status = pool.submit(status_of, root)
         first = taking.take(checkpoints, root)
-        rows = nul_split(status.result().stdout)
-    ignored = [row[3:].rstrip("/") for row in rows if row[0] == "!"]
+        uncommitted, ignored = status.result()
     exact.remember_committed(checkpoints, first.tree)
-    users = (last and _without_work_under_way(checkpoints, *last)) or first.tree
     record = {
-        "users": users,
-        "uncommitted": [row[3:] for row in rows if row[0] != "!"],
+        "uncommitted": uncommitted,
         "committed": head and taking.of_commit(checkpoints, head, like=first),
         "ignored": ignored,
         "checkpoint": first,
     }
     write_record(checkpoints.private_file(_FILE), record)
-    return first, users
+    return first
 
 
-def worker_left(project: Project, session_id: str, pictures: Pictures | None) -> None:
-    """No agent is at work from now on, so what changes next is the user's doing."""
-    if pictures and not pictures.left:
-        with suppress(AgentguardError, OSError):
-            pictures.left = taking.take(Checkpoints(project, session_id), project.root).tree
-            pictures.left_head = git.head_commit(project.root)
+def status_of(checkout: str) -> tuple[list[str], list[str]]:
+    """The uncommitted files, and the ignored files and folders."""
+    asked = ("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "-uall")
+    rows = nul_split(git.run_git(checkout, *asked, "--ignored=matching").stdout)
+    ignored = [row[3:].rstrip("/") for row in rows if row[0] == "!"]
+    return [row[3:] for row in rows if row[0] != "!"], ignored
 
 
-def worker_back(project: Project, session_id: str, pictures: Pictures | None) -> None:
-    """Keep what the user did meanwhile out of the next task's change."""
-    if not pictures or not pictures.left:
-        return
-    left, pictures.left = pictures.left, None
-    with suppress(AgentguardError, OSError):
-        checkpoints = Checkpoints(project, session_id)
-        now = taking.take(checkpoints, project.root).tree
-        pictures.latest = merging.carry(checkpoints, left, now, pictures.latest)
-        if (head := git.head_commit(project.root)) != pictures.left_head:
-            pictures.head = head
+def uncommitted_work(checkpoints: Checkpoints, trees: Trees) -> tuple[str, str]:
+    """The user's, as the files without it and with it."""
+    if trees.users:
+        return trees.users[0], trees.users[1]
+    at_start = AtStart(checkpoints)
+    return at_start.committed or merging.tree_of(checkpoints, None), at_start.users or trees.start
 
 
-def _without_work_under_way(
-    checkpoints: Checkpoints, earlier: Checkpoints, pictures: Pictures
-) -> str | None:
-    """A night that goes on with a task takes over what was begun, to commit it with the rest."""
-    if not pictures.left or pictures.left == pictures.latest:
+def staged(checkpoints: Checkpoints, head: str | None) -> str | None:
+    """The user's index as a tree, unless it is as HEAD. It may hold a version that no file does."""
+    tree = merging.tree_of(checkpoints, head)
+    changes = parsed(checkpoints.git("diff-index", "--cached", "-z", "--raw", "--no-renames", tree))
+    secret = taking.secret_among(checkpoints, [each.path for each in changes]) if changes else []
+    files = {each.path: each.new for each in changes if each.path not in secret and each.status != "U"}
+    if not files:
         return None
-    try:
-        now = taking.take(earlier, earlier.project.root).tree
-        without = merging.replay(earlier, pictures.left, pictures.latest, now).tree
-        checkpoints.unpack(earlier.pack(without, less=now))
-        checkpoints.own(without)
-    except AgentguardError:
-        return None
-    return without
+    index = merging.edited(checkpoints, tree, files)
+    checkpoints.unpack(checkpoints.pack(index, less=tree))
+    return index
+
+
+def digest(checkout: str) -> str:
+    """Takes the place of a checkpoint where there can be none."""
+    hashed = hashlib.sha256()
+    for name in git.unignored_files(checkout):
+        with suppress(OSError):
+            if not is_cache(name):
+                found = os.lstat(os.path.join(checkout, name))
+                hashed.update(repr((name, found.st_size, found.st_mtime_ns)).encode())
+    return hashed.hexdigest()

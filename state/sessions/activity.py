@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import os
 import time
 import zlib
 from contextlib import suppress
 
 from .. import locks
 from ..errors import AgentguardError
+from ..files import read_record
 from ..project import Project
 from . import journal, store
 from .markers import LONG_SILENCE
-from .session import RunningCheck, Session
+from .session import Session
 
 # Marks each process that `run` starts, so that all can be found after their parents have died.
 RUN_VARIABLE = "AGENTGUARD_RUN"
+
+
+class RunningCheck:
+    """It counts as running only while the process that judges its task keeps that task's lock."""
+
+    def __init__(self, task: str, command: str, started_at: float) -> None:
+        self.task, self.command, self.started_at = task, command, started_at
 
 
 def last_seen(project: Project, session: Session) -> float:
@@ -45,19 +54,14 @@ def is_working(project: Project, session: Session) -> bool:
     )
 
 
-def others_at_work(project: Project, session: Session) -> list[str]:
-    """Warnings of other sessions whose agents would change the same files."""
-    warnings: list[str] = []
-    for other_id in (each for each in project.live_ids() if each != session.id):
+def others_at_work(project: Project, but: str | None) -> list[str]:
+    """The ids of other sessions whose agents are changing the files of the user's checkout."""
+    ids: list[str] = []
+    for other_id in (each for each in project.live_ids() if each != but):
         with suppress(AgentguardError):
             other = store.load(project, other_id)
-            if not (session.lanes or other.lanes) and is_working(project, other):
-                warnings.append(
-                    f"Warning: session {other_id} is at work in this checkout too, so each one's "
-                    "checks, commits and undo will take in the other's changes. Give one a "
-                    "worktree of its own, or use `agentguard run --lanes`."
-                )
-    return warnings
+            ids += [other_id] * (not other.lanes and is_working(project, other))
+    return ids
 
 
 def state_in_words(project: Project, session: Session) -> str:
@@ -66,16 +70,17 @@ def state_in_words(project: Project, session: Session) -> str:
     return "stopped" if has_stopped else session.state
 
 
-def check_lock(project: Project, session_id: str, task_id: str) -> str:
-    """Held by the process that is closing this task. It guards no state, and holds up no other."""
+def judging_path(project: Project, session_id: str, task_id: str, ending: str) -> str:
+    """`.lock` is held by the process that judges this task, and `.json` says what it runs."""
     name = zlib.crc32(task_id.encode(errors="replace"))
-    return project.session_path(session_id, "checks", f"{name:08x}.lock")
+    return project.session_path(session_id, "checks", f"{name:08x}{ending}")
 
 
 def running_checks(project: Project, session: Session) -> list[RunningCheck]:
-    """The recorded checks whose process is still alive."""
-    return [
-        check
-        for check in session.checks
-        if locks.is_held(check_lock(project, session.id, check.task))
-    ]
+    folder, found = project.session_path(session.id, "checks"), []
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        path = os.path.join(folder, name)
+        if name.endswith(".json") and locks.is_held(f"{path[:-5]}.lock"):
+            with suppress(AgentguardError, TypeError):
+                found.append(RunningCheck(**read_record(path)))
+    return found

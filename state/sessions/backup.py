@@ -141,6 +141,9 @@ def _mirror(source: str, target: str, replace: bool = True) -> None:
                 _mirror(entry.path, copy, replace)
         elif not entry.name.endswith(_NOT_COPIED) and (replace or not os.path.exists(copy)):
             _link(entry.path, copy)
+    for name in os.listdir(target) if replace else ():
+        if name.startswith("tasks-") and not os.path.exists(os.path.join(source, name)):
+            remove_file(os.path.join(target, name))  # A long list's, since written anew.
 
 
 def _link(path: str, copy: str) -> None:

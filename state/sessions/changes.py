@@ -15,7 +15,6 @@ from .session import Session
 # Well inside the ten seconds that a host gives a hook.
 HOOK_PATIENCE = 4.0
 _TOLD_OF_UNSAVED = "unsaved.tmp"
-_TURNING_POINTS = ("stopped", "paused", "closed", "exited", "launched", "claimed", "resumed")
 
 OUTCOME_WORDS = {
     "complete": "Every task is done.",
@@ -46,7 +45,7 @@ def changing(
     try:
         with store.transaction(project, session_id, patience) as session:
             before = (session.outcome, session.stopped_at)
-            was_at_work = _is_at_work(session)
+            was_at_work = session.agent_is_at_work
             yield session
             is_news = last_word or (
                 (session.outcome, session.stopped_at) != before
@@ -55,14 +54,20 @@ def changing(
             )
             if is_news and session.outcome and session.outcome != "cancelled":
                 session.alert(session.outcome, outcome_words(session))
-            _note_commit(project, session)
-            _keep_the_users_edits_apart(project, session, was_at_work)
+            if not session.trees and session.agent_is_at_work != was_at_work:
+                _compare_without_checkpoints(project, session)
             is_saving = True
     except OSError as error:
         if is_saving or session is None:
             _tell_of_unsaved(project, session_id, error)
         raise
     remove_file(project.session_path(session_id, _TOLD_OF_UNSAVED))
+    if session.trees and not session.lanes and session.agent_is_at_work == bool(session.trees.left):
+        from . import turns  # Slow to import, and most stops end no turn.
+
+        turns.follow(project, session_id)
+        now = store.latest(project, session_id)
+        session.trees, session.delivery = now.trees, now.delivery
     if session.new_questions or session.new_alerts:
         from .notify import send_news
 
@@ -83,30 +88,16 @@ def fail_session(project: Project, session_id: str, reason: str) -> None:
             session.end("failed", reason)
 
 
-def _is_at_work(session: Session) -> bool:
-    """Under `run`, the agent's turn lasts until the supervisor's last word."""
-    return session.supervised or (session.state == "running" and session.stopped_at is None)
+def _compare_without_checkpoints(project: Project, session: Session) -> None:
+    """An agent's edits void the final pass. The user's, made between its turns, do not."""
+    if delivery := session.delivery:
+        from ..checkpoints.users_files import digest
 
-
-def _keep_the_users_edits_apart(project: Project, session: Session, was_at_work: bool) -> None:
-    """What changes while no agent works is not the next task's, to be committed or shelved."""
-    if session.pictures and not session.lanes and _is_at_work(session) != was_at_work:
-        from ..checkpoints import users_files
-
-        note = users_files.worker_left if was_at_work else users_files.worker_back
-        note(project, session.id, session.pictures)
-
-
-def _note_commit(project: Project, session: Session) -> None:
-    """Git's dates are whole seconds, too coarse to tell the agent's last commit from the user's."""
-    turns = [details for event, details in session.new_events if event in _TURNING_POINTS]
-    if turns and not session.lanes:
-        from ..git import head_commit
-
-        with suppress(AgentguardError):
-            commit = head_commit(project.checkout)
-            for details in turns:
-                details.setdefault("commit", commit)
+        now = digest(project.root)
+        if session.agent_is_at_work:
+            delivery.files = now
+        elif delivery.files != now:
+            session.delivery = None
 
 
 def _tell_of_unsaved(project: Project, session_id: str, error: OSError) -> None:

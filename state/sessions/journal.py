@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         "check", "task_done", "task_blocked", "task_reopened", "task_added", "task_noted",
         "committed", "shelved", "task_undone", "task_redone", "session_undone", "session_redone",
         "handed_in", "merged", "returned", "reviewed", "left_out", "task_answered", "task_skipped",
+        "task_rejected", "unsigned", "others_committed", "turn_ended", "users_work_left_out",
         # A worker
         "active", "briefed", "compacted", "stop_blocked", "closed", "refusal", "question",
         "exposed", "handed_back",
@@ -60,6 +61,7 @@ def read(project: Project, session_id: str) -> tuple[list[dict[str, Any]], int]:
 
 def beat(project: Project, session_id: str) -> None:
     """Note that the agent is at work. Cheap enough for every tool call."""
+    sign_of_life(project, session_id)
     now, last = time.time(), last_beat(project, session_id)
     if last is not None and 0 <= now - last < _SECONDS_BETWEEN_BEATS:
         return
@@ -70,6 +72,25 @@ def beat(project: Project, session_id: str) -> None:
     except OSError:
         return
     record(project, session_id, "active")
+
+
+def sign_of_life(project: Project, session_id: str) -> None:
+    """Kept as a file's time, so that it compares exactly with those of the checkout's files."""
+    try:
+        os.close(open_private(project.session_path(session_id, "seen"), os.O_CREAT | os.O_TRUNC | os.O_WRONLY))
+    except OSError:
+        pass
+
+
+def renew_sign(project: Project, session_id: str) -> None:
+    """Only if hooks have left one. Without any, all that changes in a turn is the agent's."""
+    if last_sign(project, session_id):
+        sign_of_life(project, session_id)
+
+
+def last_sign(project: Project, session_id: str) -> float | None:
+    path = project.session_path(session_id, "seen")
+    return os.path.getmtime(path) if os.path.exists(path) else None
 
 
 def last_beat(project: Project, session_id: str) -> float | None:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import time
 
 from ..errors import AgentguardError
-from ..files import read_record
+from ..files import FORMAT, read_versioned
 from ..project import Project
 from . import journal
 
@@ -26,7 +26,7 @@ class Marker:
     def __init__(self, session_id: str, fields: dict[str, Any]) -> None:
         self.id = session_id
         state = fields.get("state")
-        workers = fields.get("workers", [fields.get("owner")])  # Format 1 has only an owner.
+        workers = fields.get("workers")
         self.damaged = state not in ("waiting", "running", "paused") or type(workers) is not list
         # Damage must not lift the guards, so a damaged marker counts as running.
         self.state: str = "running" if self.damaged else str(state)
@@ -34,9 +34,10 @@ class Marker:
         # Those of the workers that are in a lane, with its number.
         self.lanes: dict[str, int] = lanes if type(lanes := fields.get("lanes")) is dict else {}
         self.has_vacancy = bool(fields.get("has_vacancy"))  # A lane's host has yet to give its id.
-        # For the status line. Format 1 has neither.
+        # For the status line.
         self.statuses: dict[str, int] = each if type(each := fields.get("statuses")) is dict else {}
         self.outcome: str | None = fields.get("outcome")
+        self.channel: str | None = fields.get("channel")
         self._fields = fields
         since = self._moment("waiting_since")
         self.expired = state == "waiting" and bool(since) and time.time() - since > LONGEST_WAIT
@@ -49,6 +50,11 @@ class Marker:
     @property
     def user_is_present(self) -> bool:
         return 0 <= time.time() - self._moment("user_seen_at") < SECONDS_PRESENT
+
+    def waits_for(self, conversation: str) -> bool:
+        """Whether it was left waiting by this conversation, which was in plan mode."""
+        planners = self._fields.get("planners")
+        return self.state == "waiting" and type(planners) is list and conversation in planners
 
     def has_news_for(self, conversation: str) -> bool:
         with_news = self._fields.get("with_news")
@@ -80,7 +86,12 @@ class Marker:
 
 def read_marker(project: Project, session_id: str) -> Marker:
     try:
-        return Marker(session_id, read_record(project.marker_path(session_id)))
+        fields, version = read_versioned(project.marker_path(session_id))
+        if version < FORMAT:
+            from .migrations import migrated_marker
+
+            fields = migrated_marker(fields)
+        return Marker(session_id, fields)
     except AgentguardError:
         return Marker(session_id, {})
 

@@ -12,11 +12,11 @@ from ..config.policy import session_policy
 from ..errors import AgentguardError
 from ..masking import without_secrets
 from ..project import Project
-from ..text import clip, count, one_line, plain
+from ..text import count, one_line, plain
 from . import journal
 from .activity import RUN_VARIABLE
 from .session import Session
-from .standing import proof_counts
+from .grades import Grades
 from .tasks import Task, count_tasks
 
 # A slower command is left to finish by itself, because a hook must not wait on it.
@@ -35,7 +35,7 @@ def send_news(project: Project, session: Session) -> None:
             send(project, session, "blocked", _question(project, session, task), about)
     for kind, message in session.new_alerts:
         lines = [message]
-        if kind == "complete" and (doubted := proof_counts(session)["doubted"]):
+        if kind == "complete" and (doubted := Grades(project, session).counts()["doubted"]):
             lines.append(f"`agentguard session report` has doubts on {count(doubted, 'task')}.")
         if kind == "needs_you":
             lines += (_question(project, session, task) for task in asking[:_MOST_QUESTIONS])
@@ -91,7 +91,8 @@ def _run(command: str, folder: str, event: dict[str, object]) -> None:
     """The event goes through a pipe, since the disk may be full."""
     # Not marked as a part of the run, so that it may outlive the host.
     variables = {name: value for name, value in os.environ.items() if name != RUN_VARIABLE}
-    variables["AGENTGUARD_MESSAGE"] = clip(plain(str(event["message"])), 4000)
+    # In bytes, since ntfy makes an attachment of a message over 4,096.
+    variables["AGENTGUARD_MESSAGE"] = plain(str(event["message"])).encode()[:4000].decode(errors="ignore")
     process = subprocess.Popen(
         command,
         shell=True,

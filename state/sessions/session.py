@@ -9,13 +9,13 @@ import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
-from ..checkpoints.records import Pictures
+from ..checkpoints.records import Trees
 from ..errors import AgentguardError
 from ..project import Project
 from ..text import count, one_line
 from .markers import LONGEST_WAIT
-from .proof import FinalPass
-from .tasks import CheckResult, Note, Task, TaskList, working_order
+from .proof import Delivery, Run
+from .tasks import DEFAULT_CHECK_TIMEOUT, Note, Task, TaskList, working_order
 from .workers import Turn, Worker
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Outcome = Literal["complete", "needs_you", "stalled", "deadline", "budget", "cancelled", "failed"]
 LoopGuard = Literal["once", "progress"]
-UNSAVED = ("new_events", "new_alerts", "new_questions")
+UNSAVED = ("new_events", "new_alerts", "new_questions", "tasks_file")
 
 
 @dataclass(eq=False, repr=False)
@@ -34,15 +34,6 @@ class Source:
     digest: str
     tag: str | None = None
     read_as: str | None = None  # The user's --read-as, for a reload.
-
-
-@dataclass(eq=False, repr=False)
-class RunningCheck:
-    """It counts as running only while its process keeps its lock."""
-
-    task: str
-    command: str
-    started_at: float
 
 
 @dataclass(eq=False, repr=False)
@@ -64,6 +55,7 @@ class Session:
     workers: list[Worker] = field(default_factory=list)  # Without lanes, one at most.
     waiting_since: float | None = None
     reserved: bool = False  # Waiting for the conversation that `run` launches, and no other.
+    planners: list[str] = field(default_factory=list)  # Each takes it once it leaves plan mode.
     paused_by: Literal["user", "morning"] | None = None
 
     active_at: float = 0.0
@@ -75,16 +67,23 @@ class Session:
 
     most_closed: int = 0
     tasks_added: int = 0
-    checks: list[RunningCheck] = field(default_factory=list)
-    last_check: CheckResult | None = None  # Of the task list's own `verify`.
-    final_pass: FinalPass | None = None
+    earlier_run: Run | None = None  # Of the list's `verify`, if that is in no evidence.
+    delivery: Delivery | None = None
+    list_was_sent_back: bool = False  # A list's check that was red all along gets one more try.
     messages: list[Note] = field(default_factory=list)  # What the user said to every worker.
-    pictures: Pictures | None = None  # None without git, or if it started in format 1.
+    trees: Trees | None = None  # None if it started without checkpoints.
 
     headless: bool = False  # `run` launched the worker, and no person has spoken to it since.
     supervised: bool = False  # `run` has taken the session, and has not said its last word.
+    channel: str | None = None  # The folder through which `run` takes what agents hand in.
+    host_running: bool = False  # Under `run`, in the user's checkout.
     lanes: int = 0  # 0: one conversation works the whole list, in the user's checkout.
     branch: str | None = None  # The night's own, under lanes.
+    worktrees_made: int = 0
+    kept_worktrees: list[str] = field(default_factory=list)  # They hold work that cannot land.
+    max_launches: int | None = None
+    idle_seconds: float | None = None
+    task_seconds: float | None = None  # Of work on one task, in a lane.
     host_arguments: list[str] = field(default_factory=list)
     max_cost: float | None = None
     costs: dict[str, float] = field(default_factory=dict)  # US dollars, by conversation.
@@ -95,18 +94,16 @@ class Session:
     review: bool = False
     fallback: str | None = None  # The host to go on with during a usage limit.
     fallback_arguments: list[str] = field(default_factory=list)
-    branch_is_green: bool | None = None  # The list's `verify` has passed there. None: not tried.
     denials: int = 0
     alerted: list[str] = field(default_factory=list)
-    untold: list[str] = field(
-        default_factory=list
-    )  # Tasks blocked where `notify` cannot reach out.
+    untold: list[str] = field(default_factory=list)  # Blocked where `notify` cannot reach out.
 
     def __post_init__(self) -> None:
         # Not part of the record: what to write to the journal, and whom to tell, once it is saved.
         self.new_events: list[tuple[EventName, dict[str, Any]]] = []
         self.new_alerts: list[tuple[str, str]] = []
         self.new_questions: list[str] = []  # The ids of blocked tasks.
+        self.tasks_file: str | None = None  # Of a long list.
 
     @property
     def tasks(self) -> list[Task]:
@@ -117,12 +114,13 @@ class Session:
         """The first worker's."""
         return self.workers[0].conversation if self.workers else None
 
-    owner = conversation
-
     @property
-    def at_work(self) -> list[Worker]:
-        """The workers, apart from those of lanes whose task is over."""
-        return [each for each in self.workers if not (each.landing and each.landing.over)]
+    def agent_is_at_work(self) -> bool:
+        """As far as the record knows. After the last task, the agent may still wrap up."""
+        if self.supervised:
+            return self.host_running
+        may_work = self.state == "running" or (self.state, self.outcome) == ("ended", "complete")
+        return may_work and bool(self.workers) and self.stopped_at is None
 
     @property
     def closed(self) -> int:
@@ -131,6 +129,10 @@ class Session:
     @property
     def all_done(self) -> bool:
         return all(task.status == "done" for task in self.tasks)
+
+    @property
+    def awaits_final_pass(self) -> bool:
+        return self.state != "ended" and not self.delivery and self.all_done
 
     @property
     def past_deadline(self) -> bool:
@@ -160,16 +162,22 @@ class Session:
             f"There is no task {one_line(task_id, 60)!r}. `agentguard task list` shows the ids."
         )
 
+    def check_of(self, task: Task) -> str | None:
+        return task.verify or self.work.verify
+
+    def timeout_of(self, task: Task | None) -> float:
+        return (task and task.timeout) or self.work.timeout or DEFAULT_CHECK_TIMEOUT
+
     def worker_for(self, conversation: str | None) -> Worker | None:
-        return next((each for each in self.at_work if conversation in each.conversations), None)
+        return next((each for each in self.workers if conversation in each.conversations), None)
 
     def worker_in(self, project: Project) -> Worker | None:
         """The lane's worker whose worktree the caller is in."""
         checkout = os.path.relpath(project.checkout, project.root)
-        return next((each for each in self.at_work if each.checkout == checkout), None)
+        return next((each for each in self.workers if each.checkout == checkout), None)
 
     def worker_on(self, task_id: str) -> Worker | None:
-        return next((each for each in self.at_work if each.task == task_id), None)
+        return next((each for each in self.workers if each.task == task_id), None)
 
     def require_live(self) -> None:
         if self.state == "ended":
@@ -209,8 +217,9 @@ class Session:
         self.state, self.workers = "running", [Worker(conversation, host)]
         if not self.reserved:  # Under `run` it may be the host to fall back on.
             self.host = host
-        self.waiting_since = self.paused_by = None
-        self.headless, self.reserved = self.reserved, False
+        self.waiting_since, self.paused_by, self.planners = None, None, []
+        self.headless = self.supervised = self.reserved
+        self.reserved = False
         self.log("claimed", conversation=conversation)
         self.back_to_work()
         self.new_turn()
@@ -225,6 +234,7 @@ class Session:
     def wait(self, reserved: bool = False) -> None:
         self.state, self.waiting_since, self.reserved = "waiting", time.time(), reserved
         self.headless, self.workers, self.paused_by = False, [], None
+        self.host_running = False
 
     def pause(self, by: Literal["user", "morning"]) -> None:
         self.state, self.paused_by = "paused", by
@@ -246,7 +256,7 @@ class Session:
 
     def new_turn(self, worker: Worker | None = None) -> None:
         """Of one worker, or of all."""
-        for each in [worker] if worker else self.at_work:
+        for each in [worker] if worker else self.workers:
             each.turn = Turn(closed_at_start=self.closed)
 
     def back_to_work(self) -> None:
@@ -278,13 +288,14 @@ class Session:
     def _with_nothing_to_work_on(self) -> tuple[Outcome, str | None]:
         """A skipped task needs nobody, and nor do those that wait for it."""
         blocked = [task for task in self.tasks if task.status == "blocked"]
+        if self.all_done:
+            return "needs_you", "Every task is done, but the list's own check has not passed."
         if not blocked or not all(task.skipped for task in blocked):
             return "needs_you", None
         rest = f"Nothing is left but {count(len(blocked), 'task')} that you skipped"
         if held := len(self.tasks) - self.closed:
             rest += f", and {held:,} that cannot go on without {'them' if blocked[1:] else 'it'}"
-        passed = self.final_pass.passed if self.final_pass else []
-        if self.work.verify and self.work.verify not in passed:
+        if self.work.list_checks and not (self.delivery and self.delivery.passed):
             return "needs_you", f"{rest}. The list's own check has not passed."
         return "complete", f"{rest}."
 

@@ -20,7 +20,7 @@ from ..files import (
     replace_file,
 )
 from ..project import Project
-from . import backup, journal
+from . import backup, journal, long_lists
 from .codec import decode
 from .markers import read_marker
 from .migrations import migrated
@@ -39,10 +39,10 @@ def load(project: Project, session_id: str) -> Session:
     """The session as it stands. Takes no lock, and writes only to bring back a deleted one."""
     _bring_back_if_deleted(project, session_id)
     try:
-        session = _read(project.session_path(session_id, _RECORD), session_id)
+        session = _read(project, session_id, _RECORD)
     except DamagedState as damage:
         try:
-            session = _read(project.session_path(session_id, _SPARE), session_id)
+            session = _read(project, session_id, _SPARE)
         except DamagedState:
             raise DamagedState(
                 f"{damage} Its spare copy is no better. Both are kept, and the session holds no "
@@ -124,10 +124,17 @@ def _bring_back_if_deleted(project: Project, session_id: str) -> None:
         backup.restore(project)
 
 
-def _read(path: str, session_id: str) -> Session:
+def _read(project: Project, session_id: str, name: str) -> Session:
+    path = project.session_path(session_id, name)
     try:
-        session = decode(Session, migrated(*read_versioned(path)))
-    except TypeError as error:
+        record = migrated(*read_versioned(path), project)
+        if isinstance(stored := record["work"]["tasks"], dict):
+            record["work"]["tasks"] = []
+        session = decode(Session, record)
+        if isinstance(stored, dict):
+            session.work.tasks = long_lists.joined(os.path.dirname(path), stored)
+            session.tasks_file = stored["file"]
+    except (TypeError, ValueError, AttributeError) as error:
         raise DamagedState(f"{path} is damaged: {error}.") from error
     except KeyError as error:
         raise DamagedState(f"{path} is damaged: it lacks {error}.") from error
@@ -140,8 +147,8 @@ def _marker(session: Session) -> bytes | None:
     if session.state == "ended":
         return None
     repeated = ("state", "waiting_since", "active_at", "stopped_at", "supervised", "outcome")
-    fields = {name: getattr(session, name) for name in repeated}
-    workers = session.at_work
+    fields = {name: getattr(session, name) for name in (*repeated, "channel", "planners")}
+    workers = session.workers
     fields["workers"] = [each for worker in workers for each in worker.conversations]
     fields["lanes"] = {
         each.conversation: each.lane for each in workers if each.lane and each.conversation
@@ -150,9 +157,7 @@ def _marker(session: Session) -> bytes | None:
     with_news = (worker for worker in workers if worker.unheard or session.untold)
     fields["with_news"] = [each for worker in with_news for each in worker.conversations]
     fields["user_seen_at"] = workers[0].user_seen_at if workers else None
-    fields["statuses"] = Counter(
-        "skipped" if task.skipped else task.status for task in session.tasks
-    )
+    fields["statuses"] = Counter(task.state for task in session.tasks)
     return encode_record(fields)
 
 
@@ -169,7 +174,8 @@ def _record_paths(project: Project, session_id: str) -> list[str]:
 
 def _write_record(project: Project, session: Session, folder_id: str) -> None:
     record = {name: value for name, value in vars(session).items() if name not in UNSAVED}
-    content = encode_record(record)
+    tasks = long_lists.split(project.session_path(folder_id), session.tasks, session.tasks_file)
+    content = encode_record(record | {"work": vars(session.work) | {"tasks": tasks}})
     if (mode := os.stat(project.state_path()).st_mode) & 0o077:  # As format 1 left it.
         with suppress(PermissionError):
             os.chmod(project.state_path(), mode & 0o700)
@@ -198,7 +204,7 @@ def _keep_damaged_files(project: Project, session: Session) -> None:
     if content_of(paths[0]) != content_of(paths[1]):
         for path in paths:
             try:
-                _read(path, session.id)
+                _read(project, session.id, os.path.basename(path))
             except DamagedState:
                 damaged.append(path)
     for path in damaged:

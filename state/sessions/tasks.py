@@ -5,33 +5,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..checkpoints.records import Change
-from .proof import Baseline, Doubt
+from .proof import Doubt, Proof, Run
 from .workers import Review
 
 MOST_TASKS = 10_000
 DEFAULT_CHECK_TIMEOUT = 30 * 60.0
+State = Literal["open", "done", "blocked", "skipped"]
 
 
-@dataclass(repr=False)
-class CheckResult:
-    """One run of a check."""
-
-    command: str
-    exit_code: int | None  # None: it timed out.
-    seconds: float
-    output: str  # The end of it.
-    commit: str | None
-    at: float
-
-    @property
-    def passed(self) -> bool:
-        return self.exit_code == 0
-
-    def for_the_journal(self) -> dict[str, object]:
-        return {name: vars(self)[name] for name in ("command", "exit_code", "seconds", "commit")}
-
-
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, frozen=True)
 class Note:
     """Text on a task, or a message from the user to every worker."""
 
@@ -49,7 +31,10 @@ class Note:
 
 @dataclass(repr=False)
 class Task:
-    """What its file says of a task, and all that has happened to it since."""
+    """What its file says of a task, and all that has happened to it since.
+
+    Only `lifecycle.transition` changes its status. A field is replaced, never changed in place.
+    """
 
     id: str
     title: str
@@ -57,30 +42,34 @@ class Task:
     details: str = ""
     verify: str | None = None
     timeout: float | None = None
-    needs: list[str] = field(default_factory=list)
+    needs: tuple[str, ...] = ()
     status: Literal["open", "done", "blocked"] = "open"
     origin: Literal["file", "agent", "user"] = "file"
     # Set on a task that was done before this session, and so is not the night's work.
     done_before: Literal["file", "last session"] | None = None
-    verified: bool = False
     blocked_reason: str | None = None
     skipped: bool = False  # Blocked by the user, who alone may open it again.
-    notes: list[Note] = field(default_factory=list)
+    notes: tuple[Note, ...] = ()
     attempts: int = 0
-    last_check: CheckResult | None = None
     closed_at: float | None = None
     id_in_file: str | None = None  # Set when a reload could not give the task its explicit id.
-    changes: list[Change] = field(default_factory=list)
+    changes: tuple[Change, ...] = ()
     review: Review | None = None
-    baseline: Baseline | None = None  # None: its check was not run before the work.
-    doubts: list[Doubt] = field(default_factory=list)  # `standing` adds those of the baseline.
-    awaits_final_pass: bool = False  # It was done, and is open only so that closing it runs that.
+    proof: Proof | None = None
+    doubts: tuple[Doubt, ...] = ()
+    earlier_run: Run | None = None  # Its last check, if that is in no evidence of this session.
+    sent_back: str | None = None  # Why it last was, for its agent.
+    warned_of: tuple[str, ...] = ()  # The files that its agent was told cannot land.
+    workers: tuple[dict[str, str | None], ...] = ()  # Of lanes that are through with it.
+    on_the_branch: bool = False  # Done last night, on the unmerged branch that tonight goes on from.
 
-    def reopen(self) -> None:
-        self.status, self.verified, self.doubts = "open", False, []
-        self.skipped = False
-        self.blocked_reason = self.closed_at = self.done_before = None
-        self.baseline = "passed" if self.baseline == "extended" else self.baseline
+    @property
+    def state(self) -> State:
+        return "skipped" if self.skipped else self.status
+
+    @property
+    def verified(self) -> bool:
+        return self.status == "done" and self.proof is not None and self.proof.result != "red"
 
 
 @dataclass(repr=False)
@@ -94,10 +83,15 @@ class TaskList:
     protect: list[str] = field(default_factory=list)
     commit: bool = False  # Each done task becomes a commit.
     setup: str | None = None  # Run in each new worktree of a lane.
+    final: str | None = None  # A slow check, which runs only at the end.
+
+    @property
+    def list_checks(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (self.verify, self.final))))
 
     @property
     def has_checks(self) -> bool:
-        return bool(self.verify) or any(task.verify for task in self.tasks)
+        return bool(self.list_checks) or any(task.verify for task in self.tasks)
 
 
 def working_order(tasks: list[Task]) -> list[Task]:

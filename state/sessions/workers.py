@@ -15,7 +15,7 @@ class Turn:
     excuse: str | None = None  # Why the user wants the next stop let through.
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, frozen=True)
 class Review:
     """What a second conversation made of a task before it landed."""
 
@@ -25,19 +25,17 @@ class Review:
 
 
 @dataclass(eq=False, repr=False)
-class Landing:
-    """How far a lane's task is on its way to the night's branch."""
+class Worktree:
+    """Where a lane's task is worked on, and how its tries to land have gone."""
 
-    base: str | None = None  # The commit that its worktree is at. None: not made yet.
+    base: str | None = None  # The commit that it is at. None: not made yet.
     pristine: str | None = None  # That commit's checkpoint.
-    before: str | None = None  # The worktree's, after `setup`. None: its files count for nothing.
-    handed_in: bool = False  # The agent has closed it, and the merge queue has not answered.
+    before: str | None = None  # Its checkpoint after `setup`. None: its files count for nothing.
+    since: float = 0.0  # When it was ready for the agent.
     failed_checks: int = 0
-    returns: int = 0  # How often the merge queue has sent it back.
-    feedback: str | None = None  # Why it was last sent back.
+    returns: int = 0  # How often the work was sent back for another cause.
     conflicts: list[str] = field(default_factory=list)
-    commit: str | None = None  # Recorded before the branch moves, so that it never lands twice.
-    over: bool = False  # Landed, blocked or given up: its worktree is gone.
+    has_landed: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -49,7 +47,7 @@ class Worker:
     checkout: str | None = None  # From the project's root. None is the root itself.
     task: str | None = None  # In a lane, the one task that it was given.
     lane: int = 0  # From 1, under `run --lanes`.
-    landing: Landing | None = None  # In a lane.
+    worktree: Worktree | None = None  # In a lane.
     earlier: list[str] = field(default_factory=list)  # Its ids before a `/clear`.
     cleared_at: float | None = None  # It is about to come back under a new id.
     turn: Turn = field(default_factory=Turn)

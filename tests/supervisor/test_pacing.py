@@ -9,7 +9,7 @@ from agentguard.orchestrator.hosts.driver import Ending
 from agentguard.orchestrator.supervisor.night import Clock, Limits, Night
 from agentguard.orchestrator.supervisor.pacing import Again, Finish, Pacing
 from agentguard.orchestrator.supervisor.progress import Display
-from agentguard.orchestrator.supervisor.roster import Roster, Seat
+from agentguard.orchestrator.supervisor.host_pool import HostPool, ReadyHost
 from agentguard.orchestrator.supervisor.whole_list import WholeList
 from agentguard.state.project import Project
 from agentguard.state.sessions import store
@@ -70,8 +70,8 @@ class Waiting:
         driver.command = lambda *_: ["-c", ""]
         driver.ending = self.ending
         clock = Clock(lambda: self.now, self.sleep)
-        roster = Roster([Seat("claude", sys.executable, driver)])
-        night = Night(project, session.id, roster, Display(), Limits(), clock)
+        pool = HostPool([ReadyHost("claude", sys.executable, driver)])
+        night = Night(project, session.id, pool, Display(), Limits(), clock)
         self.outcome = WholeList(night).converse().outcome
 
     def ending(self, *_):

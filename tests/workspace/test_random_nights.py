@@ -51,9 +51,9 @@ class Play:
 
     def user_edits(self):
         with store.transaction(self.project, self.id) as session:
-            users_files.worker_left(self.project, self.id, session.pictures)
+            users_files.worker_left(self.project, self.id, session.trees)
             self.write_users_line(self.random.choice(SHARED), self.random.choice([2, 4]))
-            users_files.worker_back(self.project, self.id, session.pictures)
+            users_files.worker_back(self.project, self.id, session.trees)
 
     def agent_edits(self):
         name = self.random.choice(["new", "new/inner", "lib/extra.txt", "more/a b.txt"])

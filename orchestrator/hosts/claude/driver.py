@@ -13,7 +13,7 @@ from ....state import git
 from ....state.errors import AgentguardError
 from ....state.project import STATE_FOLDER
 from ..base import Json
-from ..driver import VERDICT, Driver, Launch, Observed
+from ..driver import VERDICT, Driver, Launch, Observed, Opened
 from ..lane_files import carry_over
 from ..settings import (
     SettingsHost,
@@ -74,6 +74,13 @@ class ClaudeDriver(Driver):
         rules = ",".join(f"Bash({command} *)" for command in denied)
         return f"Claude Code will deny the agent: {', '.join(denied)}.", ["--allowedTools", rules]
 
+    def opened(self) -> Opened | None:
+        if not self._is_sandboxed:
+            return None
+        sections = (each.get("sandbox", {}).get("filesystem", {}) for each in self._all_settings())
+        paths = (str(path) for each in sections for path in each.get("allowWrite", []))
+        return Opened([os.path.normpath(self.root / os.path.expanduser(each)) for each in paths])
+
     def prepare(self, launch: Launch) -> Launch:
         self.tidy(launch)
         # The local file is read from the main checkout, but this one from the worktree.
@@ -102,7 +109,7 @@ class ClaudeDriver(Driver):
         read_event(event, seen)
 
     def tidy(self, launch: Launch) -> None:
-        if self._is_sandboxed:
+        if self._is_sandboxed and not launch.review:  # The worker may be waiting there.
             remove_stand_ins(launch.folder)
 
     def _settings_for(self, launch: Launch) -> Json:
@@ -113,7 +120,9 @@ class ClaudeDriver(Driver):
             return settings
         if self._is_sandboxed:
             filesystem = settings.setdefault("sandbox", {}).setdefault("filesystem", {})
-            filesystem.setdefault("allowWrite", []).append(str(self.root / STATE_FOLDER))
+            filesystem["allowWrite"] = [*filesystem.get("allowWrite", []), *launch.writable]
+            ours = filter(os.path.isdir, self.own_folders())
+            filesystem["denyWrite"] = [*filesystem.get("denyWrite", []), *ours]
         settings.setdefault("env", {})[shell_prefix.VARIABLE] = self._shell_prefix(launch)
         return settings
 
@@ -123,7 +132,7 @@ class ClaudeDriver(Driver):
             ignore_file = self.private_file(f"ignore-{launch.lane}", ignore_rules(launch.folder))
         name = shell_prefix.VARIABLE
         theirs = self._in_force("env", name) or os.environ.get(name)
-        script = shell_prefix.prefix_script(str(self.root), str(launch.folder), theirs, ignore_file)
+        script = shell_prefix.prefix_script(str(self.root), str(launch.folder), theirs, ignore_file, launch.command_variables)
         return self.private_file(f"shell-{launch.lane}", script)
 
     def _folders_of_users_file(self, launch: Launch) -> list[Path]:

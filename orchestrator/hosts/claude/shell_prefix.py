@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import shlex
 import sys
+from collections.abc import Mapping
 
 from ....hooks.after_tool import masking_shell
 
 VARIABLE = "CLAUDE_CODE_SHELL_PREFIX"
 
 
-def prefix_script(root: str, checkout: str, theirs: str | None, ignore_file: str | None) -> str:
+def prefix_script(root: str, checkout: str, theirs: str | None, ignore_file: str | None, variables: Mapping[str, str]) -> str:
     """`theirs` is the user's own prefix. The host gives the whole command line as one argument."""
     python = [sys.executable, "-P", "-m", masking_shell.__name__, root, checkout]
+    python += ["env", *(f"{name}={value}" for name, value in variables.items())] * bool(variables)
     shell = theirs or '"${SHELL:-bash}" -c'
     lines = ["#!/bin/sh"]
     if ignore_file:  # Set here, because the sandbox overwrites the variable.

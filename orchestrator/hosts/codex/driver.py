@@ -16,12 +16,12 @@ from ....state.errors import AgentguardError
 from ....state.files import real_path
 from ....state.project import STATE_FOLDER, common_git_folder, git_folder
 from ....state.times import next_clock_time
-from ..driver import VERDICT, Driver, Ending, Launch, Observed, require_working_sandbox
+from ..driver import VERDICT, Driver, Ending, Launch, Observed, Opened, require_working_sandbox
 from ..lane_files import carry_over
 from .permissions import Permissions, codex_home
 
 NO_COMMITS = "Codex's sandbox keeps .git read-only, so the agent cannot commit."
-NO_PORTS = "A check that opens a port, even on loopback, fails in Codex's sandbox."
+NO_PORTS = "A test that opens a port, even on loopback, fails when Codex's agent runs it."
 _UNCONFINED = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _CHOOSING_A_SANDBOX = ("--sandbox", "-s", "--approve-for-me", *_UNCONFINED)
 _NO_ACCESS = (
@@ -64,6 +64,13 @@ class CodexDriver(Driver):
         remedy = "`agentguard run --sandbox` permits commits and ports, and nothing more."
         return (" ".join((*warnings, remedy)), []) if warnings else None
 
+    def opened(self) -> Opened | None:
+        if self._is_unconfined():
+            return None
+        paths = (*self.values("--add-dir"), *self.permissions.writable)
+        writable = [real_path(self.root / os.path.expanduser(each)) for each in paths]
+        return Opened(writable, self.permissions.opens_network)
+
     def prepare(self, launch: Launch) -> Launch:
         if launch.folder != self.root:
             # With this folder, even an empty one, Codex runs the main checkout's hooks.
@@ -79,6 +86,8 @@ class CodexDriver(Driver):
             return self._review_command(launch)
         resuming = ["resume", str(launch.conversation)] if launch.resume else []
         sandbox = self._sandbox_arguments(launch)
+        for name, value in launch.command_variables.items():
+            sandbox += ["-c", f"shell_environment_policy.set.{name}={json.dumps(value, ensure_ascii=False)}"]
         return ["exec", *self.arguments, "--json", *sandbox, *resuming, launch.prompt]
 
     def read(self, event: dict[str, Any], seen: Observed) -> None:
@@ -109,15 +118,15 @@ class CodexDriver(Driver):
         return self.permissions.is_unconfined and not self.sandbox
 
     def _sandbox_arguments(self, launch: Launch) -> list[str]:
-        must_commit = self.sandbox or launch.commits or launch.folder != self.root
+        may_commit = self.sandbox or launch.folder != self.root
         if self._is_unconfined():
             return []
         if self.given(*_CHOOSING_A_SANDBOX):
-            needed = (str(self.root / STATE_FOLDER), *_git_folders(launch.folder))
-            return [word for each in needed if must_commit for word in ("--add-dir", each)]
-        if must_commit:
-            return self.permissions.for_work(launch.folder, self.sandbox)
-        return [] if self.permissions.users_profile else ["--sandbox", "workspace-write"]
+            needed = (*launch.writable, *(_git_folders(launch.folder) if may_commit else ()))
+            return [word for each in needed for word in ("--add-dir", each)]
+        paths = dict.fromkeys(launch.writable, "write")
+        paths |= dict.fromkeys(filter(os.path.isdir, self.own_folders()), "read")
+        return self.permissions.for_work(launch.folder, paths, may_commit, self.sandbox)
 
     def _review_command(self, launch: Launch) -> list[str]:
         return [

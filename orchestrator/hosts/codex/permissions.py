@@ -56,14 +56,18 @@ class Permissions:
         writable = (path for path, access in self._users_entries() if access == "write")
         return any(os.path.basename(path) == ".git" for path in writable)
 
-    def for_work(self, checkout: Path, is_sandbox: bool) -> list[str]:
-        """Arguments that open our state and git's folders, but for git's hooks and config.
+    @property
+    def writable(self) -> list[str]:
+        own = (path for path, access in self._users_entries() if access == "write" and path[0] != ":")
+        return [*own, *self._workspace_write.get("writable_roots", [])]
 
-        `is_sandbox`: for `run --sandbox`, which also closes /tmp and lets a check open a port.
+    def for_work(self, checkout: Path, ours: Json, may_commit: bool, is_sandbox: bool) -> list[str]:
+        """Arguments that set `ours`, and may open git's folders, but for its hooks and config.
+
+        `is_sandbox`: for `run --sandbox`, which also closes /tmp and lets a command open a port.
         """
-        common = common_git_folder(str(checkout))
-        paths = {str(self._root / STATE_FOLDER): "write"}
-        if os.path.isdir(common):
+        common, paths = common_git_folder(str(checkout)), dict(ours)
+        if may_commit and os.path.isdir(common):
             paths |= dict.fromkeys((common, git_folder(str(checkout))), "write")
             paths |= {os.path.join(common, name): "read" for name in ("hooks", "config")}
         base = self.users_profile if self.users_profile and not self.is_unconfined else ":workspace"

@@ -1,0 +1,1 @@
+"""Running the project's commands: checks, `setup` and git hooks."""

@@ -1,0 +1,69 @@
+"""A new worktree has no ignored files. `setup` supplies them; the start says what is missing."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...state import git
+from ...state.errors import AgentguardError
+from ...state.files import content_of
+from ...state.project import Project
+from ...state.sessions.activity import RUN_VARIABLE
+from ...state.sessions.session import Session
+from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT
+from ...state.text import count, listed
+from ..processes import run_mark
+
+# What a checkout has and a new worktree lacks, with a command that would supply it.
+_NEEDS_SETUP = {
+    "node_modules": "npm ci",
+    "package-lock.json": "npm ci",
+    "pnpm-lock.yaml": "pnpm install",
+    "yarn.lock": "yarn install",
+    ".venv": "python3 -m venv .venv && .venv/bin/pip install -e .",
+    "venv": "python3 -m venv venv && venv/bin/pip install -e .",
+    "vendor/autoload.php": "composer install",
+    "vendor/bundle": "bundle install",
+    ".gitmodules": "git submodule update --init",
+}
+_EDITABLE_FILES = ("*.pth", "*.egg-link", "__editable__*.py")
+
+
+def remarks(project: Project, session: Session) -> Iterator[str]:
+    lanes = count(session.lanes, "lane")
+    yield f"{lanes} will work on the branch {session.branch}. Your checkout is left alone."
+    if uncommitted := [path for _, path in git.uncommitted(project.root) or []]:
+        yield f"Lanes start from HEAD, so uncommitted files are left out: {listed(uncommitted)}."
+    missing = [name for name in _NEEDS_SETUP if os.path.exists(os.path.join(project.root, name))]
+    if missing and not session.work.setup:
+        yield (
+            f"Warning: this project has {missing[0]}, so a new worktree probably needs setting up. "
+            f"Add a line such as `setup: {_NEEDS_SETUP[missing[0]]}` to the task file."
+        )
+    if install := next(_editable_installs(project), None):
+        yield (
+            f"Warning: {install} is an editable install of this checkout, so a lane's checks may "
+            "import your checkout's code and not the lane's. Have `setup` make an environment in "
+            "each worktree, and use that one in the checks."
+        )
+
+
+def _editable_installs(project: Project) -> Iterator[Path]:
+    """In the Python environments that a check would use."""
+    programs = filter(None, map(shutil.which, ("python", "python3", "pytest")))
+    prefixes = [
+        *(os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")),
+        *(os.path.dirname(os.path.dirname(program)) for program in programs),
+        *(os.path.join(project.root, name) for name in (".venv", "venv")),
+        os.path.expanduser("~/.local"),
+    ]
+    root = os.fsencode(project.root)
+    for prefix in dict.fromkeys(filter(None, prefixes)):
+        for pattern in _EDITABLE_FILES:
+            for path in Path(prefix).glob(f"lib/python*/*-packages/{pattern}"):
+                content = (content_of(str(path)) or b"") + b"\n"
+                if any(root + end in content for end in (b"/", b"\n", b"'", b'"')):
+                    yield path

@@ -1,0 +1,189 @@
+"""The user's checkout as a workspace. One agent works the list in it, beside the user's own work."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from ...hooks.conversation.brief import Commands
+from ...state import git
+from ...state.checkpoints import differences, merging, taking, unlandable, users_files
+from ...state.checkpoints.store import Checkpoints
+from ...state.checkpoints.users_files import AtStart
+from ...state.errors import AgentguardError
+from ...state.project import Project
+from ...state.sessions import journal, store, turns
+from ...state.sessions.changes import changing
+from ...state.sessions.proof import Run
+from ...state.sessions.tasks import working_order
+from ..checks.runner import Place, Runner
+from ..copies import Copies
+from . import queries, undo
+from .checkout_work import Work
+from .moves import Mover, trees_of, working_on
+from .own_commits import leave_out_users_work
+from .protocol import Candidate, Delivered, Record, SentBack
+from .start import leave_protected_branch
+
+
+class Checkout:
+    has_one_worker = True
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner, self.id = runner, runner.session_id
+        self.project = Project(runner.project.root)
+        self.checkpoints = Checkpoints(self.project, self.id)
+        self._has_checkpoints = store.latest(self.project, self.id).trees is not None
+        self._offered: dict[str, tuple[Work, float | None]] = {}  # With the last sign of life then.
+
+    def open(self) -> list[str]:
+        return [*self._tidy(), *leave_protected_branch(self.project, self.id)]
+
+    def close(self) -> list[str]:
+        return self._tidy()
+
+    def require_own(self, task_id: str, folder: str) -> None:
+        """Any task may be closed, and from any worktree that the agent has made."""
+
+    @contextmanager
+    def offering(self, task_id: str, folder: str, runner: Runner) -> Iterator[Candidate]:
+        if not self._has_checkpoints:
+            yield Candidate(task_id, folder, self._place_without_git(folder), None)
+            return
+        with self._mover() as mover:
+            work = Work(mover, task_id, folder)
+            if work.is_empty and undo.bring_back_shelved(mover, task_id):
+                work = Work(mover, task_id, folder)
+            if work.commits and (operation := git.operation_under_way(folder)):
+                raise SentBack(
+                    "git", f"It cannot be committed in the middle of a {operation}. Finish or abort that."
+                )
+        for line in mover.remarks:
+            runner.say(line)
+        self._offered[task_id] = work, journal.last_sign(self.project, self.id)
+        left_out = unlandable.find(self.checkpoints, folder, work.before, work.now, work.since)
+        work.withheld = {each.path for each in left_out if each.is_work}
+        yield Candidate(
+            task_id,
+            folder,
+            self._place(folder, work.now, work.head),
+            work.before,
+            work.tree_to_commit(),
+            work.own_commits,
+            [each for each in left_out if each.is_work and work.commits],
+        )
+
+    def check(self, candidate: Candidate, command: str, timeout: float, runner: Runner) -> Run:
+        run = runner.check(command, candidate.place, timeout, "task")
+        if candidate.before is None:
+            return run
+        work, sign = self._offered[candidate.task]
+        # A host may let its agent go on meanwhile. What that changes is left for its next task.
+        if journal.last_sign(self.project, self.id) == sign and work.take_in_what_checks_wrote():
+            runner.evidence.add_same_files(candidate.after, work.now.tree)
+            runner.evidence.add_same_files(candidate.after, work.after)
+            candidate.place = replace(candidate.place, tree=work.after)
+            candidate.to_commit = work.tree_to_commit()
+        return run
+
+    def land(self, candidate: Candidate, record: Record) -> list[str]:
+        if candidate.before is None:
+            return self._record_alone(record)
+        with self._mover() as mover:
+            work = self._offered.pop(candidate.task)[0]
+            if not work.is_current(mover):  # Another task was closed, or undone, meanwhile.
+                withheld, work = work.withheld, Work(mover, candidate.task, candidate.folder)
+                work.withheld = withheld
+            work.land(mover, candidate.message, record)
+            return mover.remarks
+
+    def send_back(self, task_id: str, refusal: SentBack) -> str | None:
+        return None
+
+    def shelve(self, task_id: str, folder: str, record: Record) -> list[str]:
+        if not self._has_checkpoints:
+            return self._record_alone(record)
+        with self._mover() as mover:
+            if Work(mover, task_id, folder).set_aside(mover, record):
+                redo = Commands(self.project, self.id).task("redo", task_id)
+                mover.remarks[-1] += f" To bring it back: {redo}"
+            return mover.remarks
+
+    def take_up(self) -> list[str]:
+        session = store.latest(self.project, self.id)
+        for task in working_order(session.tasks)[:1] if session.state != "ended" else ():
+            if queries.shelved(task):
+                with suppress(AgentguardError), self._mover() as mover:
+                    if Work(mover, task.id, self.project.root).is_empty:
+                        undo.bring_back_shelved(mover, task.id)
+                    return mover.remarks
+        return []
+
+    def delivered(self, folder: str | None = None) -> Delivered:
+        folder = folder or self.project.root
+        session = store.latest(self.project, self.id)
+        if not session.trees:
+            place = self._place_without_git(folder)
+            return Delivered(place.tree, place.tree, place)
+        trees, now = session.trees, taking.take(self.checkpoints, folder)
+        files = turns.agents_files(self.project, session) if trees.left else now.tree
+        if branch := queries.branch_left(self.project, session):
+            return Delivered(taking.of_commit(self.checkpoints, branch), files, None)
+        head = git.head_commit(folder)
+        place = self._place(folder, now, head)
+        if folder != self.project.root:
+            return Delivered(now.tree, turns.agents_files(self.project, session), place)
+        under_way = turns.work_between(self.checkpoints, trees.latest, files)
+        tree = now.tree
+        if session.work.commit and not queries.has_uncommitted_work(session):
+            # The user's uncommitted files are no part of it. The agent's are, if it left some.
+            tree = taking.of_commit(self.checkpoints, head, like=now) if head else tree
+            tree = merging.carry(self.checkpoints, trees.latest, files, tree) if under_way else tree
+        return Delivered(tree, files, place, set(under_way) <= {session.source.path})
+
+    def copies(self, folder: str) -> Copies | None:
+        if not self._has_checkpoints:
+            return None
+        started_at = store.latest(self.project, self.id).started_at
+        return Copies(self.checkpoints, folder, AtStart(self.checkpoints).ignored, started_at)
+
+    def checks_wrote(self, place: Place) -> None:
+        if not self._has_checkpoints or place.folder != self.project.root:
+            return
+        now = taking.take(self.checkpoints, place.folder).tree
+        if now != place.tree:
+            self.runner.evidence.add_same_files(place.tree, now)
+            with self._mover() as mover, mover.changing() as session:
+                turns.carry(self.checkpoints, session, place.tree, now)
+
+    @contextmanager
+    def _mover(self) -> Iterator[Mover]:
+        """With the commits made so far told apart, and the user's work out of the agent's."""
+        with working_on(self.project, self.id) as mover:
+            if git.head_commit(self.project.root) != mover.trees.head and not mover.trees.left:
+                with mover.changing() as session:
+                    turns.note_commits(self.checkpoints, session, git.head_commit(self.project.root))
+            leave_out_users_work(mover)
+            yield mover
+
+    def _tidy(self) -> list[str]:
+        if not self._has_checkpoints:
+            return []
+        with self._mover() as mover:
+            return mover.remarks
+
+    def _place(self, folder: str, now: taking.Checkpoint, head: str | None) -> Place:
+        copies = self.copies(folder)
+        assert copies
+        stamp = f"{folder} {taking.fingerprint(now, folder)} {copies.ignored_stamp()}"
+        return Place(folder, now.tree, head, stamp)
+
+    def _place_without_git(self, folder: str) -> Place:
+        return Place(folder, users_files.digest(folder), git.head_commit(folder))
+
+    def _record_alone(self, record: Record) -> list[str]:
+        with changing(self.project, self.id) as session:
+            record(session, git.head_commit(self.project.root))
+        return []

@@ -1,0 +1,85 @@
+"""An agent's `git add -A` takes the user's uncommitted work along. This takes it out again."""
+
+from __future__ import annotations
+
+from ...state import git
+from ...state.checkpoints import differences, merging
+from ...state.checkpoints.records import Move
+from ...state.checkpoints.store import Checkpoints
+from ...state.checkpoints.users_files import uncommitted_work
+from ...state.sessions.session import Session
+from ...state.text import listed
+from . import commits
+from .moves import Mover, trees_of
+
+
+def leave_out_users_work(mover: Mover) -> None:
+    """Out of the agent's commits for the work under way, and out of the index."""
+    checkpoints, trees, root = mover.checkpoints, mover.trees, mover.project.root
+    if trees.head != git.head_commit(root) or git.operation_under_way(root):
+        return
+    paths = set(differences.paths_of(differences.changed(checkpoints, *uncommitted_work(checkpoints, trees))))
+    if not (paths or trees.staged) or not commits.can_commit(checkpoints):
+        return
+    base, head = (merging.tree_of(checkpoints, each) for each in (trees.base, trees.head))
+    # What the user has committed since, or a task has rewritten, is theirs no longer.
+    dirty = differences.changed(checkpoints, base, trees.latest)
+    users = merging.edited(checkpoints, base, {e.path: e.new for e in dirty if e.path in paths})
+    wanted = _without(checkpoints, base, users, head)
+    _restore_index(mover, base, wanted, paths)
+    if wanted == head:
+        return
+    taken = differences.paths_of(differences.changed(checkpoints, head, wanted))
+    new = _rewritten(mover, base, users)
+    if not new:  # They are pushed, or lie under commits of others.
+        text = commits.own_message(mover.project, "Leave out", "the user's uncommitted work")
+        new = [*trees.commits, mover.commit(wanted, trees.head, text)]
+
+    def record(session: Session) -> None:
+        after = trees_of(session)
+        after.base, after.head, after.commits = trees.base, new[-1], new
+        session.log("users_work_left_out", text=listed(taken), commit=new[-1])
+
+    mover.carry_out(Move(None, old_commit=trees.head, new_commit=new[-1]), record)
+    mover.remarks.append(
+        f"The user's uncommitted work was in the agent's commits, and is taken out: {listed(taken)}."
+    )
+
+
+def _without(checkpoints: Checkpoints, base: str, users: str, tree: str) -> str:
+    """A file in which the two do not separate is left uncommitted altogether."""
+    replayed = merging.replay(checkpoints, users, base, tree)
+    at_base = differences.entries(checkpoints, base, replayed.conflicts)
+    files = {path: at_base.get(path) for path in replayed.conflicts}
+    return merging.edited(checkpoints, replayed.tree, files)
+
+
+def _rewritten(mover: Mover, base: str, users: str) -> list[str]:
+    """The agent's commits made anew, if they are the branch's last and nobody else has them."""
+    root, own = mover.project.root, mover.trees.commits
+    asked = ("rev-list", "--reverse", "--parents", f"-n{len(own)}", "HEAD", "--not", "--remotes")
+    rows = [row.split() for row in (git.git(root, *asked) or "").splitlines()]
+    if not own or [row[0] for row in rows] != own or any(len(row) != 2 for row in rows):
+        return []
+    made = [rows[0][1]]
+    for commit in own:
+        tree = _without(mover.checkpoints, base, users, merging.tree_of(mover.checkpoints, commit))
+        if tree != merging.tree_of(mover.checkpoints, made[-1]):
+            made.append(mover.commit(tree, made[-1], commits.message_of(root, commit)))
+    return made[1:] or made
+
+
+def _restore_index(mover: Mover, base: str, head: str, paths: set[str]) -> None:
+    """Where it has a file of the user's whole, and they had staged something else or nothing."""
+    checkpoints, trees, root = mover.checkpoints, mover.trees, mover.project.root
+    theirs = base
+    if trees.staged:
+        committed = uncommitted_work(checkpoints, trees)[0]
+        theirs = merging.carry(checkpoints, committed, trees.staged, base)
+        paths = paths | {each.path for each in differences.changed(checkpoints, base, theirs)}
+    wanted = merging.carry(checkpoints, base, theirs, head)
+    listing = ("diff-index", "--cached", "-z", "--raw", "--no-renames", wanted)
+    differing = differences.parsed(checkpoints.git(*listing, checkout=root))
+    if files := {each.path: each.old for each in differing if each.path in paths}:
+        commits.hand_over(checkpoints, wanted, trees.head)
+        commits.stage(root, files, len(wanted))
