@@ -71,6 +71,16 @@ def _mode(node: yaml.Node) -> str:
     return _one_of(node, "mode", MODES)
 
 
+def _flag(node: yaml.Node) -> bool:
+    return _one_of(node, "value", ("true", "false"), _text(node).lower()) == "true"
+
+
+def _port(node: yaml.Node) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", _text(node)) or not 0 < int(node.value) < 65536:
+        raise _Mistake(node, "a port is a number from 1 to 65535, as in [5432, 6379].")
+    return int(node.value)
+
+
 def _command(node: yaml.Node) -> str:
     try:
         shlex.split(_text(node))
@@ -153,4 +163,7 @@ _GUARDS: dict[str, Reader] = {
     "format": _section(mode=_mode, commands=_formatters),
     "rules": _rules,
 }
-_SCHEMA = _section(None, **_GUARDS, attended=_section(None, **_GUARDS), notify=_text)
+_SANDBOX = _section(write=_list(_text), ports=_list(_port), network=_flag)
+_SCHEMA = _section(
+    None, **_GUARDS, attended=_section(None, **_GUARDS), notify=_text, sandbox=_SANDBOX
+)

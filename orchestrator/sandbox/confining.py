@@ -1,0 +1,186 @@
+"""Decides what a confined command may write, read and reach."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+from uuid import uuid4
+
+from ...state import git
+from ...state.errors import AgentguardError
+from ...state.files import make_private_folder, real_path, size_of
+from ...state.project import CONFIG_FILE, STATE_FOLDER, Project, common_git_folder, is_within
+from . import credentials, systems
+from .caches import Caches, delete_caches, delete_folder, installed_packages, state_home
+from .ports import forwarding
+from .systems import Rule
+
+Kind = Literal["check", "setup", "hook"]
+# What these name is run unconfined, by a host or by us.
+_SETTINGS = (CONFIG_FILE, ".claude", ".codex", ".gemini", ".opencode", ".github/hooks")
+# The sandbox's own failure exits 1, as a test does. So the first step inside leaves a mark.
+_MARK_THE_START = ["/bin/sh", "-c", 'echo > "$0" && exec "$@"']
+
+
+@dataclass
+class Confined:
+    """Start it with `Popen` and wait in the same thread: it is killed when that thread ends."""
+
+    argv: list[str]
+    env: dict[str, str]
+    pass_fds: tuple[int, ...]
+    mark: str
+    started: bool = False
+
+    def failure(self) -> str | None:
+        """After the exit: a message if the sandbox did not start, and so the command never ran."""
+        self.started = self.started or size_of(self.mark) > 0
+        return None if self.started else "The sandbox did not start, so the command was not run."
+
+
+class Sandbox:
+    """One for a night. Threads may share it, and another process may make its like."""
+
+    def __init__(
+        self,
+        project: Project,
+        session_id: str,
+        settings: dict[str, Any],
+        also_writable: Iterable[str] = (),
+    ) -> None:
+        self._root, self._session_id = real_path(project.root), session_id
+        self._program = systems.program(self._root)
+        self._caches = Caches(project, session_id)
+        self._network: bool = settings.get("network", False)
+        self._ports: list[int] = sorted(set(settings.get("ports", ())))
+        self._opened = self._resolved([*settings.get("write", ()), *also_writable])
+        for path in self._resolved(settings.get("write", ())):
+            with suppress(OSError):  # Only what exists can be mounted.
+                os.makedirs(path)
+        named = git.has_git(self._root) and git.git(
+            self._root, "config", "--path", "--get", "core.hooksPath"
+        )
+        self._users_hooks = self._resolved([named.strip()] if named else [])
+
+    @staticmethod
+    def require(root: str) -> None:
+        """Raises, with the mend, unless a write inside succeeds and one outside fails."""
+        systems.program(real_path(root))
+        with tempfile.TemporaryDirectory() as base:
+            inside, outside = Path(base, "inside"), Path(base, "outside")
+            inside.mkdir()
+            project, name = Project(str(inside)), uuid4().hex
+            argv = ["/bin/sh", "-c", 'echo > written; echo > "$0"', str(outside)]
+            try:
+                sandbox = Sandbox(project, name, {})
+                with sandbox.around(argv, project.root, os.environ, "check") as confined:
+                    said = subprocess.run(
+                        confined.argv, env=confined.env, cwd=inside, capture_output=True, timeout=60
+                    ).stderr.decode(errors="replace")
+            except (OSError, subprocess.TimeoutExpired) as error:
+                said = str(error)
+            finally:
+                delete_caches(project, name)
+            if outside.exists():
+                raise AgentguardError(systems.cannot_start("it let a write outside through"))
+            if not (inside / "written").exists():
+                raise AgentguardError(systems.cannot_start(said))
+
+    @contextmanager
+    def around(
+        self,
+        argv: list[str],
+        folder: str,
+        env: Mapping[str, str],
+        kind: Kind,
+        *,
+        writable: Iterable[str] = (),
+        own_git: bool = False,
+    ) -> Iterator[Confined]:
+        """`writable` opens further folders, and `own_git` the scratch git folder in `folder`."""
+        folder, online = real_path(folder), self._network or kind == "setup"
+        with ExitStack() as stack:
+            variables, caches = self._caches.for_command(folder, env, kind, online)
+            variables = credentials.without_credentials(env, kind == "setup") | variables
+            scratch = tempfile.mkdtemp(prefix="agentguard-", dir=self._caches.scratch())
+            stack.callback(delete_folder, scratch)
+            rules = caches + self._rules(folder, env, kind, own_git, scratch)
+            rules += [Rule(real_path(path), "write") for path in writable]
+            fds: tuple[int, ...] = ()
+            first: list[str] = []
+            if self._ports and not online and not systems.is_mac():
+                first, fds = stack.enter_context(forwarding(self._ports))
+            wrap = systems.sandbox_exec if systems.is_mac() else systems.bubblewrap
+            mark = os.path.join(scratch, "started")
+            Path(mark).touch()
+            options, temp, mark_inside = wrap(rules, folder, variables, mark, online)
+            variables |= dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp)
+            command = [self._program, *options, *first, *_MARK_THE_START, mark_inside, *argv]
+            confined = Confined(command, variables, fds, mark)
+            stack.callback(confined.failure)  # Reads the mark before it is deleted.
+            yield confined
+
+    def for_the_agent(self, folder: str) -> tuple[dict[str, str], list[str]]:
+        """Variables and writable folders that let the usual tools work in a host's sandbox."""
+        variables, rules = self._caches.for_command(real_path(folder), os.environ, "agent", True)
+        return variables, [rule.path for rule in rules if not rule.source] + self._opened
+
+    def _rules(
+        self, folder: str, env: Mapping[str, str], kind: Kind, own_git: bool, scratch: str
+    ) -> list[Rule]:
+        """The rule for the longest path holds, and of those for one path the last."""
+        root, shared_git = self._root, real_path(common_git_folder(self._root))
+        records = [shared_git, *(os.path.join(root, name) for name in (".git", STATE_FOLDER))]
+        opened = [path for path in self._opened if not any(is_within(path, r) for r in records)]
+        kept = [os.path.join(root, name) for name in _SETTINGS] + records + self._users_hooks
+        if not own_git:
+            kept += [os.path.join(folder, name) for name in (".git", STATE_FOLDER, *_SETTINGS)]
+        rules = [Rule(path, "read") for path in (root, shared_git, real_path(state_home()))]
+        if kind != "setup":
+            packages, tool_caches = installed_packages(root, folder)
+            kept += packages
+            opened += tool_caches
+        # A link may have been put there, and must not bring in what is hidden.
+        kept = [p for p in map(real_path, kept) if any(is_within(p, w) for w in (root, folder))]
+        rules += [Rule(path, "read") for path in kept]
+        rules += [Rule(path, "hide") for path in credentials.of_the_user(env, kind == "setup")]
+        rules += [Rule(path, "write") for path in (folder, *opened)]
+        if kind == "setup":
+            rules.append(Rule(real_path(state_home()), "hide"))
+            secrets = credentials.of_the_project(Project(root, folder), self._session_id)
+            rules += [Rule(path, "hide") for path in secrets]
+            if not systems.is_mac():
+                rules += self._scratch_hooks(shared_git, folder, scratch)
+        return [rule for rule in rules if os.path.exists(rule.path)]
+
+    def _scratch_hooks(self, shared_git: str, folder: str, scratch: str) -> list[Rule]:
+        """Installing hooks must succeed, or `setup` fails. It writes copies, which are dropped."""
+        if not os.path.isfile(config := os.path.join(shared_git, "config")):
+            return []
+        make_private_folder(os.path.join(copy := os.path.join(scratch, "git"), "hooks"))
+        shutil.copy(config, copy)
+        rules = [Rule(shared_git, "write", copy)]
+        for name in os.listdir(shared_git):
+            if name not in ("config", "hooks") and not name.endswith(".lock"):
+                rules.append(Rule(os.path.join(shared_git, name), "read"))
+        for path in filter(os.path.isdir, self._users_hooks):
+            if is_within(os.path.dirname(path), folder) and not is_within(path, shared_git):
+                copy = shutil.copytree(path, os.path.join(scratch, "hooks"), symlinks=True)
+                rules.append(Rule(path, "write", copy))
+        return rules
+
+    def _resolved(self, paths: Iterable[str]) -> list[str]:
+        """Less the links that lead out of the project, since the agent can make those."""
+        named = (os.path.normpath(Path(self._root, os.path.expanduser(path))) for path in paths)
+        return [
+            real_path(path)
+            for path in named
+            if is_within(real_path(path), self._root) or not is_within(path, self._root)
+        ]
