@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ...state.config.secret_files import start_of
 from ...state.files import make_private_folder, real_path
-from ...state.project import Project, is_within
+from ...state.project import Project
+from .packages import package_paths, recorded_store, text_of
 from .systems import Rule, is_mac
 
 # Each variable's folder: among what the agent and the checks share, and what each has alone.
@@ -30,7 +30,6 @@ _OWN = {"UV_CACHE_DIR": "uv", "PIP_CACHE_DIR": "pip", "npm_config_cache": "npm",
 _OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE": "true"}
 # In the user's cache folder, but installed: it could not be made again without the network.
 _INSTALLED = ("ms-playwright", "Cypress", "pypoetry/virtualenvs", "huggingface/hub", "node-gyp")
-_IN_NODE_MODULES = (".cache", ".tmp", ".vite", ".vite-temp")
 
 
 def state_home() -> str:
@@ -73,7 +72,7 @@ class Caches:
         variables |= {name: os.path.join(own, path) for name, path in _OWN.items()}
         variables |= {"UV_LINK_MODE": "copy", "npm_config_update_notifier": "false"}
         variables |= _go_proxy(env, online) | ({} if online else _OFFLINE)
-        near = _near(folder)
+        near = package_paths(folder)
         # A sync needs the network, and would point a linked environment at this folder.
         has_venv = env.get("UV_PROJECT_ENVIRONMENT") or any(p.name == ".venv" for p in near)
         if kind != "setup" and has_venv:
@@ -85,7 +84,7 @@ class Caches:
             # One for each folder: pnpm names drafts by process id, and sandboxes repeat those.
             store = private = self._made(_named("pnpm", folder))
             rules.append(Rule(private, "write"))
-            if folder == self._root and (users := _recorded_store(near)) not in (None, private):
+            if folder == self._root and (users := recorded_store(near)) not in (None, private):
                 # With a store at another path, pnpm would install everything anew.
                 rules.append(Rule(real_path(store := users), "write", private))
             variables |= {"npm_config_store_dir": store, "pnpm_config_store_dir": store}
@@ -99,35 +98,16 @@ class Caches:
         """Filled aside and renamed: others may be at it too, and nothing confined has been in."""
         if not os.path.isdir(shared := os.path.join(self.folder, "shared")):
             draft = tempfile.mkdtemp(dir=self._made("scratch"))
-            _fill(Path(draft), env, any(path.name == "Cargo.toml" for path in _near(self._root)))
+            _fill(
+                Path(draft),
+                env,
+                any(path.name == "Cargo.toml" for path in package_paths(self._root)),
+            )
             try:
                 os.rename(draft, shared)
             except OSError:
                 delete_folder(draft)
         return shared
-
-
-def installed_packages(root: str, folder: str) -> tuple[list[str], list[str]]:
-    """What `folder` uses of the user's packages: the folders that are hard links into the user's
-    caches, and the folders among those in which test runners must write."""
-    packages: list[Path] = []
-    tool_caches: list[Path] = []
-    for named in _near(folder):
-        if not is_within(str(path := Path(real_path(named))), root):
-            continue
-        if path.name in (".venv", "venv") and os.path.exists(path / "pyvenv.cfg"):
-            packages.append(path)
-        elif path.name == "node_modules":
-            is_hoisted = re.search(r"nodeLinker\W+hoisted", _text_of(path / ".modules.yaml"))
-            if is_hoisted or folder != root or any(path.parent.glob("bun.lock*")):
-                packages.append(path)
-                tool_caches += [path / name for name in _IN_NODE_MODULES]
-            else:
-                packages.append(path / ".pnpm")
-    for path in tool_caches:
-        with suppress(OSError):
-            path.mkdir()
-    return list(map(str, packages)), [str(path) for path in tool_caches if not path.is_symlink()]
 
 
 def _fill(shared: Path, env: Mapping[str, str], has_rust: bool) -> None:
@@ -175,7 +155,7 @@ def _link(users: Path, ours: Path, depth: int) -> None:
 def _go_proxy(env: Mapping[str, str], online: bool) -> dict[str, str]:
     """The user's module cache serves as the first proxy."""
     config = Path.home() / ("Library/Application Support" if is_mac() else ".config")
-    saved = _text_of(Path(env.get("GOENV") or Path(env.get("XDG_CONFIG_HOME", config), "go/env")))
+    saved = text_of(Path(env.get("GOENV") or Path(env.get("XDG_CONFIG_HOME", config), "go/env")))
     go = dict(re.findall(r"(?m)^(\w+)=(.*)", saved)) | dict(env)
     first_path = go.get("GOPATH", "").split(":")[0] or Path.home() / "go"
     modules = Path(go.get("GOMODCACHE") or Path(first_path, "pkg/mod"))
@@ -185,31 +165,5 @@ def _go_proxy(env: Mapping[str, str], online: bool) -> dict[str, str]:
     return {"GOPROXY": f"{users},{go.get('GOPROXY') or 'https://proxy.golang.org,direct'}"}
 
 
-def _recorded_store(near: list[Path]) -> str | None:
-    for path in (path for path in near if path.name == "node_modules"):
-        found = re.search(r"""storeDir"?: ['"]?(/.+)/v\d+\b""", _text_of(path / ".modules.yaml"))
-        if found and os.path.isdir(found[1]):
-            return found[1]
-    return None
-
-
-def _near(folder: str) -> list[Path]:
-    """What bears on packages in the folder and two levels below, as in `apps/web/node_modules`."""
-    wanted = (".venv", "venv", "node_modules", "pnpm-lock.yaml", "Cargo.toml")
-    found, folders = [], [(folder, 0)]
-    for parent, depth in folders:
-        with suppress(OSError), os.scandir(parent) as entries:
-            for entry in entries:
-                if entry.name in wanted:
-                    found.append(Path(entry.path))
-                elif depth < 2 and entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
-                    folders += [(entry.path, depth + 1)] * (len(folders) < 500)
-    return found
-
-
 def _named(name: str, path: str) -> str:
     return f"{name}-{zlib.crc32(os.fsencode(path)):08x}"
-
-
-def _text_of(path: Path) -> str:
-    return start_of(str(path)).decode(errors="replace")

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 from uuid import uuid4
@@ -17,8 +18,8 @@ from ...state import git
 from ...state.errors import AgentguardError
 from ...state.files import make_private_folder, real_path, size_of
 from ...state.project import CONFIG_FILE, STATE_FOLDER, Project, common_git_folder, is_within
-from . import credentials, systems
-from .caches import Caches, delete_caches, delete_folder, installed_packages, state_home
+from . import credentials, packages, systems
+from .caches import Caches, delete_caches, delete_folder, state_home
 from .ports import forwarding
 from .systems import Rule
 
@@ -132,6 +133,10 @@ class Sandbox:
         variables, rules = self._caches.for_command(real_path(folder), os.environ, "agent", True)
         return variables, [rule.path for rule in rules if not rule.source] + self._opened
 
+    @cached_property
+    def _has_overlays(self) -> bool:
+        return systems.has_overlays(self._program, self._root)
+
     def _rules(
         self, folder: str, env: Mapping[str, str], kind: Kind, own_git: bool, scratch: str
     ) -> list[Rule]:
@@ -143,10 +148,9 @@ class Sandbox:
         if not own_git:
             kept += [os.path.join(folder, name) for name in (".git", STATE_FOLDER, *_SETTINGS)]
         rules = [Rule(path, "read") for path in (root, shared_git, real_path(state_home()))]
-        if kind != "setup":
-            packages, tool_caches = installed_packages(root, folder)
-            kept += packages
-            opened += tool_caches
+        for path in packages.installed_in(root) if kind != "setup" else ():
+            overlay = [Rule(str(path), "overlay")]
+            rules += overlay if self._has_overlays else packages.read_only(path, scratch)
         # A link may have been put there, and must not bring in what is hidden.
         kept = [p for p in map(real_path, kept) if any(is_within(p, w) for w in (root, folder))]
         rules += [Rule(path, "read") for path in kept]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -33,10 +34,10 @@ _MAC_ONLINE = """(allow network-bind network-inbound (local ip "*:*"))
 
 
 class Rule(NamedTuple):
-    """`source` is a folder that stands in for `path`, where there are mounts."""
+    """Writes to an overlay are dropped. `source` stands in for `path`, where there are mounts."""
 
     path: str
-    access: Literal["write", "read", "hide"]
+    access: Literal["write", "read", "hide", "overlay"]
     source: str | None = None
 
 
@@ -55,6 +56,12 @@ def program(root: str) -> str:
         else "The sandbox needs bubblewrap, and bwrap is not on PATH. Install it, as with "
         "`sudo apt install bubblewrap` or `sudo dnf install bubblewrap`, or pass --no-sandbox."
     )
+
+
+def has_overlays(bwrap: str, folder: str) -> bool:
+    """They need bubblewrap 0.11, Linux 5.11 and a file system that allows them."""
+    argv = [bwrap, *_APART.split(), "--overlay-src", folder, "--tmp-overlay", folder, "/bin/sh"]
+    return not is_mac() and not subprocess.run([*argv, "-c", ":"], capture_output=True).returncode
 
 
 def cannot_start(said: str) -> str:
@@ -85,7 +92,9 @@ def bubblewrap(
     options = _APART.split() + ["--bind", "/", "/"] * any(r.access == "write" for r in everything)
     options += _OWN_SYSTEM.split() + ["--unshare-net"] * (not online)
     for path, access, source in rules[len(everything) :]:
-        if access != "hide":
+        if access == "overlay":
+            options += ["--overlay-src", path, "--tmp-overlay", path]
+        elif access != "hide":
             options += ["--bind" if access == "write" else "--ro-bind-try", source or path, path]
         elif os.path.isdir(path):
             options += ["--tmpfs", path]

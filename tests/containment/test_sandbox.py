@@ -13,7 +13,7 @@ from agentguard.orchestrator.sandbox import Sandbox, delete_caches
 from agentguard.state.config.schema import read_config
 from agentguard.state.errors import AgentguardError
 from agentguard.state.project import Project
-from support.confining import SESSION, confined, lane, sandbox_of
+from support.confining import SESSION, choose_bubblewrap, confined, lane, sandbox_of
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs mounts and a private network")
 
@@ -67,11 +67,22 @@ def test_the_user_opens_folders_but_never_the_records(box):
 
 
 @pytest.mark.parametrize("name", [".venv/lib/a.py", "apps/web/node_modules/.pnpm/a/index.js"])
-def test_a_check_cannot_write_through_a_hard_link_into_the_users_cache(box, name):
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_check_cannot_write_through_a_hard_link_into_the_users_cache(box, name, is_old):
+    choose_bubblewrap(box, is_old)
     box.write(".venv/pyvenv.cfg", "")
     os.link(box.write(name, ""), box.home / "cached")
     assert written(box, [name]) == []
     assert written(box, [name], kind="setup") == [name]
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_check_can_write_where_vitest_does(box, is_old):
+    choose_bubblewrap(box, is_old)
+    dist = "node_modules/.pnpm/vitest@4/node_modules/vitest/dist"
+    box.write(f"{dist}/index.js", "")
+    confined(box, f"ls {dist}/index.js && echo > {dist}/tsconfig.tmp.tsbuildinfo")
+    confined(box, "mkdir -p node_modules/.vite && echo > node_modules/.vite/results.json")
 
 
 def test_setup_sees_no_secret_but_those_for_registries(box):

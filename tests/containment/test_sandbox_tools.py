@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.confining import confined, lane, sandbox_of
+from support.confining import choose_bubblewrap, confined, lane, sandbox_of
 from support.toolchains import NODE_MODULES, provide
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs mounts")
@@ -78,7 +78,9 @@ def test_pnpm_installs_again_and_side_by_side_and_keeps_the_users_store(box):
     assert sorted(store.rglob("*")) == before
 
 
-def test_vitest_passes_in_a_copy_that_links_to_the_users_packages(box):
+@pytest.mark.parametrize("is_old", [False, True])
+def test_vitest_passes_in_a_copy_that_links_to_the_users_packages(box, is_old):
+    choose_bubblewrap(box, is_old)
     provide(box, "node", "vitest")
     (box.root / "node_modules").mkdir()
     (box.root / "node_modules/vitest").symlink_to(NODE_MODULES / "vitest")

@@ -1,5 +1,7 @@
 """Runs a command in our own sandbox, as the supervisor does."""
 
+import os
+import shutil
 import subprocess
 
 from agentguard.orchestrator.sandbox import Sandbox
@@ -37,3 +39,13 @@ def lane(box, name="lane"):
     folder = box.home / ".local/state/agentguard/worktrees/night" / name
     box.git("worktree", "add", "-q", "--detach", folder)
     return folder
+
+
+def choose_bubblewrap(box, is_old):
+    """An old one refuses overlays, as Ubuntu's does. The `box` fixture puts PATH back."""
+    if is_old:
+        (program := box.base / "old/bwrap").parent.mkdir()
+        refusal = 'case "$*" in *--overlay-src*) exit 1; esac'
+        program.write_text(f'#!/bin/sh\n{refusal}\nexec {shutil.which("bwrap")} "$@"\n')
+        program.chmod(0o755)
+        os.environ["PATH"] = f"{program.parent}:{os.environ['PATH']}"

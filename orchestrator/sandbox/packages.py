@@ -1,0 +1,77 @@
+"""Keeps checks from changing the user's installed packages, which are hard links into caches."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from ...state.config.secret_files import start_of
+from ...state.files import real_path
+from .systems import Rule, is_mac
+
+_TOOL_CACHES = (".cache", ".tmp", ".vite", ".vite-temp")
+# `vitest --typecheck` writes a file among its own.
+_VITEST = ("vitest/dist", ".pnpm/vitest@*/node_modules/vitest/dist")
+
+
+def package_paths(folder: str) -> list[Path]:
+    """What bears on packages in the folder and two levels below, as in `apps/web/node_modules`."""
+    wanted = (".venv", "venv", "node_modules", "pnpm-lock.yaml", "Cargo.toml")
+    found, folders = [], [(folder, 0)]
+    for parent, depth in folders:
+        with suppress(OSError), os.scandir(parent) as entries:
+            for entry in entries:
+                if entry.name in wanted:
+                    found.append(Path(entry.path))
+                elif depth < 2 and entry.name[0] != "." and entry.is_dir(follow_symlinks=False):
+                    folders += [(entry.path, depth + 1)] * (len(folders) < 500)
+    return found
+
+
+def installed_in(root: str) -> list[Path]:
+    return [
+        path
+        for path in package_paths(root)
+        if _is_real_folder(path)
+        and (path.name == "node_modules" or os.path.exists(path / "pyvenv.cfg"))
+    ]
+
+
+def read_only(installed: Path, scratch: str) -> list[Rule]:
+    """Where there are no overlays: all is closed but the places where test runners must write."""
+    rules = [Rule(str(installed), "read")]
+    if installed.name != "node_modules":
+        return rules
+    for path in (installed / name for name in _TOOL_CACHES):
+        with suppress(OSError):
+            path.mkdir()
+        rules += [Rule(str(path), "write")] * _is_real_folder(path)
+    for path in filter(_is_real_folder, (p for each in _VITEST for p in installed.glob(each))):
+        copy = None  # On macOS packages are clones, not links.
+        if not is_mac():
+            copy = tempfile.mkdtemp(dir=scratch)
+            shutil.copytree(path, copy, True, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        rules.append(Rule(str(path), "write", copy))
+    return rules
+
+
+def recorded_store(paths: list[Path]) -> str | None:
+    """The store that pnpm installed from."""
+    for path in (path for path in paths if path.name == "node_modules"):
+        found = re.search(r"""storeDir"?: ['"]?(/.+)/v\d+\b""", text_of(path / ".modules.yaml"))
+        if found and os.path.isdir(found[1]):
+            return found[1]
+    return None
+
+
+def text_of(path: Path) -> str:
+    return start_of(str(path)).decode(errors="replace")
+
+
+def _is_real_folder(path: Path) -> bool:
+    """The agent can make a link, which must open nothing."""
+    return os.path.isdir(path) and real_path(path) == str(path)
