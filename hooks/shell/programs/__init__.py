@@ -129,6 +129,11 @@ _GNU_ON_A_MAC = (
 _BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
 
 
+def handler_of(program: str) -> str:
+    """Its name in the table above, or nothing."""
+    return _BY_NAME.get(program) or _BY_NAME.get(program.rstrip("0123456789."), "")
+
+
 def follow(call: Call) -> Output:
     if call.word.startswith("/etc/init.d/"):
         return call.run(["service", call.program, *call.arguments])

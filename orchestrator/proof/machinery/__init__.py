@@ -1,1 +1,0 @@
-"""What a check runs, as opposed to what it examines, and whether that was changed."""
