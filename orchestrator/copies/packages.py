@@ -37,14 +37,19 @@ def patched(source: Source) -> list[str]:
     if not written:
         return []
     venvs = tuple(name.removesuffix("pyvenv.cfg") for name in files if name.endswith("pyvenv.cfg"))
-    records = [name for name in files if name.endswith(".dist-info/RECORD")]
-    hashes = dict(row for name in records for row in _recorded(source.folder, name))
+    records = sorted((files[n].st_mtime, n) for n in files if n.endswith(".dist-info/RECORD"))
+    recorded = {
+        name: (moment, digest)
+        for moment, record in records
+        for name, digest in _recorded(source.folder, record)
+    }
     receipts = [(name, files[name].st_mtime) for name in files if re.search(_RECEIPT, name)]
     not_reinstalled = {_package(name) for name in files if files[name].st_ctime < source.since}
 
     def is_patched(name: str) -> bool:
-        if name in hashes:
-            return hashes[name] not in ("", _hash(f"{source.folder}/{name}"))
+        if name in recorded:  # Some packages ship with a wrong hash, as Debian's pip does.
+            moment, digest = recorded[name]
+            return files[name].st_mtime > moment and digest != _hash(f"{source.folder}/{name}")
         if "site-packages/" in name or name.startswith(venvs):
             return "site-packages/" in name
         kind = "node_modules/" if "node_modules/" in name else "vendor/"
