@@ -12,9 +12,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from agentguard.state.files import real_path
-from agentguard.state.text import usable
-
+from ...state.files import real_path
+from ...state.text import usable
 from .environment import OUTERMOST_JUNIT, prepare
 from .readers import RUNNERS, Entry, Outcome
 
@@ -79,7 +78,8 @@ class Collector:
             yield from runner.read(text, self._folder)
             if runner.unbuilt:  # What a test printed is no word of the runner's.
                 self._unbuilt.difference_update(re.findall(runner.unbuilt, text))
-        yield from (("", name, "failed") for name in self._unbuilt)
+        for name in self._unbuilt:
+            yield "", name, "failed"
 
     def _name(self, file: str, rest: str) -> str:
         inside = file.removeprefix(self._folder + "/")

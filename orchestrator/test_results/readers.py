@@ -64,9 +64,13 @@ def _go(text: str, folder: str) -> Iterator[Entry]:
     own = set(re.findall(r"func (\w+)", functions))
     started = {name for name in re.findall(r"=== RUN +(\S+)", output) if name.split("/")[0] in own}
     ends = re.findall(r"--- (PASS|FAIL|SKIP): (\S+) \(", output)
-    ends += [("FAIL", name) for name in started - {name for _, name in ends}]
+    # After a crash or a timeout, the tests that were running have no end.
+    states = {name: state for state, name in re.findall(r"=== (PAUSE|CONT) +(\S+)", output)}
+    unended = started - {name for _, name in ends}
+    ends += [("FAIL", name) for name in unended if states.get(name) != "PAUSE"]
     ends = [(word, name) for word, name in ends if name in started and (red or word != "FAIL")]
-    yield from (("", f"{package}.{name}", _WORDS[word]) for word, name in ends)
+    for word, name in ends:
+        yield "", f"{package}.{name}", _WORDS[word]
     if red and all(word != "FAIL" for word, _ in ends):
         yield "", package, "failed"
     elif not ends and re.search(r"(?m)^Benchmark", output):
@@ -94,7 +98,8 @@ def _cargo(text: str, folder: str) -> Iterator[Entry]:
 def _rustdoc(text: str, folder: str) -> Iterator[Entry]:
     (package, output), red = _parts(text)
     ends = re.findall(r"(?m)^test (.*?) ?\(line \d+\).* \.\.\. (ok|FAILED|ignored)", output)
-    yield from (("", name.removesuffix(" -"), _WORDS[word]) for name, word in ends)
+    for name, word in ends:
+        yield "", name.removesuffix(" -"), _WORDS[word]
     if not ends and (red or re.search(r"\. [1-9]\d* passed;", output)):  # As under --quiet.
         yield "", f"{package} doctests", "failed" if red else "passed"
 

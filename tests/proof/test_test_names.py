@@ -1,6 +1,7 @@
 """Each test's result is read from the real runners, and the command behaves as without us."""
 
 import json
+import pickle
 import re
 import sys
 import tempfile
@@ -126,6 +127,19 @@ def test_no_test_ran_differs_from_not_known(box, command, expected):
     assert check(box, command) == expected
 
 
+def test_a_large_suite_and_endless_output(box):
+    box.write(
+        "test_many.py",
+        ONE + "for n in range(5_000): setattr(T, f'test_{n}', T.test_a)\n",
+    )
+    assert len(check(box, UNITTEST)) == 5_001
+    collector = Collector(tempfile.mkdtemp(dir=box.base), str(box.root), box.env)
+    for _ in range(100):
+        collector.feed(b"\xff" * 100_000)
+    assert len(pickle.dumps(collector)) < 10_000
+    assert collector.results() is None
+
+
 def test_a_killed_runner_leaves_no_names(box):
     box.write("test_one.py", ONE)
     box.write("dies.py", ONE.replace("pass", "import os; os._exit(0)"))
@@ -201,7 +215,9 @@ def test_node_runners(box, program, script, header, own):
 
 
 def test_node_without_tests(box):
-    provide(box, "node", "vitest")
+    provide(box, "node", "vitest", "jest")
+    box.write("package.json", "{}")
+    assert check(box, "jest", 1) == {}
     assert check(box, "node --test") == {}
     assert check(box, "vitest run --passWithNoTests") == {}
     assert check(box, "vitest --version") is None
@@ -225,7 +241,9 @@ func TestA(t *testing.T) {
     t.Run("bad", func(t *testing.T) { t.Error("the cause") })
 }
 func TestSkip(t *testing.T) { t.Skip() }
-func TestPrints(t *testing.T) { fmt.Println("=== RUN   TestInner\n--- FAIL: TestInner (0.00s)\nFAIL\tinner [build failed]") }
+func TestPrints(t *testing.T) {
+    fmt.Println("=== RUN   TestInner\n--- FAIL: TestInner (0.00s)\nFAIL\tinner [build failed]")
+}
 """,
     )
     box.env["GOENV"] = str(box.root / ".home/.config/go/env")
@@ -241,7 +259,7 @@ func TestPrints(t *testing.T) { fmt.Println("=== RUN   TestInner\n--- FAIL: Test
 
 
 LEAVES_A_SERVER = """#[test] fn up() {
-    let wait = "until [ -e over ]; do sleep 0.1; done";
+    let wait = "until [ -e over ] || [ ! -e src ]; do sleep 0.1; done";
     std::process::Command::new("sh").args(["-c", wait]).spawn().unwrap();
 }"""
 

@@ -15,18 +15,18 @@ part() { { "$@"; printf '\n\0\n'; } >>"$_record" 2>/dev/null </dev/null; }
 # finish FILTER COMMAND...: runs the command, and exits as it did.
 # A server that a test leaves behind holds the pipe open, so the wait for its end is bounded.
 finish() {
-    _filter=$1 _copied=$_shims/${_record##*/} _waits=0
+    _filter=$1 _note=$_shims/${_record##*/} _waits=0
     shift
-    exec 4>&1
-    _code=$({ { ("$@") 3>&- 4>&-; echo $? >&3; } | copy; } 3>&1 >&4)
-    while [ ! -e "$_copied" ] && [ $((_waits += 1)) -le 300 ]; do sleep 0.01; done
+    { ("$@"); echo $? >"$_note.code"; } | copy
+    read -r _code <"$_note.code"
+    while [ ! -e "$_note.copied" ] && [ $((_waits += 1)) -le 300 ]; do sleep 0.01; done
     printf '\n\0\n%s\n' "$_code" >>"$_record"
     exit "${_code:-1}"
 }
 
 copy() {
     exec 3<&0
-    { tee -a "$_record" <&3 | $_filter; : >"$_copied"; } &
+    { tee -a "$_record" <&3 | $_filter; : >"$_note.copied"; } &
 }
 
 # go gives a test program one stream for both, and their order must hold.

@@ -28,8 +28,8 @@ function watchVitest(script) {
   const end = begin("vitest");
   let vitest;
   // Whichever built-in reporter is in use is handed the running instance.
-  const reporters = require("url").pathToFileURL(path.join(path.dirname(script), "dist/reporters.js"));
-  import(reporters.href).then(({ ReportersMap }) => {
+  const files = ["reporters.js", "node.js"].map((name) => path.join(script, "../dist", name));
+  import(require("url").pathToFileURL(files.find(fs.existsSync)).href).then(({ ReportersMap }) => {
     for (const { prototype } of Object.values(ReportersMap)) {
       const onInit = prototype.onInit;
       prototype.onInit = function (instance, ...more) {
@@ -71,6 +71,8 @@ function watchJest() {
     async function runCLI(options, ...more) {
       if (options.listTests || options.showConfig || options.clearCache) return loaded.runCLI(options, ...more);
       const end = begin("jest");
+      // Where it finds no test, this function exits without returning.
+      process.on("exit", () => /at runJest /.test(new Error().stack) && end(() => []));
       const done = await loaded.runCLI(options, ...more);
       end(() => done.results.testResults.flatMap(entries));
       return done;

@@ -93,7 +93,7 @@ def patch_unittest(module):
             vars(self).pop("_makeResult", None)
             try:
                 run.entries += other_outcomes(result, names)
-                run.end(bool(run.entries) or not result.testsRun)
+                run.end(bool(run.entries) or not vars(result)["testsRun"])
             except Exception:
                 run.end(False)
 

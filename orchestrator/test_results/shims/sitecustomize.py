@@ -14,10 +14,11 @@ WAITING = {
 def patch(module):
     try:
         path = os.path.join(HERE, "python_runners.py")
-        names = {"__name__": "agentguard_python_runners", "__file__": path}
+        shim = type(sys)("agentguard_python_runners")
+        shim.__file__ = path
         with open(path, "rb") as file:
-            exec(compile(file.read(), path, "exec"), names)
-        names[WAITING[module.__name__]](module)
+            exec(compile(file.read(), path, "exec"), vars(shim))
+        getattr(shim, WAITING[module.__name__])(module)
     except Exception:
         pass
 
@@ -28,15 +29,16 @@ class Finder:
             return None
         later = [each for each in sys.meta_path if each is not self and hasattr(each, "find_spec")]
         spec = next(filter(None, (each.find_spec(name, path, target) for each in later)), None)
-        if spec and type(spec.loader).__name__ == "SourceFileLoader":
-            execute = spec.loader.exec_module
+        loader = spec.loader if spec else None
+        if loader and type(loader).__name__ == "SourceFileLoader":
+            execute = loader.exec_module
 
             def execute_and_patch(module):
-                del spec.loader.exec_module
+                del loader.exec_module
                 execute(module)
                 patch(module)
 
-            spec.loader.exec_module = execute_and_patch
+            loader.exec_module = execute_and_patch
         return spec
 
 
