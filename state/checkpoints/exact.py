@@ -41,9 +41,11 @@ def remember(
     permissions: dict[str, int] = {}
     for name in names:
         with suppress(OSError):
-            mode = os.lstat(f"{checkout}/{name}").st_mode
-            if stat.S_ISREG(mode) and (converts or stat.S_IMODE(mode) not in _USUAL_PERMISSIONS):
-                permissions[name] = stat.S_IMODE(mode)
+            found = os.lstat(f"{checkout}/{name}")
+            mode = stat.S_IMODE(found.st_mode)
+            is_kept = stat.S_ISREG(found.st_mode) and found.st_size <= LARGEST_FILE  # Else in LFS.
+            if is_kept and (converts or mode not in _USUAL_PERMISSIONS):
+                permissions[name] = mode
     if not permissions:
         return
     blobs = {name: each.blob for name, each in entries(checkpoints, tree, permissions).items()}
@@ -75,6 +77,12 @@ def remember_committed(checkpoints: Checkpoints, tree: str) -> None:
     stored_elsewhere = _filtered(root, converted, "lfs")
     names = [name for name in converted if name not in stored_elsewhere]
     remember(checkpoints, root, tree, names, converts=True)
+
+
+def in_lfs(checkout: str, names: list[str]) -> set[str]:
+    """The files of which git stores only a pointer. The attribute alone does not make it so."""
+    asked = ("config", "--get-regexp", r"^filter\.lfs\.(clean|process)$")
+    return _filtered(checkout, names, "lfs") if names and git.git(checkout, *asked) else set()
 
 
 class Contents:

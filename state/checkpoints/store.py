@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from .. import git
-from ..files import content_of, remove_file, replace_file
+from ..files import content_of, read_record, remove_file, replace_file
 from ..project import Project, common_git_folder, git_folder
 
 LARGEST_FILE = 50 * 1024 * 1024
@@ -24,11 +24,11 @@ _SETTINGS = (
     "core.splitIndex=false",
     "core.ignoreStat=false",
     "core.safecrlf=false",
-    "core.sharedRepository=0600",
     "core.quotePath=false",
 )
 _PACKING = ("pack-objects", "--revs", "-q", "--missing=allow-any", "--window=0", "--compression=1")
 _UNSECURED = "unsecured"
+START_FILE = "start.json"
 OWN_IDENTITY = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -81,6 +81,9 @@ class Checkpoints:
         }
         env |= {"GIT_INDEX_FILE": index} if index else {}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        # Git LFS would obey this too, in the repository's own folder. Ours is private anyway.
+        if not os.path.isdir(os.path.join(os.path.dirname(self.borrowed), "lfs")):
+            settings += ("-c", "core.sharedRepository=0600")
         folder = checkout or self.project.root
         output = git.run_git(folder, *settings, *arguments, stdin=stdin, no=no, env=env).stdout
         if write and self.folder == self.spill:
@@ -100,6 +103,12 @@ class Checkpoints:
         """A file that is kept beside the objects, from each place that has one. The safe first."""
         paths = (os.path.join(folder, name) for folder in (self.safe, self.spill))
         return [path for path in paths if os.path.exists(path)]
+
+    def trees_at_start(self) -> list[str]:
+        """Of the start's commit, if there was one, and of its files. Empty before the start."""
+        record = next(map(read_record, self.files_named(START_FILE)), {})
+        trees = record.get("committed"), record.get("checkpoint", {}).get("tree")
+        return [tree for tree in trees if tree]
 
     def private_file(self, name: str) -> str:
         """Such a file to write to."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 import tempfile
@@ -46,6 +47,7 @@ def put_in_place(checkout: str, changes: list[FileChange], drafts: Drafts) -> No
     for each in changes:
         if each.new is None:
             _remove(checkout, each.path)
+    _respell_folders(checkout, changes)
     for name, draft in drafts.items():
         _put(draft, os.path.join(checkout, name))
 
@@ -71,11 +73,37 @@ def obstacles(checkout: str, changes: list[FileChange]) -> list[str]:
                 inside = (os.path.join(folder, name) for name in (*subfolders, *files))
                 kept = (item for item in inside if os.path.islink(item) or not os.path.isdir(item))
                 found.update(os.path.relpath(item, checkout) for item in kept)
-    return sorted(found - removed)
+    return sorted(
+        name for name in found - removed if not is_same_file_as_removed(checkout, name, changes)
+    )
+
+
+def is_same_file_as_removed(checkout: str, path: str, changes: list[FileChange]) -> bool:
+    """Where letter case is ignored, a file that was renamed is found under its old name too."""
+    name = os.path.relpath(os.path.join(checkout, path), checkout)
+    removed = (each.path for each in changes if each.new is None)
+    return any(_are_spellings(checkout, name, other) for other in removed)
 
 
 def is_behind_link(checkout: str, name: str) -> bool:
     return any(os.path.islink(os.path.join(checkout, each)) for each in merging.folders_of(name))
+
+
+def _are_spellings(checkout: str, name: str, other: str) -> bool:
+    """Both lead to one file or folder, and differ at most in letter case."""
+    if name.lower() == other.lower():
+        with suppress(OSError):
+            return os.path.samestat(*(os.lstat(f"{checkout}/{each}") for each in (name, other)))
+    return False
+
+
+def _respell_folders(checkout: str, changes: list[FileChange]) -> None:
+    """A folder that is renamed in letter case is still there if it holds an ignored file."""
+    old = {at.lower(): at for c in changes if not c.new for at in merging.folders_of(c.path)}
+    for folder in sorted({at for c in changes if c.new for at in merging.folders_of(c.path)}):
+        was = old.get(folder.lower(), folder)
+        if was != folder and _are_spellings(checkout, was, folder):
+            os.rename(f"{checkout}/{was}", f"{checkout}/{folder}")
 
 
 def _remove(checkout: str, name: str) -> None:
@@ -94,12 +122,14 @@ def _put(draft: str, path: str) -> None:
     if not os.path.islink(path):
         for folder, _, _ in os.walk(path, topdown=False):  # Empty ones, in the file's place.
             os.rmdir(folder)
-    if os.lstat(draft).st_dev != os.stat(os.path.dirname(path)).st_dev:
+    try:
+        os.replace(draft, path)
+    except OSError as error:
+        if error.errno != errno.EXDEV:  # Two mounts of one device give this too.
+            raise
         beside = f"{path}.agentguard-draft"
         try:
-            draft = shutil.copy2(draft, beside, follow_symlinks=False)
-        except OSError:
+            os.replace(shutil.copy2(draft, beside, follow_symlinks=False), path)
+        finally:
             with suppress(OSError):
                 os.unlink(beside)
-            raise
-    os.replace(draft, path)
