@@ -1,4 +1,4 @@
-"""What tools generate, known by its name. Paths are from a checkout's root."""
+"""What tools generate. Paths are from a checkout's root."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _INSTALLED = (
     r"|\.direnv|\.pnpm-store|\.pnp\.[^/]+|\.yarn/(?:cache|unplugged|install-state\.gz)|\.husky/_"
     r"|vendor/bundle|\.bundle|Pods|\.terraform|\.terragrunt-cache|\.dart_tool"
 )
-# Folders of too common a name, and a file that the package manager leaves in each.
+# Folders that the name does not tell, by a file that the package manager leaves in each.
 _INSTALLED_IF_IT_HAS = ("pyvenv.cfg", "conda-meta")
 _VENDORED_IF_IT_HAS = ("modules.txt", "autoload.php")
 _BUILD_OUTPUT = (
@@ -34,6 +34,9 @@ _BUILD_OUTPUT = (
     r"|gcda|gcno|profraw|(?:[cm]?[jt]s|css)\.map|min\.(?:js|css)|pb\.go)|_pb2(?:_grpc)?\.pyi?)"
 )
 _OF_TOOLS = r"\.(?:git|agentguard|claude|codex|gemini|opencode|copilot|cursor|idea|vscode)"
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_SAYS_GENERATED = rb"(?i)@generated|auto-?generated|generated (?:by|from|file|code)|do not edit"
+_COMPILED = (".ts", ".tsx", ".mts", ".cts", ".jsx", ".vue", ".scss", ".less", ".pyx")
 
 
 def is_cache(path: str) -> bool:
@@ -68,6 +71,35 @@ def is_generated(checkout: str, path: str) -> bool:
     """Any of the above."""
     by_name = is_cache(path) or is_build_output(path) or is_tools_own(path)
     return by_name or is_installed(checkout, path)
+
+
+def is_built(checkout: str, path: str) -> bool:
+    """An ignored file that a build made, though its name does not say so. It reads the file."""
+    full = os.path.join(checkout, path)
+    try:
+        with open(full, "rb") as file:
+            start = file.read(2048)
+    except OSError:
+        return False
+    if start.startswith(_PROGRAM_STARTS) or re.search(_SAYS_GENERATED, start[:600]):
+        return True
+    stem, *ending = re.split(r"(\.d\.[cm]?ts|\.[cm]?js|\.css|\.html|\.c|\.cpp)$", path)
+    if not ending:
+        return False
+    is_minified = any(len(line) > 1000 for line in start.splitlines())
+    has_hash = re.search(r"[-.](?=[a-z]*[A-Z\d])[A-Za-z\d_]{8,}$", stem) and "js" in ending[0]
+    if is_minified or has_hash or os.path.exists(f"{full}.map"):
+        return True
+    # Its source lies beside it, or at the same place in `src`, as for `lib/` or `lib/esm/`.
+    parts = stem.split("/")
+    sources = [stem + each for each in _COMPILED if each != ending[0]] + [
+        "/".join([*parts[:at], "src", *parts[at + depth :]]) + each
+        for depth in (1, 2)
+        for at in range(len(parts) - depth)
+        for each in (*_COMPILED, ".js")
+        if "src" not in parts[at : at + depth]
+    ]
+    return any(os.path.isfile(os.path.join(checkout, source)) for source in sources)
 
 
 def _has_part(names: str, path: str) -> bool:

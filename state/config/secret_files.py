@@ -37,6 +37,12 @@ _ALL_FOLDERS = ("/.ssh/", *_CREDENTIAL_FOLDERS)
 _LONGEST_READ = 256 * 1024
 
 
+def saved_folder() -> str:
+    """Where sessions keep copies of the user's ignored files. All that is in it is secret."""
+    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return real_path(os.path.join(home, "agentguard", "saved"))
+
+
 class SecretFiles:
     """The built-in kinds and `secrets.files`, less `secrets.allow`.
 
@@ -61,6 +67,7 @@ class SecretFiles:
             or lowered.rpartition("/")[2].startswith(_ALL_STARTS)
             or ("/." in lowered and any(folder in lowered for folder in _ALL_FOLDERS))
             or self._added(path)
+            or _is_saved(path)
         )
 
     def is_secret(self, path: str) -> bool:
@@ -68,7 +75,7 @@ class SecretFiles:
         if not self.may_be_secret(path):
             return False
         path = os.path.join(self._root, path)
-        is_named = self._added(path) or self._is_built_in(path)
+        is_named = self._added(path) or _is_saved(path) or self._is_built_in(path)
         return is_named and not self._allowed(path) and not os.path.isdir(path)
 
     def among(self, paths: Iterable[str]) -> list[str]:
@@ -99,6 +106,14 @@ class SecretFiles:
         if checkout not in self._tracked:
             self._tracked[checkout] = set(tracked_files(checkout))
         return os.path.relpath(path, checkout) in self._tracked[checkout]
+
+
+def _is_saved(path: str) -> bool:
+    """The usual place counts too: a hook may not have the variables of whoever made the copy."""
+    if "/agentguard/saved/" not in path:
+        return False
+    is_usual = "/.local/state/agentguard/saved/" in path
+    return is_usual or real_path(path).startswith(f"{saved_folder()}/")
 
 
 def _is_sample(name: str) -> bool:
