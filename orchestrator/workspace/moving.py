@@ -64,7 +64,9 @@ class Workspace:
     def plan(self, checkout: str, now: Checkpoint, target: str) -> Move:
         """Towards the target, but for the files that are not ours to touch. Raises Conflict."""
         wanted = differences.changed(self.checkpoints, now.tree, target)
-        spared = {each.path: each.old for each in wanted if self._spares(checkout, now, each)}
+        spared = {
+            each.path: each.old for each in wanted if self._spares(checkout, now, each, wanted)
+        }
         changes = [each for each in wanted if each.path not in spared]
         if in_the_way := writing.obstacles(checkout, changes):
             why = "to make way, and are not agentguard's to delete"
@@ -103,7 +105,9 @@ class Workspace:
         self.remarks.append("An earlier change to the files was interrupted, and is now finished.")
         return True
 
-    def _spares(self, checkout: str, now: Checkpoint, change: FileChange) -> bool:
+    def _spares(
+        self, checkout: str, now: Checkpoint, change: FileChange, wanted: list[FileChange]
+    ) -> bool:
         path = os.path.join(checkout, change.path)
         if writing.is_submodule(change):
             return True
@@ -113,7 +117,10 @@ class Workspace:
             is_root = checkout == self.project.root
             return is_root and self.at_start.was_left_out(change.path)
         is_there = os.path.islink(path) or os.path.isfile(path)
-        return change.old is None and is_there and not writing.is_behind_link(checkout, change.path)
+        is_there = is_there and not (
+            change.old or writing.is_same_file_as_removed(checkout, path, wanted)
+        )
+        return is_there and not writing.is_behind_link(checkout, change.path)
 
     def _changes(self, move: Move) -> list[FileChange]:
         if move.checkout is None:
