@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution", "arithmetic_expansion")
 _IN_HEREDOC = (
-    r"(?s)\\[$`\\]|\$\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|`[^`]*+`|\$\{[^{}]*+\}|\$\w+"
+    r"(?s)\\[$`\\]|\$\((?>(?:[^()]++|\((?>(?:[^()]++|\([^()]*+\))*)\))*)\)"
+    r"|`[^`]*+`|\$\{[^{}]*+\}|\$\w+"
 )
 
 

@@ -53,8 +53,8 @@ _KNOWN = (
     "Markdown ('- [ ] title', a plain list, or '## Task 1: title'), and a folder of Markdown "
     "files. The simplest is one '- title' on each line."
 )
-_JSON = re.compile(r'(?:\s|//.*)*+[\[{](?:[\s\[{]|//.*)*+"')
-_STARTS_AS_YAML = re.compile(r"(?:\s|#.*)*+(?:tasks:|- (?:title|id):|[a-z-]+:(?s:.*)\ntasks:)")
+_JSON = re.compile(r'(?>(?:\s++|//.*)*)[\[{](?>(?:[\s\[{]++|//.*)*)"')
+_STARTS_AS_YAML = re.compile(r"(?>(?:\s++|#.*)*)(?:tasks:|- (?:title|id):|[a-z-]+:(?s:.*)\ntasks:)")
 _RECORDS = re.compile(r"^(tasks:|- title:)", re.MULTILINE)
 _MARKDOWN_LINE = re.compile(r"^(?:#{2,6} |[*+] |[0-9]+[.)] |\*\*|[A-Z][\w']* \w)", re.MULTILINE)
 _YAML_BLOCK = re.compile(r"([ -]*+)[\w-]++: ++[|>][-+0-9]{0,2} *+(?:#.*)?$")

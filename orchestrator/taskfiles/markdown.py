@@ -26,7 +26,7 @@ _MARKS = re.escape("".join(sorted({*DONE_MARKS, *UNCLEAR_MARKS, *"/!?"})))
 # What follows must not make it a link. Kiro puts a star after the box of an optional task.
 _BOX = rf"\[[ \xa0]?([{_MARKS}]?)[ \xa0]?\](?![(\[:])(?:\\?\*(?=\s))?"
 CHECKBOX = re.compile(_BOX)
-CHECKLIST_LINE = re.compile(rf"[ \t>]*+(?:(?:[-*+]|[0-9]{{1,9}}[.)])[ \t\xa0]*+)++{_BOX}")
+CHECKLIST_LINE = re.compile(rf"[ \t>]*+(?>(?:(?:[-*+]|[0-9]{{1,9}}[.)])[ \t\xa0]*+)+){_BOX}")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?=[\w-]+:)(.*?\n)---[ \t]*(?:\n|\Z)", re.DOTALL)
 _TASK_HEADING = re.compile(r"#+ (?:Task\b|US-)")
 _FENCE = re.compile(r" *(`{3,}) *+([^`\s]*+)[^`]*")

@@ -18,7 +18,7 @@ from yaml.reader import ReaderError
 from ...state.text import one_line
 from .model import MOST_BYTES, BadSyntax, Edit, Reading, Refusal, check_shape, too_deep
 
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}\n]|[^\s,:"\[\]{}]+')
+_JSON_TOKEN = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"|[\[\]{}\n]|[^\s,:"\[\]{}]+')
 _VISIBLE = re.compile(r"\S")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _LINE_BREAK = re.compile("[\n\x85\u2028\u2029]")

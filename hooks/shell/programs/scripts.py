@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .inline import Value
 
 _CODE_OPTIONS = {"ruby": "-e", "perl": "-e -E", "php": "-r"}
-_TOKEN = r"""(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|(['"`])(?:\\.|(?!\1)[^\\])*+\1?|[\w$.]+|\S"""
+_TOKEN = r"""(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|(['"`])(?>(?:\\.|(?!\1)[^\\])*)\1?|[\w$.]+|\S"""
 _LONGEST_CALL = 60
 # Further into a long script, only constants are followed.
 _TOKENS_WITH_VARIABLES = 5000

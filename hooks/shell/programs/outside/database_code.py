@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 _STRING_OR_COMMENT = (
-    r"""(?s)('''|\"\"\"|['"`])((?:\\.|(?!\1)[^\\])*+)\1|(?:^|(?<=\s))(?:#|//) [^\n]*"""
+    r"""(?s)('''|\"\"\"|['"`])((?>(?:\\.|(?!\1)[^\\])*))\1|(?:^|(?<=\s))(?:#|//) [^\n]*"""
 )
 _WIPES = (
     r"\.(?:dropDatabase|drop_database|drop_all|dropAllTables|dropAll|flushall|flushdb|flushAll)\b"
