@@ -1,11 +1,12 @@
 """Keeps credentials out of what is stored or shown.
 
-`Secrets` replaces the exact values that the project is known to have, in text of any length.
+`Secrets` replaces the values that the project is known to have, plain or encoded, in any text.
 `masked` also guesses, by their look, at those in one short line.
 """
 
 from __future__ import annotations
 
+import binascii
 import json
 import os
 import re
@@ -18,13 +19,18 @@ from .text import one_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Iterator
 
     from .config.settings import Policy
     from .project import Project
 
 MASK_OPENING = "[masked:"
 _SAMPLES = (".env.example", ".env.sample", ".env.template", ".env.dist")
+_UNRESERVED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.")
+# What else each of the usual encoders leaves as it is in a URL.
+_LEFT_IN_URLS = ("", "*", "~", "~/", "~!'()*", "~!'()*$&+,", "~!'()*$&+,;/?:@=#")
+_LONG_RUN = 16
+_AS_RUNS = bytes(ord("x" if chr(c) in _UNRESERVED or c in b"+/" else " ") for c in range(256))
 
 
 class Secrets:
@@ -32,6 +38,7 @@ class Secrets:
 
     def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
         self._masks: dict[str, str] = {}
+        self._in_runs: set[str] = set()  # Those that can only stand in a long run of base64 or hex.
         self.keys: set[str] = set()
         for key, value in pairs:
             self._add(key, value)
@@ -45,10 +52,23 @@ class Secrets:
         present = sorted(self.values_in(text), key=len, reverse=True)
         if not present:
             return text
-        return re.sub("|".join(map(re.escape, present)), lambda at: self._masks[at[0]], text)
+        flat = _unwrapped(text)
+        patterns = (
+            re.escape(each)
+            if text.count(each) == flat.count(each)
+            else r"[\r\n]*".join(map(re.escape, each))
+            for each in present
+        )
+        return re.sub("|".join(patterns), lambda at: self._masks[_unwrapped(at[0])], text)
 
     def values_in(self, text: str) -> set[str]:
-        return {each for each in self._masks if each in text}
+        """As each is spelled there, though it may be wrapped over lines."""
+        text = _unwrapped(text)
+        shape = text.encode("ascii", "replace").translate(_AS_RUNS)
+        runs = " ".join(
+            text[slice(*at.span())] for at in re.finditer(b"x" * _LONG_RUN + b"+", shape)
+        )
+        return {each for each in self._masks if each in (runs if each in self._in_runs else text)}
 
     def masks_in(self, text: str) -> list[str]:
         """The keys whose mask stands in the text."""
@@ -70,6 +90,7 @@ class Secrets:
     def bytewise(self) -> Secrets:
         """The same for text that has a character for each byte, and so may be cut anywhere."""
         other = Secrets()
+        other._in_runs = self._in_runs
         for pair in self._masks.items():
             value, mask = (each.encode(errors="replace").decode("latin-1") for each in pair)
             other._masks[value] = mask
@@ -77,6 +98,7 @@ class Secrets:
 
     def update(self, other: Secrets) -> None:
         # New objects, since another thread may be masking with the old ones.
+        self._in_runs = self._in_runs | other._in_runs
         self._masks, self.keys = self._masks | other._masks, self.keys | other.keys
 
     def _add(self, key: str, value: str) -> None:
@@ -88,14 +110,15 @@ class Secrets:
         self.keys.add(key)
         if len(value) < SHORTEST:  # Only where it is plainly the secret.
             for shape in (f"{key}=%s", f'{key}="%s"', f"{key}='%s'", ":%s@"):
-                self._masks.setdefault(shape % value, shape % mask)
+                self._masks.setdefault(shape % _unwrapped(value), shape % mask)
             return
-        self._masks.setdefault(value, mask)
-        if (
-            escaped := json.dumps(value)[1:-1]
-        ) != value:  # Hosts log in JSON, and programs print it.
-            for spelling in (escaped, _in_json(value), _in_json(_in_json(value))):
-                self._masks.setdefault(spelling, mask)
+        encoded = list(_in_base64_and_hex(value.encode(errors="replace")))
+        self._in_runs.update(each for each in encoded if len(each) >= _LONG_RUN)
+        spellings = [_unwrapped(value), *encoded, *_in_urls(value)]
+        if (escaped := json.dumps(value)[1:-1]) != value:  # Hosts log in JSON.
+            spellings += (escaped, _in_json(value), _in_json(_in_json(value)))
+        for spelling in filter(None, spellings):
+            self._masks.setdefault(spelling, mask)
 
 
 def known_secrets(project: Project, policy: Policy | None = None) -> Secrets:
@@ -120,6 +143,29 @@ def without_secrets(text: str, project: Project) -> str:
 def _text_of(path: str) -> str:
     content = start_of(path)
     return "" if b"\0" in content else content.decode(errors="replace").removeprefix("\ufeff")
+
+
+def _unwrapped(text: str) -> str:
+    return text.replace("\n", "").replace("\r", "")
+
+
+def _in_base64_and_hex(value: bytes) -> Iterator[str]:
+    yield from (value.hex(), value.hex().upper())
+    for offset in range(3):
+        # Without the characters at its ends, which depend on what stands before and after it.
+        whole = binascii.b2a_base64(bytes(offset) + value).decode()
+        own = whole[(offset * 4 + 2) // 3 : (offset + len(value)) * 4 // 3]
+        yield from (own, own.replace("+", "-").replace("/", "_"))
+
+
+def _in_urls(value: str) -> Iterator[str]:
+    special = frozenset(value) - _UNRESERVED
+    for escaped in filter(None, {special.difference(left) for left in _LEFT_IN_URLS}):
+        for case in (str.upper, str.lower):
+            spelled = value
+            for each in sorted(escaped, key="%".__ne__):  # `%` first, as the others add some.
+                spelled = spelled.replace(each, case("%" + each.encode(errors="replace").hex("%")))
+            yield from (spelled, spelled.replace("%20", "+"))
 
 
 def _in_json(text: str) -> str:

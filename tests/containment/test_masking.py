@@ -1,6 +1,8 @@
+import base64
 import json
 import subprocess
 import sys
+from urllib.parse import quote, quote_plus
 
 import pytest
 from hypothesis import given
@@ -56,6 +58,23 @@ def test_a_secret_is_masked_alone_and_in_json(box, name, content, secret):
     for text in (f"<{secret}>", json.dumps(f"<{secret}>")[1:-1]):
         assert shown(box, text).startswith("<[masked:")
         assert shown(box, text).endswith("]>")
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "p@ss/w ö%rd~!?>>>???", KEY_LINE * 3])
+def test_an_encoded_secret_is_masked(secret):
+    secrets, raw = Secrets([("A", secret)]), secret.encode()
+    whole = [quote(secret), quote(secret, "!"), quote_plus(secret), raw.hex(), raw.hex().upper()]
+    assert {secrets.mask(f"?a={each}&") for each in whole} == {"?a=[masked:A]&"}
+    for encode in (base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes):
+        for user in (b"", b"a:", b"me:", b"you:", b"x" * 53):
+            for rest in (b"", b"\n", b"@db"):
+                before, mask, after = secrets.mask(encode(user + raw + rest).decode()).partition(
+                    "[masked:A]"
+                )
+                assert mask
+                assert len(before) + len(after.rstrip("=\n")) <= len(user + rest) * 4 / 3 + 3
+    other = base64.encodebytes(raw[:-2] + b"other").decode()
+    assert secrets.mask(other) == other
 
 
 def test_ordinary_settings_stay_readable(box, monkeypatch):
