@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -37,13 +38,14 @@ def end_tree(pid: int | None, mark: str | None = None, variable: str = RUN_VARIA
     `mark`, the value of `variable` that they inherited.
     """
     processes: set[psutil.Process] = set()
-    for end in (psutil.Process.terminate, psutil.Process.kill):
-        processes |= _family(pid, mark, variable)
-        if not processes:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        processes |= _family(pid, mark, variable)  # First, while children still have their parents.
+        if not (_signal_group(pid, number) or processes):
             return
         for process in processes:
-            with suppress(psutil.Error):
-                end(process)
+            with suppress(psutil.Error, OSError):
+                if os.getpgid(process.pid) != pid:  # A second signal would cut its clean-up short.
+                    process.send_signal(number)
         deadline = time.monotonic() + _SECONDS_TO_EXIT
         while any(map(_alive, processes)) and time.monotonic() < deadline:
             time.sleep(0.01)
@@ -65,22 +67,41 @@ def on_termination(handler: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, previous)
 
 
+def _signal_group(pid: int | None, number: int) -> bool:
+    """Whether there is such a group."""
+    with suppress(OSError):
+        if pid:
+            os.killpg(pid, number)
+            return True
+    return False
+
+
 def _family(pid: int | None, mark: str | None, variable: str) -> set[psutil.Process]:
-    found: set[psutil.Process] = set()
-    for each in psutil.pids():  # `process_iter` shares its objects between threads.
-        with suppress(psutil.Error, OSError):
-            process = psutil.Process(each)
-            in_group = hasattr(os, "getpgid") and os.getpgid(process.pid) == pid
-            if in_group or process.pid == pid or _marked(process, mark, variable):
-                found |= {process, *process.children(recursive=True)}
-    ourselves = psutil.Process()
-    return found - {ourselves, *ourselves.parents()} if found else found
+    try:
+        candidates = psutil.pids()
+    except (psutil.Error, OSError):  # Codex's sandbox on macOS lists no processes.
+        candidates = [pid] if pid else []
+    found: dict[int, psutil.Process] = {}
+    for each in candidates:
+        # On macOS, psutil's look at a foreign process can raise even a SystemError.
+        with suppress(Exception):
+            if each not in found and (
+                pid in (each, os.getpgid(each)) or (mark and _is_marked(each, mark, variable))
+            ):
+                found[each] = psutil.Process(each)
+                found |= {child.pid: child for child in found[each].children(recursive=True)}
+    ours = {os.getpid(), os.getppid()}
+    with suppress(psutil.Error, OSError):
+        ours.update(parent.pid for parent in (psutil.Process().parents() if found else ()))
+    return {process for each, process in found.items() if each not in ours}
 
 
-def _marked(process: psutil.Process, mark: str | None, variable: str) -> bool:
-    if mark is None:
-        return False
-    theirs = process.environ().get(variable, "")
+def _is_marked(pid: int, mark: str, variable: str) -> bool:
+    if sys.platform == "linux":  # Far cheaper than having psutil parse every environment.
+        with open(f"/proc/{pid}/environ", "rb", buffering=0) as file:
+            if mark.encode() not in file.read():
+                return False
+    theirs = psutil.Process(pid).environ().get(variable, "")
     return mark in (theirs, theirs.partition("/")[0])
 
 
