@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 from collections.abc import Container, Mapping
 
-from .errors import GitFailed
+from .errors import AgentguardError, GitFailed
 from .project import checkout_root, git_folder
 from .text import listed, one_line
 
@@ -80,6 +81,15 @@ def has_git(folder: str) -> bool:
     """Whether the folder is in a repository, and git is installed. Else every answer is no."""
     places = os.get_exec_path() if checkout_root(folder) else []
     return any(os.access(os.path.join(place, "git"), os.X_OK) for place in places)
+
+
+def require_version(folder: str, for_what: str) -> None:
+    """Raises if git lacks `merge-tree --write-tree`. `for_what` is a noun, such as "lanes"."""
+    found = re.search(r"(\d+)\.(\d+)", git(folder, "version") or "")
+    if found and (int(found[1]), int(found[2])) < (2, 38):
+        raise AgentguardError(
+            f"Git 2.38 or later is needed for {for_what}, and this is {found[0]}. Upgrade git."
+        )
 
 
 def head_commit(checkout: str) -> str | None:

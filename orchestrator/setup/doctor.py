@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...hooks.guards import GUARDS
+from ...state import git
 from ...state.config.bans import bans_read
 from ...state.config.policy import check_config, current_policy
 from ...state.errors import AgentguardError
@@ -26,6 +27,11 @@ def examine(host: Host, project: Project) -> Iterator[Finding]:
         return
     root = Path(project.root)
     yield from _config(project)
+    try:
+        if git.has_git(project.root):
+            git.require_version(project.root, "commits, lanes and undo")
+    except AgentguardError as error:
+        yield Finding("warning", str(error))
     store.repair_markers(project)
     problems: list[str] = []
     for session in readable_sessions(project, problems, project.live_ids()):
