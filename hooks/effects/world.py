@@ -6,6 +6,7 @@ import time
 
 from ...state.files import real_path
 from ...state.project import ancestors, is_checkout, is_within
+from .moves import Moves
 from .paths import UNKNOWN, absolute, ignores_case, spelled_on_disk
 
 TYPE_CHECKING = False
@@ -45,6 +46,7 @@ class World:
         self.opened: set[str] = set()  # The files that it has read.
         self.dealt_with: set[str] = set()  # What it has copied, moved or deleted.
         self.written: dict[str, str | None] = {}
+        self.moves = Moves()
         self.links: dict[str, str] = {}
         self.repositories: dict[str, Repository] = {}
         self.remembered: dict[object, Any] = {}  # Answers from the disk.
@@ -136,9 +138,10 @@ class Aside:
 
     def __enter__(self) -> list[Effect]:
         world = self._world
-        self._before = (world.effects, dict(world.written), set(world.dealt_with))
-        world.effects = []
+        self._before = (world.effects, dict(world.written), set(world.dealt_with), world.moves)
+        world.effects, world.moves = [], world.moves.copy()
         return world.effects
 
     def __exit__(self, *_: object) -> None:
-        self._world.effects, self._world.written, self._world.dealt_with = self._before
+        world = self._world
+        world.effects, world.written, world.dealt_with, world.moves = self._before

@@ -105,6 +105,20 @@ class Call:
         self.world.dealt_with.add(path)
         self.world.has_removed = True
         self.emit(effect)
+        # A search of a folder that is not there yet may find anything in it.
+        place = path.removesuffix(os.sep + UNKNOWN)
+        if not moved and (recursive or place != path or not self.is_folder(path)):
+            self.lose_moved(place, effect.by_name)
+
+    def lose_moved(self, path: str, by_name: bool) -> None:
+        """What the call has moved there is deleted, and is judged by where it came from."""
+        for place, origin in self.world.moves.take(path).items():
+            effect = Delete(origin, recursive=True, by_name=by_name and place == path)
+            effect.saved = self.world.saved_at(origin)
+            self.emit(effect)
+
+    def is_folder(self, path: str) -> bool:
+        return path in self.world.moves.folders or os.path.isdir(self.world.moves.origin_of(path))
 
     def run(self, words: list[str]) -> Output:
         with self.world:

@@ -53,7 +53,7 @@ def with_home(word: str, scope: Scope) -> str:
 
 
 def glob(word: str, scope: Scope) -> list[str]:
-    key = ("glob", word, scope.folder, scope.globs_hidden)
+    key = ("glob", word, scope.folder, scope.globs_hidden, len(scope.world.moves.origins))
     if key not in scope.world.remembered:
         scope.world.remembered[key] = _glob(word, scope)
     return scope.world.remembered[key]
@@ -68,7 +68,15 @@ def _glob(word: str, scope: Scope) -> list[str]:
             found = [f"{folder}{unquoted(part)}/" for folder in found]
         del found[MOST_MATCHES:]
     paths = (each[:-1] for each in found if each)
-    return [Matched(each) for each in paths if os.path.lexists(os.path.join(scope.folder, each))]
+    return [Matched(each) for each in paths if _is_there(os.path.join(scope.folder, each), scope)]
+
+
+def _is_there(path: str, scope: Scope) -> bool:
+    moves = scope.world.moves
+    if os.path.lexists(path):
+        return True
+    path = os.path.normpath(path)
+    return bool(moves.origins) and (path in moves.folders or os.path.lexists(moves.origin_of(path)))
 
 
 def _matches(folder: str, part: str, scope: Scope) -> list[str]:
@@ -81,5 +89,7 @@ def _matches(folder: str, part: str, scope: Scope) -> list[str]:
     pattern = re.sub(f"[{_STAND_INS[:3]}]", r"[\g<0>]", part.replace("[^", "[!"))
     pattern = unquoted(pattern)
     hidden_too = scope.globs_hidden or pattern.startswith(".")
-    names = sorted(entry.name for entry in entries_in(place) if hidden_too or entry.name[0] != ".")
+    moves = scope.world.moves
+    there = {entry.name for entry in entries_in(moves.origin_of(place))} | moves.names_in(place)
+    names = sorted(name for name in there if hidden_too or name[0] != ".")
     return [f"{folder}{name}/" for name in names if wildcard(name, pattern)]

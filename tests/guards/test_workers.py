@@ -38,6 +38,8 @@ SERVICES = {
     "Makefile": MAKEFILE,
     "api/package.json": json.dumps({"name": "api", "scripts": {"wipe": "dropdb shop"}}),
     "justfile": "ship tag:\n    docker push acme/app:{{tag}}\n",
+    "compose/filled.yml": "services: {db: {environment: {A: '${DB_PASSWORD}'}}}",
+    "compose/plain.yml": "services: {db: {image: 'postgres:${TAG}'}}",
     "config/config.json": '{"test": {}}',
     "db/purge.sql": "-- tidy\nDELETE FROM sessions;\n",
     "../copy/src/app.py": "print(2)\n",

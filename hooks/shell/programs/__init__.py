@@ -26,10 +26,11 @@ _HANDLERS = {
         "read unset set shift shopt mapfile export declare typeset local readonly"
     ),
     "builtins.name_paths": "pwd mktemp dirname basename realpath readlink ls which",
+    "builtins.make_folders": "mkdir",
     "builtins.leave": "exit return",
     "builtins.print_environment": "printenv",
     "builtins.opens_nothing": (
-        ": true false sleep date stat file du df wc mkdir rmdir tree type "
+        ": true false sleep date stat file du df wc rmdir tree type "
         "seq expr cmp md5 md5sum sha1sum sha256sum sha512sum shasum cksum "
         "ssh-add getfacl lsattr namei alias"
     ),

@@ -30,6 +30,10 @@ def opens_nothing(call: Call) -> None:
     """It may name a file, but shows and changes nothing of its content."""
 
 
+def make_folders(call: Call) -> None:
+    call.world.moves.folders.update(call.path(word) for word in call.arguments if word[:1] != "-")
+
+
 def change_folder(call: Call) -> Output:
     scope = call.scope
     if call.program == "popd":

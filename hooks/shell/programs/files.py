@@ -49,7 +49,8 @@ def copy(call: Call) -> None:
         return
     target, sources = (folder, sources) if folder else (sources[-1], sources[:-1])
     is_sent = call.program in ("scp", "rsync") and _is_remote(target)
-    into_folder = bool(folder) or target.endswith("/") or os.path.isdir(call.path(target))
+    is_folder = target.endswith("/") or call.is_folder(call.path(target))
+    into_folder = bool(folder) or len(sources) > 1 or is_folder
     for source in sources:
         placed = (
             os.path.join(target, os.path.basename(source.rstrip("/"))) if into_folder else target
@@ -61,6 +62,7 @@ def copy(call: Call) -> None:
             _take(call, source, "send" if is_sent else "copy", options)
         if not is_sent:
             _place(call, source, placed, options)
+            _follow_move(call, source, placed, options)
     deletes = any(name.startswith("--del") for name, _ in options.given)
     if deletes and is_sent:
         call.reach(Outside("remote-files", "`rsync --delete` to another machine"))
@@ -77,6 +79,17 @@ def _take(call: Call, source: str, verb: str, options: Options) -> None:
     else:
         call.read(source, verb)
     call.world.dealt_with.add(call.path(source))
+
+
+def _follow_move(call: Call, source: str, placed: str, options: Options) -> None:
+    moves, path, target = call.world.moves, call.path(source), call.path(placed)
+    keeps = options.has("-n --no-clobber --ignore-existing -b --backup")
+    if target in moves.origins and not (keeps or call.is_folder(target)):
+        call.lose_moved(target, by_name=True)
+    if call.program == "mv" or options.has("--remove-source-files"):
+        moves.move(path, target)
+    else:
+        moves.take(path)  # It is no longer the only copy.
 
 
 def _place(call: Call, source: str, placed: str, options: Options) -> None:

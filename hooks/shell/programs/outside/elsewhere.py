@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 import re
 
+from .....state.config.secret_files import start_of
 from .....state.project import is_within
 from ....effects.kinds import Delete, Effect, Kill, Outside, Read
-from ....effects.paths import DEPENDENCY_FOLDERS, UNKNOWN
+from ....effects.paths import DEPENDENCY_FOLDERS, UNKNOWN, entries_in
 from ...options import Options
 from ...scope import Matched, Scope
 from ..unknown import unknown
@@ -47,6 +48,10 @@ _ENTRY_POINTS = {
     "aws-cli": "aws",
     "opentofu": "tofu",
 }
+_COMPOSE_FILES = r"(?:docker-)?compose(?:\.override)?\.ya?ml"
+_SHOWS_NO_VALUES = (
+    "-q|--quiet|-o|--output|--services|--volumes|--networks|--images|--profiles|--hash"
+)
 _DATA_FOLDERS = r"/var/lib/(?:postgres|mysql|mongo|redis|clickhouse|elastic)|/(?:data|bitnami)\b"
 _MADE_AGAIN = {*DEPENDENCY_FOLDERS, "tmp", "build", "dist", "cache", ".cache", ".next", "target"}
 
@@ -93,6 +98,9 @@ def _manage_containers(call: Call, arguments: Arguments) -> Output:
         return any(map(arguments.matched, rows))
 
     unknown(call)
+    lead = "" if call.program.endswith("compose") else "compose "
+    if is_among(f"{lead}config|convert !{_SHOWS_NO_VALUES}") and _fills_in_secrets(call, arguments):
+        return call.world.stand_in("credential", "what `compose config` gives without `--quiet`")
     if call.program.endswith("compose"):  # It keeps to the project's containers.
         return None
     if is_among("ps !-f|--filter", "container ls|ps|list !-f|--filter"):
@@ -107,6 +115,21 @@ def _manage_containers(call: Call, arguments: Arguments) -> Output:
             if not os.path.lexists(path):
                 call.world.written[path] = call.scope.content(source)
     return None
+
+
+def _fills_in_secrets(call: Call, arguments: Arguments) -> bool:
+    """Whether Compose takes any from outside its files. Files that cannot be read may."""
+    from .....state.secret_values import is_credential_name
+
+    usual = (e.name for e in entries_in(call.scope.folder) if re.fullmatch(_COMPOSE_FILES, e.name))
+    texts = [start_of(call.path(name)) for name in arguments.values("-f|--file") or usual]
+    text = b"\n".join(texts).decode(errors="replace")
+    if not (texts and all(texts)) or re.search(r"\b(?:env_file|include|extends):", text):
+        return True
+    # A variable is named after a dollar sign, or stands alone to be passed through.
+    names = map("".join, re.findall(r"(?m)\$\{?(\w+)|^[ -]*+([A-Z_0-9]+):?\s*?$", text))
+    has_secret = any(is_credential_name(n) or n.endswith(("_URL", "_URI", "_DSN")) for n in names)
+    return arguments.has("--environment") or (has_secret and not arguments.has("--no-interpolate"))
 
 
 def kubectl(call: Call) -> Output:

@@ -24,6 +24,10 @@ neo4j-admin: database load|restore|import --overwrite-destination
 kafka-topics|kafka-topics.sh: --delete
 rabbitmqctl: reset|force_reset|purge_queue|delete_queue|delete_vhost
 sqlite-utils: drop-table, insert --truncate
+# Trackers that keep their records outside git
+bd|br: init --force|--reinit*, reset --force, admin reset|cleanup --force, delete --cascade|--hard
+dvc: destroy, gc -c|--cloud
+mlflow: gc
 # Python
 manage.py|django-admin|django: flush|reset_db|reset_schema
 manage.py|django-admin|django: migrate * zero !--plan !--fake
@@ -294,7 +298,21 @@ kubectl|oc|k: get secret|secrets|secret/*|secrets/* -o|--output=yaml|json|*.data
 kubectl|oc|k: get secret|secrets|secret/*|secrets/* --template, view-secret, create token
 kubectl|oc|k: config view --raw|--flatten, whoami -t|--show-token
 terraform|tofu: output *password*|*secret*|*token*|*_key -raw|-json, state pull
-pulumi: --show-secrets
+terraform|tofu|terragrunt: output $ -json !-json=?*, show $ -json !-json=?*, show *.tfstate -json
+pulumi: --show-secrets, env open
+helm: get all, get values -a|--all
+aws: lambda get-function|get-function-configuration !--query
+az: webapp|functionapp config appsettings|connection-string list !--query
+rclone: config show|dump
+ansible-inventory: --list|--host
+chamber: read|export|env
+aws-vault: export
+kamal: secrets print
+dokku: config|config:show|config:export
+stripe: config --list
+manage.py|django-admin: diffsettings|print_settings
+artisan: config:show database*|services*|mail*
+console: debug:dotenv, debug:container --env-vars, secrets:reveal, secrets:list -r|--reveal
 vault|bao: kv get, read, print token, token create
 op: read !--out-file !-o, item get --reveal|--fields|--otp, item get --format=json, document get
 bw: get password|item|totp|notes, list items, unlock
