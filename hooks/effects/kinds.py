@@ -226,6 +226,14 @@ class Restore(GitEffect):
         self.revision = revision
 
 
+class UseStash(GitEffect):
+    """The stash is changed or applied."""
+
+
+class Configure(GitEffect):
+    """The repository's config or its hooks are changed."""
+
+
 class DropStash(GitEffect):
     """A stash that has not been applied is thrown away."""
 

@@ -81,8 +81,12 @@ class Repository:
         return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
     def has_branch(self, name: str) -> bool:
+        return name in self.made_branches or self.had_branch(name)
+
+    def had_branch(self, name: str) -> bool:
+        """Before the command."""
         is_loose = os.path.isfile(os.path.join(self.common, "refs/heads", usable(name)))
-        return is_loose or name in self.made_branches or name in self.branches()
+        return is_loose or name in self.branches()
 
     def knows_branch(self, name: str) -> bool:
         """Also one that is only on a remote, from which `git checkout` would make it."""

@@ -92,4 +92,8 @@ def _keep_records(findings: list[Finding], event: BeforeTool, context: Context) 
     if context.owned and not any(finding.mode == "block" for finding in findings):
         writes = [each for each in context.world.effects if isinstance(each, Write)]
         context.note_as_made([each.path for each in writes if not os.path.lexists(each.path)])
+        if context.lane and context.world.repositories:
+            from .lanes import note_new_branches
+
+            note_new_branches(context)
     first_look(context)

@@ -151,18 +151,17 @@ class Context:
         return protected.get(path) if protected else None
 
     def note_as_made(self, paths: list[str]) -> None:
-        paths = [path for path in paths[:200] if self.place_of(path) != "temp"]
-        if self.owned and paths:
-            append_line(self.project.session_path(self.owned.id, _MADE), {"paths": paths})
+        self._note("paths", [path for path in paths[:200] if self.place_of(path) != "temp"])
 
     def is_workers_own(self, path: str) -> bool:
         """Whether a call of the session's workers made the file. It is then none of the user's."""
+        return path in self._noted("paths")
 
-        def load() -> set[str]:
-            log = read_lines(self.project.session_path(self.owned.id, _MADE)) if self.owned else ()
-            return {each for entry in log if entry for each in entry.get("paths", [])}
+    def note_as_lanes_own(self, branches: list[str]) -> None:
+        self._note("branches", [f"{self.project.checkout}:{each}" for each in branches])
 
-        return path in self.once("made", load)
+    def is_lanes_own(self, branch: str) -> bool:
+        return f"{self.project.checkout}:{branch}" in self._noted("branches")
 
     def may_hold_users_work(self, path: str) -> bool:
         """What has changed in a lane, or in a file that was clean at the start, is the worker's."""
@@ -176,6 +175,17 @@ class Context:
         start: AtStart = self.once("start", lambda: AtStart(Checkpoints(self.project, owned.id)))
         name = os.path.relpath(path, self.project.root)
         return not start.checkpoint or name in start.uncommitted or start.was_left_out(name)
+
+    def _note(self, kind: str, made: list[str]) -> None:
+        if self.owned and made:
+            append_line(self.project.session_path(self.owned.id, _MADE), {kind: made})
+
+    def _noted(self, kind: str) -> set[str]:
+        def load() -> set[str]:
+            log = read_lines(self.project.session_path(self.owned.id, _MADE)) if self.owned else ()
+            return {each for entry in log if entry for each in entry.get(kind, [])}
+
+        return self.once(("made", kind), load)
 
     def _secret_files(self, path: str) -> SecretFiles:
         from ...state.config.secret_files import SecretFiles

@@ -33,15 +33,16 @@ if TYPE_CHECKING:
 
 _DISK_NAMES = "sd hd vd xvd nvme mmcblk disk rdisk md dm- mapper/ loop mem root"
 _DISKS = tuple(f"/dev/{name}" for name in _DISK_NAMES.split())
+_STASH = "git stash push -u"
 _KEEP_FIRST = (
-    "Keep the work first, with `git stash push -u` or a commit on a work branch. A file that you "
+    f"Keep the work first, with `{_STASH}` or a commit on a work branch. A file that you "
     "made and no longer need can be deleted by name."
 )
 _TELL_USER = "Delete only inside the project or the temp folder. If this must go, tell the user."
 _STAY_INSIDE = "Change only the project and the temp folder. If more is needed, tell the user."
 _OWN_DATA = "Leave it. Point the program at new data, in the temp folder or under a test name."
 _EDIT_IT = "Edit the file where it stands, or write to a new name."
-_SMALLER = "Change the files one by one, or put `git stash push -u &&` before the command."
+_SMALLER = f"Change the files one by one, or put `{_STASH} &&` before the command."
 # Each rule: why the call is refused, and what to do instead.
 _RULES = {
     "device": ("It is a disk.", "Work on an image file in the temp folder."),
@@ -66,6 +67,8 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
         if effect.is_indirect and isinstance(effect, Delete) and rule not in ("data", "project"):
             continue  # A project's own scripts know what they can make again.
         finding = Finding(rule, what, *(_RULES | _RULES_FOR_WORKERS)[rule])
+        if context.lane:  # It may not use the stash.
+            finding.instead = finding.instead.replace(_STASH, "git add -A && git commit -m wip")
         finding.is_for_workers = rule in _RULES_FOR_WORKERS
         finding.exception = path and context.pattern_for(path)
         yield finding

@@ -2,21 +2,7 @@
 
 from __future__ import annotations
 
-from ...state.files import real_path
-from ...state.project import common_git_folder, is_within
-from ..effects.kinds import (
-    ChangeCheckout,
-    ChangeMode,
-    Commit,
-    Delete,
-    Discard,
-    Effect,
-    MoveBranch,
-    Push,
-    Restore,
-    Run,
-    Write,
-)
+from ..effects.kinds import ChangeMode, Delete, Discard, Effect, Restore, Run, Write
 from .context import Context, Finding
 
 TYPE_CHECKING = False
@@ -25,10 +11,9 @@ if TYPE_CHECKING:
 
 _ALLOWED = ("guard", "doctor", "demo", "status-line")
 _ALLOWED_ON_SESSION = ("status", "list", "report", "resume", "diff", "check")
-_USERS_ON_TASK = ("undo", "answer", "skip")
+_USERS_ON_TASK = ("undo", "answer", "skip", "reject")
 _USERS_OWN = "A session is on, and only the user may change what governs it."
 _GO_ON = "Go on with the tasks. If one cannot be done under the rules, use `agentguard task block`."
-_NOT_THE_LANES = "The user's checkout, the other lanes and the night's branch are not this task's."
 _PROTECTED = "The task list protects it, so that the checks mean what they meant at the start."
 
 
@@ -39,28 +24,12 @@ def judge(effect: Effect, context: Context) -> Iterator[Finding]:
         if command := _forbidden(effect):
             yield Finding("command", f"`{command}`", _USERS_OWN, _GO_ON)
         return
-    if context.lane and (what := _beyond_the_lane(effect, context)):
-        yield Finding(
-            "lane", what, _NOT_THE_LANES, "Work in your own worktree, and close the task."
-        )
+    if context.lane:
+        from . import lanes
+
+        yield from lanes.judge(effect, context)
     if isinstance(effect, Write | Delete | ChangeMode | Restore | Discard):
         yield from _changed_files(effect, context)
-
-
-def _beyond_the_lane(effect: Effect, context: Context) -> str | None:
-    project, night = context.project, f"agentguard/{context.owned and context.owned.id}"
-    if isinstance(effect, MoveBranch | Commit | Push) and effect.branch == night:
-        return f"changing the branch {night}"
-    if isinstance(effect, ChangeCheckout):
-        path = effect.repository.checkout
-    elif isinstance(effect, Write | Delete | ChangeMode):
-        path = effect.path if isinstance(effect, Delete) else real_path(effect.path)
-    else:
-        return None
-    is_own = project.checkout != project.root and is_within(path, project.checkout)
-    is_shared = is_within(path, common_git_folder(project.root))
-    is_beyond = not (is_own or is_shared) and context.place_of(path) == "project"
-    return f"changing {path}" if is_beyond else None
 
 
 def _changed_files(effect: Effect, context: Context) -> Iterator[Finding]:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from agentguard.hooks.guards.before_tool import judge
-from agentguard.hooks.guards.context import Context
+from agentguard.hooks.guards.before_tool import before_tool
 from agentguard.hooks.protocol.actions import RunShell
+from agentguard.hooks.protocol.events import BeforeTool, Origin
 from agentguard.state.project import Project
 from agentguard.state.sessions.markers import Marker
 from support.sandbox import BYSTANDER, OWNER
-from support.workbench import build, findings, guards
+from support.workbench import build, cases, findings, guards
 
 SCRIPTS = {
     "lint": "eslint .",
@@ -197,26 +197,92 @@ def test_the_users_commands_and_our_copy_are_not_a_workers(shop):
         assert "self" in guards(shop, f"echo > {path}")
 
 
-def test_a_lanes_worker_keeps_to_its_worktree(box):
-    own, other = box.home / "lane-1", box.home / "lane-2"
-    for tree in (own, other):
-        box.git("worktree", "add", "--detach", tree)
+@pytest.fixture
+def lane(box):
+    """What a lane's worker is told of a command, if it is refused."""
+    for number in (1, 2):
+        box.git("worktree", "add", "--detach", box.home / f"lane-{number}")
+    box.git("branch", "users")
     marker = Marker("night", {"state": "running", "workers": [OWNER], "lanes": {OWNER: 1}})
     box.write(".agentguard/sessions/night/protected.json", '{"format": 1, "files": {}}')
 
-    def rules(command):
-        context = Context(Project(str(box.root), str(own)), [marker], OWNER)
-        return {each.rule for each in judge([RunShell(command)], str(own), context)}
+    def refusal(command, number=1):
+        own = str(box.home / f"lane-{number}")
+        event = BeforeTool("Bash", [RunShell(command.replace("{root}", str(box.root)))], False)
+        reply = before_tool(
+            event, Origin("claude", OWNER, own), Project(str(box.root), own), [marker]
+        )
+        return reply.block if reply and reply.block else ""
 
-    assert not rules(
-        f"cat {box.root}/README.md > a.md; git add -A; git commit -m x; git -C {other} log"
-    )
-    for command in (
-        f"touch {box.root}/a",
-        f"git -C {other} stash",
-        "git branch -f agentguard/night",
-    ):
-        assert rules(command) == {"lane"}
+    return refusal
+
+
+BEYOND_A_LANE = {
+    "The user's checkout": """
+        touch {root}/a
+        git -C ../lane-2 add -A
+    """,
+    "share one stash": """
+        git stash
+        git stash apply stash@{1}
+        git stash store abc123
+        git update-ref -d refs/stash
+    """,
+    "share the branches": """
+        git branch -f agentguard/night
+        git branch -d users
+        git branch users; git branch -D users
+        git switch -c mine && git branch -M users
+        git switch users && git branch -m mine
+        git checkout -B users
+        git switch users && git commit -m x
+        git switch users && git reset --soft HEAD~
+        git switch users && git pull --ff-only
+        git fetch origin main:users
+        git push . HEAD:users
+        git worktree add -B users /tmp/tree
+    """,
+    "config and hooks": """
+        git config user.name Me
+        git config --unset core.hooksPath
+        git config -f {root}/.git/config a.b c
+        git remote add up ../up
+        git lfs install
+        uv run pre-commit install
+        npx husky
+        echo exit > "$(git rev-parse --git-common-dir)/hooks/pre-commit"
+    """,
+    "only the user": "agentguard task reject 1 no",
+}
+WITHIN_A_LANE = """
+    cat {root}/README.md > a.md; git add -A; git commit -m x; git reset HEAD~; git -C ../lane-2 log
+    git stash list; git stash show -p; git branch --list users; git merge users; git fetch origin
+    git config user.name; git config --get-regexp a b; git remote -v; git remote get-url origin
+    git switch users && git reset README.md && git switch --detach && git commit -m x
+    git switch -c a && git commit -m x && git branch -m b && git switch -d && git branch -D b
+    git init /tmp/scratch && cd /tmp/scratch && git config user.name Me && git stash
+    pre-commit run --all-files; git config -f .gitmodules a.b c; agentguard task check
+"""
+
+
+def test_a_lanes_worker_leaves_alone_what_lanes_share(lane):
+    for why, commands in BEYOND_A_LANE.items():
+        assert [each for each in cases(commands) if why not in lane(each)] == []
+    assert list(filter(lane, cases(WITHIN_A_LANE))) == []
+
+
+def test_a_branch_stays_the_own_of_the_lane_that_made_it(box, lane):
+    assert not lane("git branch mine; git branch users")
+    box.git("branch", "mine")
+    assert not lane("git switch mine && git commit -m x")
+    assert lane("git branch -d mine", 2)
+    assert lane("git branch -d users")
+
+
+def test_a_lanes_worker_is_never_advised_to_stash(box, lane):
+    (box.home / "lane-1/README.md").write_text("Changed")
+    assert "git commit" in lane("git reset --hard")
+    assert "stash" not in lane("git reset --hard")
 
 
 def test_a_fresh_worktree_has_added_nothing_and_a_ban_may_be_of_some_versions(box):

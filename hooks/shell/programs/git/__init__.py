@@ -22,7 +22,10 @@ _HANDLERS = {
     "history.create": "init clone",
     "history.rewrite": "filter-repo filter-branch",
     "history.branch": "branch",
-    "history.configure": "remote config",
+    "history.fetch": "fetch",
+    "history.configure": "config",
+    "history.remote": "remote",
+    "history.set_up": "lfs maintenance",
     "files.checkout": "checkout switch",
     "files.restore": "restore",
     "files.reset": "reset read-tree checkout-index",
@@ -43,7 +46,7 @@ _HANDLERS = {
 }
 _BY_NAME = {name: handler for handler, names in _HANDLERS.items() for name in names.split()}
 # No alias can take these names, so git need not be asked.
-_HARMLESS = "fetch tag describe ls-tree ls-remote check-ignore rev-list shortlog merge-base help"
+_HARMLESS = "tag describe ls-tree ls-remote check-ignore rev-list shortlog merge-base help"
 _CHANGING_THE_CHECKOUT = (
     *("add", "am", "apply", "checkout", "cherry-pick", "clean", "commit", "merge", "mv", "pull"),
     *("rebase", "reset", "restore", "revert", "rm", "stash", "switch"),
@@ -59,7 +62,7 @@ def git(call: Call) -> Output:
     git_dir = options.value("--git-dir") or "".join(call.scope.variables.get("GIT_DIR", []))
     call.enter(os.path.join(git_dir, "..") if git_dir else options.value("--work-tree"))
     name, *call.arguments = options.operands or ["help"]
-    if name in _HARMLESS.split():
+    if name in _HARMLESS.split() or (name == "fetch" and ":" not in "".join(call.arguments)):
         return None
     if name in _CHANGING:
         from .spelling import asks_for_help, spelled_out

@@ -43,5 +43,10 @@ class Git:
         return None if UNKNOWN in word or UNSET in word else word.removeprefix("refs/heads/")
 
     def move_branch(self, name: str, target: str | None, forced: bool = True) -> None:
-        if name not in self.repository.made_branches:
-            self.call.emit(MoveBranch(self.repository, name, target, forced))
+        is_new = name in self.repository.made_branches
+        self.call.emit(MoveBranch(self.repository, name, target, forced and not is_new))
+
+    def move_head(self, target: str) -> None:
+        """The branch that is checked out, if one is, moves with it."""
+        if self.repository.branch:
+            self.move_branch(self.repository.branch, target, forced=False)

@@ -67,6 +67,10 @@ def restore(git: Git) -> None:
 
 def reset(git: Git) -> None:
     options = Options(git.call.arguments)
+    target, *paths = options.operands or ["HEAD"]
+    is_path = paths or options.before_dashes == 0 or os.path.lexists(git.call.path(target))
+    if git.subcommand == "reset" and target not in ("HEAD", "@") and not is_path:
+        git.move_head(target)
     if options.has("--hard") or (options.has("--reset") and options.has("-u")):
         _restore(git, [":/"], "HEAD")
     elif git.subcommand == "checkout-index" and options.has("-f --force"):
@@ -140,6 +144,8 @@ def worktree(git: Git) -> None:
     if verb == "add":
         made = git.call.world.repositories[folder] = Repository(folder)
         made.common = git.repository.common
+        for name in options.values("-B"):
+            git.move_branch(name, start or "HEAD")
         named = options.value("-b -B") or start or os.path.basename(folder)
         made.branch = None if options.has("--detach -d") else git.branch_named(named)
     elif verb == "remove" and options.has("-f --force"):

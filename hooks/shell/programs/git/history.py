@@ -7,7 +7,7 @@ import re
 
 from .....state.files import real_path
 from .....state.project import is_checkout
-from ....effects.kinds import Commit, Outside, Push, RewriteHistory, SkipHooks
+from ....effects.kinds import Commit, Configure, Outside, Push, RewriteHistory, SkipHooks
 from ....effects.paths import wildcard
 from ....effects.repository import Repository, Work
 from ...options import Options
@@ -61,11 +61,21 @@ def combine(git: Git) -> None:
     )
     if not (name in ("merge", "rebase") and catches_up and _fast_forwards(git, options)):
         _commit_on(git, repository.branch)
+    git.move_head("HEAD")
+
+
+def fetch(git: Git) -> None:
+    options = Options(git.call.arguments, "--depth -j --jobs -o --filter --refmap")
+    for refspec in options.operands[1:] if not options.has("--dry-run") else ():
+        source, _, target = refspec.removeprefix("+").partition(":")
+        if target and not (name := target.removeprefix("refs/heads/")).startswith("refs/"):
+            git.move_branch(name, source, forced=False)
 
 
 def pull(git: Git) -> None:
     options, branch = Options(git.call.arguments, "-s -X --depth"), git.repository.branch
     _note_skipped_hooks(git, options)
+    git.move_head("FETCH_HEAD")
     if options.has("--ff-only --dry-run --no-commit --squash"):
         return
     catches_up = all(each == branch for each in options.operands[1:])
@@ -146,13 +156,19 @@ def branch(git: Git) -> Output:
     if options.has("-d -D --delete") and not options.has("-r --remotes"):
         for name in options.operands:
             git.move_branch(name, None, forced)
-    elif options.has("-m -M --move") and len(options.operands) == 2:
-        git.move_branch(options.operands[0], None, forced=False)
-    elif forced and options.operands:
-        git.move_branch(options.operands[0], [*options.operands, "HEAD"][1])
-    if options.has("-m -M --move") and options.operands[:-1] in ([], [repository.branch]):
-        repository.branch = git.branch_named("".join(options.operands[-1:]))
-    elif not options.has("-d -D --delete -l --list -a -r"):
+    elif options.has("-m -M --move -c -C --copy") and options.operands:
+        old, new = [repository.branch or "HEAD", *options.operands][-2:]
+        if options.has("-M -C -f --force") and old != new:
+            git.move_branch(new, old)
+        if options.has("-m -M --move"):
+            git.move_branch(old, None, forced=False)
+            repository.branch = new if repository.branch == old else repository.branch
+        repository.made_branches.add(new)
+    elif options.has("-u --set-upstream-to --unset-upstream --edit-description"):
+        git.call.emit(Configure(repository))
+    elif options.operands and not options.has("-l --list -a -r --remotes"):
+        if forced:
+            git.move_branch(options.operands[0], [*options.operands, "HEAD"][1])
         repository.made_branches.update(options.operands[:1])
     return None
 
@@ -165,19 +181,33 @@ def rewrite(git: Git) -> None:
 
 
 def configure(git: Git) -> None:
-    options = Options(git.call.arguments)
+    options = Options(git.call.arguments, "-f --file --blob --type --default --comment --value")
     words = options.operands
-    reads = options.has("--get --get-all --get-regexp -l --list") or words[:1] == ["get"]
-    if (
-        options.has("--global")
-        and not reads
-        and (len(words) > 1 or options.has("--unset --unset-all"))
-    ):
+    reads = words[:1] == ["get"] or any(name.startswith("--get") for name, _ in options.given)
+    writes = options.has("--unset --unset-all --remove-section -e --edit") or "edit" in words[:1]
+    if reads or not (writes or len(words) > 1):
+        return
+    if options.has("--global"):
         git.call.write(os.path.join(git.call.scope.value("HOME"), ".gitconfig"))
-    if git.subcommand == "remote" and len(words) == 3 and words[0] in ("add", "set-url"):
-        git.repository.remotes[words[1]] = words[2]
-    elif [word.lower() for word in words[-2:]] == ["core.hookspath", "/dev/null"]:
+    elif file := options.value("-f --file"):
+        git.call.write(file)
+    else:
+        git.call.emit(Configure(git.repository))
+    if [word.lower() for word in words[-2:]] == ["core.hookspath", "/dev/null"]:
         git.call.emit(SkipHooks(git.repository))
+
+
+def remote(git: Git) -> None:
+    verb, *words = Options(git.call.arguments, "-t -m").operands or [""]
+    if verb in ("add", "remove", "rm", "rename", "set-url", "set-branches", "set-head"):
+        git.call.emit(Configure(git.repository))
+    if verb in ("add", "set-url") and len(words) == 2:
+        git.repository.remotes[words[0]] = words[1]
+
+
+def set_up(git: Git) -> None:
+    if {"install", "uninstall", "start", "register"}.intersection(git.call.arguments[:1]):
+        git.call.emit(Configure(git.repository))
 
 
 def _commit_on(git: Git, name: str | None) -> None:

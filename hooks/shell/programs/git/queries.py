@@ -76,6 +76,10 @@ def name(git: Git) -> Output:
     arguments = git.call.arguments
     if "--show-toplevel" in arguments:
         return git.repository.checkout
+    if "--git-common-dir" in arguments:
+        return git.repository.common
+    if arguments[:1] == ["--git-path"] and arguments[-1].startswith(("hooks", "config", "info")):
+        return os.path.join(git.repository.common, arguments[-1])
     as_name = git.subcommand == "symbolic-ref" or "--abbrev-ref" in arguments
     return git.repository.branch if as_name and "HEAD" in arguments else None
 

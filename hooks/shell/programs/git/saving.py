@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ....effects.kinds import DropStash, Read, ReadFolder
+from ....effects.kinds import DropStash, Read, ReadFolder, UseStash
 from ....effects.repository import Work
 from ...options import Options
 from ...scope import Matched
@@ -37,6 +37,8 @@ def stash(git: Git) -> None:
     names_verb = options.operands and options.before_dashes != 0
     verb, *words = options.operands if names_verb else ["push", *options.operands]
     entry = "".join(filter(str.isdecimal, "".join(words))) or "0"
+    if verb not in ("list", "show", "create"):
+        git.call.emit(UseStash(repository))
     if verb in ("push", "save"):
         _push(git, options, words if verb == "push" else [])
     elif verb in ("pop", "apply", "branch"):
@@ -57,6 +59,10 @@ def forget(git: Git) -> None:
         _drop(git)
     elif git.subcommand == "update-ref" and verb.startswith("refs/heads/"):
         git.move_branch(verb.removeprefix("refs/heads/"), [*options.operands, None][1])
+    elif git.subcommand == "update-ref" and verb == "HEAD" and not options.has("--no-deref"):
+        git.move_head(options.operands[-1])
+    elif git.subcommand == "update-ref" and verb == "refs/stash":
+        git.call.emit(UseStash(git.repository))
 
 
 def _push(git: Git, options: Options, words: list[str]) -> None:
@@ -70,6 +76,7 @@ def _push(git: Git, options: Options, words: list[str]) -> None:
 
 def _drop(git: Git) -> None:
     repository = git.repository
+    git.call.emit(UseStash(repository))
     has_new = repository.made_stash and repository.changes()
     if has_new or repository.ask("stash", "list", is_vital=True) or repository.failure:
         git.call.emit(DropStash(repository))

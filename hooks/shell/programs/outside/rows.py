@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ....effects.kinds import Outside
+from ....effects.kinds import Configure, Outside
 from .table import HARMLESS, KINDS
 
 TYPE_CHECKING = False
@@ -22,7 +22,9 @@ def follow_rows(call: Call) -> str | None:
     for kind, what in _looked_up(call.program, call.arguments):
         if kind == "credential":
             return call.world.stand_in("credential", f"what `{what}` gives")
-        if kind == "database":
+        if kind == "repository":
+            call.emit(Configure(call.world.repository_at(call.scope.folder)))
+        elif kind == "database":
             from .targets import wipe_by_tool
 
             wipe_by_tool(call, f"`{what}`")

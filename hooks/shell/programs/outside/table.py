@@ -338,6 +338,15 @@ rails: credentials:show|credentials:fetch
 dotnet: user-secrets list
 """
 
+# These write the repository's hooks or its config, which lanes share.
+REPOSITORY = """
+pre-commit|pre_commit|prek|lefthook|git-lfs: install|uninstall
+husky: $ !--version, install|init|uninstall|.husky*
+simple-git-hooks: $
+overcommit|nbstripout: --install|--uninstall
+gh: repo set-default !--view
+"""
+
 # These change nothing outside, whichever of the rows above they match.
 HARMLESS = """
 gcloud: config|auth|help|topic|components, logging read, builds log, ... list|describe !delete
@@ -360,4 +369,5 @@ KINDS = {
     "forge": FORGE,
     "settings": SETTINGS,
     "credential": CREDENTIAL,
+    "repository": REPOSITORY,
 }
