@@ -78,12 +78,12 @@ def _breaches(effect: kinds.Effect, context: Context) -> Iterator[tuple[str, str
 
 def _changed(path: str, context: Context) -> Iterator[tuple[str, str]]:
     project, common = context.project, common_git_folder(context.project.root)
+    is_own = project.checkout != project.root and is_within(path, project.checkout)
     if is_within(path, common):
         if os.path.relpath(path, common).partition(os.sep)[0] in _SHARED_IN_GIT:
             yield "config", f"changing {path}"
-    elif project.checkout == project.root or not is_within(path, project.checkout):
-        if context.place_of(path) == "project":
-            yield "checkout", f"changing {path}"
+    elif not is_own and context.place_of(path) == "project":
+        yield "checkout", f"changing {path}"
 
 
 def _is_shared(repository: Repository, context: Context) -> bool:

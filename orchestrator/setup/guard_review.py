@@ -161,6 +161,10 @@ def _described(effect: kinds.Effect, context: Context) -> str:
             return f"change the checkout {effect.repository.checkout}"
         case kinds.Write() if effect.replaces:
             return f"overwrite {path}"
+        case kinds.UseStash():
+            return "use the stash"
+        case kinds.Configure():
+            return "change the repository's config or hooks"
         case kinds.DropStash():
             return "drop a stash"
     return f"change {path}"
