@@ -25,10 +25,7 @@ def banned_additions(context: Context, made_commits: bool) -> list[Finding]:
     findings: list[Finding] = []
     is_first_look = not seen
     for path, stamp in changed.items():
-        # An earlier release kept the names alone.
-        before = [
-            (each, "") if isinstance(each, str) else each for each in seen.get(path, [0, []])[1]
-        ]
+        before = seen.get(path, [0, []])[1]
         seen[path] = entry(path, stamp)
         found = newly_banned(before, seen[path][1], path, context)
         # One that is committed came with a branch, unless this very call is seen to commit it.

@@ -79,4 +79,4 @@ def entry(path: str, stamp: list[int]) -> list[Any]:
 
 def _record_path(project: Project, checkout: str) -> str:
     worktree = "" if checkout == project.root else f"-{os.path.basename(git_folder(checkout))}"
-    return project.state_path(f"manifests{worktree}.json")
+    return project.state_path(f"declared{worktree}.json")

@@ -285,6 +285,16 @@ def test_a_lanes_worker_is_never_advised_to_stash(box, lane):
     assert "stash" not in lane("git reset --hard")
 
 
+def test_a_record_of_manifests_in_another_shape_counts_as_none(box):
+    box.write("AGENTS.md", "## Banned packages\n\n- `moment`\n- `request`\n")
+    box.write("package.json", json.dumps({"dependencies": {"moment": "2"}}))
+    old = {"format": 1, "manifests": {str(box.root / "package.json"): [[0, 0], ["moment"]]}}
+    box.write(".agentguard/manifests.json", json.dumps(old))
+    assert box.hook("PreToolUse-Bash") == box.hook("PostToolUse-Bash") == {}
+    box.write("package.json", json.dumps({"dependencies": {"moment": "2", "request": "2"}}))
+    assert "request was added" in str(box.hook("PostToolUse-Bash"))
+
+
 def test_a_fresh_worktree_has_added_nothing_and_a_ban_may_be_of_some_versions(box):
     box.write("AGENTS.md", "## Banned packages\n\n- `moment`\n- `ws` < 8.17.1\n")
     box.write("package.json", json.dumps({"dependencies": {"moment": "2", "ws": "^8.18.0"}}))
