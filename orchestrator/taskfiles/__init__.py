@@ -5,7 +5,6 @@ The parsers are slow to import, and most commands read no task file, so they are
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from pathlib import Path
 
 from .model import READ_AS, TaskFile
@@ -13,13 +12,10 @@ from .model import READ_AS, TaskFile
 __all__ = ["READ_AS", "TaskFile", "current_digest", "read_task_file"]
 
 
-def read_task_file(
-    path: Path, tag: str | None = None, read_as: str | None = None, known: Collection[str] = ()
-) -> TaskFile:
-    """`known` has titles from an earlier session. The file is read in the way that keeps them."""
+def read_task_file(path: Path, tag: str | None = None, read_as: str | None = None) -> TaskFile:
     from .loading import contents_of, read_contents
 
-    return read_contents(path, contents_of(path), tag, read_as, known)
+    return read_contents(path, contents_of(path), tag, read_as)
 
 
 def current_digest(path: Path) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import PurePath
 
 from ...state.text import one_line
 from .lists import has_task_id
 from .markdown import CHECKBOX, Document, boxes_in
 from .model import Draft, Edit, Item, Reading, Refusal, progress_of
+from .native import commands_of
 from .sections import done_like, find_plan, section_item
 from .tree import Node, parse_yaml
 
@@ -57,6 +58,18 @@ def read_task(document: Document, reading: Reading) -> Draft:
     return _linked([_task(document, "", reading)], reading)
 
 
+def with_stated_checks(draft: Draft, document: Document, reading: Reading) -> Draft:
+    """The list's checks, from front matter. `final: true` there speaks of the document."""
+    stated = _front_matter(document, ("verify", "final")).fields
+    flags = ("true", "false", "yes", "no")
+    fields = Node({key: node for key, node in stated.items() if node.text.lower() not in flags}, 1)
+    draft.verify, draft.final = (
+        commands_of(fields, "verify", reading),
+        commands_of(fields, "final", reading),
+    )
+    return draft
+
+
 def read_folder(texts: dict[str, str], reading: Reading) -> Draft:
     tasks: list[tuple[Item, Node]] = []
     for name, text in texts.items():
@@ -91,11 +104,11 @@ def _task(document: Document, name: str, reading: Reading) -> tuple[Item, Node]:
     return item, fields
 
 
-def _front_matter(document: Document) -> Node:
+def _front_matter(document: Document, keys: Container[str] = _KEYS) -> Node:
     """Key by key, since much of it is not YAML (`assignee: @me`), and then is text as typed."""
     fields: dict[str, Node] = {}
     for entry in _ENTRY.finditer(document.front_matter):
-        if entry[1] not in _KEYS or entry[1] in fields:
+        if entry[1] not in keys or entry[1] in fields:
             continue
         line = document.front_matter.count("\n", 0, entry.start()) + 2
         try:

@@ -44,7 +44,6 @@ TREE_FORMATS = (
 MARKDOWN_FORMATS: dict[str, tuple[str, Callable[[Document, Reading], Draft]]] = {
     "headings": ("Markdown plan", sections.read_headings),
     "checkboxes": ("Markdown checklist", lists.read_checkboxes),
-    "positions": ("Markdown checklist", lists.read_positions),
     "bullets": ("Markdown list", lists.read_bullets),
     "task": ("Markdown task", folders.read_task),
 }
@@ -92,7 +91,7 @@ def _likely_ways(document: Document, text: str) -> list[str]:
 
 def _read_markdown(option: str, document: Document, reading: Reading) -> tuple[str, Draft]:
     name, read = MARKDOWN_FORMATS[option]
-    return name, read(document, reading)
+    return name, folders.with_stated_checks(read(document, reading), document, reading)
 
 
 def _read_tree(reading: Reading) -> tuple[str, Draft]:

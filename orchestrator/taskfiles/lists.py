@@ -17,7 +17,7 @@ from .markdown import (
     Document,
     check_of,
 )
-from .model import Draft, Item, Progress, Reading, Refusal, paragraphs
+from .model import LEADING_NUMBER, Draft, Item, Progress, Reading, Refusal, paragraphs, title_after
 
 # A wrapped title goes on. A new sentence, a tag or a label such as `files:`, starts the details.
 _NEW_THOUGHT = re.compile(r"\s*+[*_]{0,2}(?:[A-Z][a-z]|</?[a-z]+>|[\w ]{1,30}[*_]{0,2}:)")
@@ -28,11 +28,6 @@ _LEADING_ID = re.compile(
     r"(?P<number>[0-9]{1,6})(?:[.-][0-9]{1,4}){0,3}[a-zA-Z]?)"
     r"(?(bracket)\])(?P<colon>[:.])?(?P<close>(?P=open))?(?P<late_colon>:)?"
     r"\s++(?:[-\u2013\u2014]\s++)?(?=\S)"
-)
-_LEADING_NUMBER = re.compile(
-    r"(?P<open>\*\*|__)?(?:Task )?"
-    r"(?P<id>[0-9]{1,4}(?:\.[0-9]{1,4}){1,4}[a-z]?|[0-9]{1,4}[a-z]?(?=\\?[.):]))"
-    r"\\?[.):]?(?P<close>(?P=open))?:?\s++(?:[-\u2013\u2014]\s++)?(?=\S)"
 )
 _SAYS_DONE = re.compile(r"[✅✓✔☑]|\W*DONE\b|.*(?:✅|[(\[](?i:done)[)\]]|[-:] DONE)\W*$")
 _ONLY_A_LINK = re.compile(r"\[[^\]]*\]\(#[^)]*\)")
@@ -58,14 +53,6 @@ _NO_WORK = re.compile(
 
 
 def read_checkboxes(document: Document, reading: Reading) -> Draft:
-    draft = read_positions(document, reading)
-    if _lift_numbers(draft.items, reading):
-        reading.notes.append("Ids are the file's numbers. With --read-as positions, they are not.")
-    return draft
-
-
-def read_positions(document: Document, reading: Reading) -> Draft:
-    """The checkboxes, with any numbers left in their titles."""
     items = [
         item
         for block, headings in _under_headings(document)
@@ -74,6 +61,7 @@ def read_positions(document: Document, reading: Reading) -> Draft:
     if not items:
         raise Refusal("there are no tasks: checkboxes in code blocks and comments do not count.", 1)
     _lift_ids(items, reading)
+    _lift_numbers(items, reading)
     return Draft(items)
 
 
@@ -219,14 +207,12 @@ def _progress(mark: str, title: str, line: int, reading: Reading) -> Progress:
     return "open"
 
 
-def _lift_numbers(items: list[Item], reading: Reading) -> bool:
+def _lift_numbers(items: list[Item], reading: Reading) -> None:
     """Only if the list as a whole is numbered: one title may well start with `2.0`."""
     unnamed = (item for item in items if item.id is None)
-    found = [(item, match) for item in unnamed if (match := _LEADING_NUMBER.match(item.title))]
-    is_numbered = len({match["id"] for _, match in found}) >= 0.75 * len(items)
-    if is_numbered:
+    found = [(item, match) for item in unnamed if (match := LEADING_NUMBER.match(item.title))]
+    if len({match["id"] for _, match in found}) >= 0.75 * len(items):
         _lift(found, reading)
-    return is_numbered
 
 
 def _keep_list_numbers(items: list[Item], numbers: list[str]) -> None:
@@ -254,8 +240,7 @@ def _lift(found: list[tuple[Item, re.Match[str]]], reading: Reading) -> None:
             # That it is an id was only our guess, so this is no reason to refuse the file.
             reading.warn(item.line, f"{match['id']} starts several tasks, so it is not their id.")
             continue
-        still_open = match["open"] if match["open"] and not match["close"] else ""
-        item.id, item.title = match["id"], still_open + item.title[match.end() :]
+        item.id, item.title = match["id"], title_after(match)
 
 
 def _is_id(match: re.Match[str], in_series: bool) -> bool:

@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -42,9 +42,7 @@ def digest_of(contents: Contents) -> str:
     return hashlib.sha256(ascii(listing).encode()).hexdigest()
 
 
-def read_contents(
-    path: Path, contents: Contents, tag: str | None, read_as: str | None, known: Collection[str]
-) -> TaskFile:
+def read_contents(path: Path, contents: Contents, tag: str | None, read_as: str | None) -> TaskFile:
     def read(way: Way) -> TaskFile:
         reading = Reading(texts.get("", ""), tag, warnings=list(warnings))
         format_name, draft = way.read(reading)
@@ -61,48 +59,21 @@ def read_contents(
             ways = ways_to_read(path.name, texts[""])
         else:
             ways = [Way("task", partial(_read_folder, texts))]
-        return _chosen(ways, read, read_as, set(known))
+        return _chosen(ways, read, read_as)
     except Refusal as refusal:
         raise _error(path, refusal) from None
 
 
-def _chosen(
-    ways: list[Way], read: Callable[[Way], TaskFile], read_as: str | None, known: set[str]
-) -> TaskFile:
+def _chosen(ways: list[Way], read: Callable[[Way], TaskFile], read_as: str | None) -> TaskFile:
     if read_as is not None:
         if way := next((way for way in ways if way.option == read_as), None):
             return read(way)
         raise Refusal(f"--read-as {read_as} does not fit it. Leave the option out.")
-    if known and len(ways) > 1 and (earlier := _as_before(ways, read, known)):
-        return earlier
     found = read(ways[0])
     if rivals := [way.option for way in ways[1:] if way.rival]:
         others = " ".join(f"With --read-as {each}, {READ_AS[each]}." for each in rivals)
         found.remarks.insert(0, f"As read, {READ_AS[found.way]}. {others}")
     return found
-
-
-def _as_before(
-    ways: list[Way], read: Callable[[Way], TaskFile], known: set[str]
-) -> TaskFile | None:
-    """The reading with the most of the known titles, if that is not the likeliest anyway."""
-    best, most = None, 0
-    for way in ways:
-        try:
-            found = read(way)
-        except Refusal:
-            continue
-        kept = len(known & {task.title for task in found.task_list.tasks})
-        if kept > most:
-            best, most = found, kept
-        if most == len(known):
-            break
-    usual = ways[0].option
-    if best is None or best.way == usual or most < len(known) / 2:
-        return None
-    other = f" With --read-as {usual}, {READ_AS[usual]}, and less may carry over." if usual else ""
-    best.remarks.insert(0, f"As in its earlier session, {READ_AS[best.way]}.{other}")
-    return best
 
 
 def _read_folder(texts: dict[str, str], reading: Reading) -> tuple[str, Draft]:

@@ -55,7 +55,7 @@ def _prove(path: Path, after: Contents, file: TaskFile, ids: set[str], tag: str 
 
     expected = [(gist(t), t.id in ids or t.status == "done") for t in file.task_list.tasks]
     try:
-        tasks = read_contents(path, after, tag, file.way, ()).task_list.tasks
+        tasks = read_contents(path, after, tag, file.way).task_list.tasks
     except AgentguardError:
         tasks = []
     if [(gist(task), task.status == "done") for task in tasks] != expected:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from ...state.sessions.tasks import MOST_TASKS, TaskList
+from ...state.sessions.tasks import MOST_TASKS, Task, TaskList
 
 MOST_BYTES = 10 * 1024 * 1024
 DEEPEST_NESTING = 50
@@ -17,7 +17,6 @@ MOST_PARTS = 1_000_000
 READ_AS = {
     "headings": "each task heading is a task",
     "checkboxes": "each checkbox is a task",
-    "positions": "each checkbox is a task, and its id is its position, not the file's number",
     "bullets": "each list item is a task",
     "task": "the whole file is one task",
     "yaml": "the file is YAML or JSON",
@@ -26,6 +25,11 @@ READ_AS = {
 Progress = Literal["open", "done", "left out"]
 _DONE = re.compile(r"done|closed|completed?|finished|passed|passing|verified|resolved|implemented")
 _LEFT_OUT = re.compile(r"cancell?ed|deferred|tombstone|skipped|won.?t.?(?:fix|do)|dropped")
+LEADING_NUMBER = re.compile(
+    r"(?P<open>\*\*|__)?(?:Task )?"
+    r"(?P<id>[0-9]{1,4}(?:\.[0-9]{1,4}){1,4}[a-z]?|[0-9]{1,4}[a-z]?(?=\\?[.):]))"
+    r"\\?[.):]?(?P<close>(?P=open))?:?\s++(?:[-\u2013\u2014]\s++)?(?=\S)"
+)
 
 
 class Refusal(Exception):
@@ -76,6 +80,7 @@ class Draft:
     protect: list[str] = field(default_factory=list)
     commit: bool = False
     setup: str | None = None
+    final: str | None = None
 
 
 @dataclass
@@ -107,6 +112,19 @@ def progress_of(status: str) -> Progress:
     if _DONE.fullmatch(words):
         return "done"
     return "left out" if _LEFT_OUT.fullmatch(words) else "open"
+
+
+def id_and_title(task: Task) -> tuple[str, str]:
+    """As its file has them. Whether a leading `2.1` is the id depends on the other tasks."""
+    if task.explicit_id:
+        return task.id_in_file or task.id, task.title
+    match = LEADING_NUMBER.match(task.title)
+    return (match["id"], title_after(match)) if match else ("", task.title)
+
+
+def title_after(leading_id: re.Match[str]) -> str:
+    still_open = leading_id["open"] if leading_id["open"] and not leading_id["close"] else ""
+    return still_open + leading_id.string[leading_id.end() :]
 
 
 def too_deep(line: int) -> Refusal:

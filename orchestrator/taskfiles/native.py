@@ -13,7 +13,7 @@ from ...state.times import parse_duration
 from .model import Draft, Item, Reading, Refusal
 from .tree import Node, flag_edits, title_edits
 
-_LIST_KEYS = ("goal", "verify", "timeout", "protect", "commit", "setup", "tasks")
+_LIST_KEYS = ("goal", "verify", "final", "timeout", "protect", "commit", "setup", "tasks")
 _TASK_KEYS = ("id", "title", "details", "verify", "timeout", "needs", "done")
 
 _SYNONYMS = {
@@ -53,7 +53,8 @@ def with_settings(root: Node, items: list[Item], reading: Reading) -> Draft:
         timeout=timeout_of(root),
         protect=[_text(node, "protect") for node in root.get("protect").one_or_many()],
         commit=_yes_or_no(root, "commit"),
-        setup=_command(root, "setup", reading),
+        setup=_command(root.get("setup"), "setup", reading),
+        final=commands_of(root, "final", reading),
     )
 
 
@@ -121,7 +122,9 @@ def _details(node: Node) -> str:
 def _text(node: Node, key: str) -> str:
     if not isinstance(node.value, str):
         kind = "list" if isinstance(node.value, list) else "mapping"
-        advice = "Join commands with &&, and quote" if key in ("verify", "setup") else "Quote"
+        advice = (
+            "Join commands with &&, and quote" if key in ("verify", "setup", "final") else "Quote"
+        )
         raise Refusal(
             f"{one_line(key, 60)!r} must be text, not a {kind}. {advice} text that starts with "
             "a bracket or holds ': '.",
@@ -131,14 +134,19 @@ def _text(node: Node, key: str) -> str:
 
 
 def check_of(owner: Node, reading: Reading) -> str | None:
-    command = _command(owner, "verify", reading)
+    command = _command(owner.get("verify"), "verify", reading)
     if not command and "verify" in owner.fields:
         reading.warn(owner.fields["verify"].line, "'verify' is empty, so nothing is checked.")
     return command
 
 
-def _command(owner: Node, key: str, reading: Reading) -> str | None:
-    node = owner.get(key)
+def commands_of(owner: Node, key: str, reading: Reading) -> str | None:
+    """One command, or a list of them as the lines of one script."""
+    commands = (_command(node, key, reading) for node in owner.get(key).one_or_many())
+    return "\n".join(filter(None, commands)) or None
+
+
+def _command(node: Node, key: str, reading: Reading) -> str | None:
     command = _text(node, key)
     for above, below in pairwise(node.folded):
         joined = above and below and f"{above[-20:]} {below[:1]}" in command
@@ -195,6 +203,8 @@ def means_a_check(key: str) -> bool:
 def uses_native_keys(root: Node) -> bool:
     """Whether the file asks for something that only the native format gives."""
     if root.get("commit").text.lower() in ("true", "yes", "on") or root.get("setup").text:
+        return True
+    if root.get("final").one_or_many():
         return True
     keys = root.fields.keys() | task_nodes(root).keys_of_items()
     return any(key in ("protect", "timeout", "needs") or means_a_check(key) for key in keys)

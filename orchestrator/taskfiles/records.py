@@ -86,7 +86,8 @@ def read_ralphy(root: Node, reading: Reading) -> Draft:
     settings = {
         key: node
         for key, node in root.fields.items()
-        if key == "protect" or (node.text and (key != "commit" or uses_native_keys(root)))
+        if key in ("protect", "final")
+        or (node.text and (key != "commit" or uses_native_keys(root)))
     }
     whole = native.with_settings(Node(settings, root.line), draft.items, reading)
     whole.goal = draft.goal

@@ -29,11 +29,19 @@ def task_list_of(draft: Draft, reading: Reading) -> tuple[TaskList, dict[str, It
     _refuse_circles(needs, by_id)
     _add_implied_needs(needs, by_id)
     ranked = sorted(by_id, key=lambda task_id: by_id[task_id].rank)
-    tasks = [_task(task_id, by_id[task_id], list(needs[task_id])) for task_id in ranked]
+    tasks = [_task(task_id, by_id[task_id], tuple(needs[task_id])) for task_id in ranked]
     goal = plain(draft.goal) if draft.goal else None
     protect = [plain(pattern) for pattern in draft.protect]
-    verify, setup = _runnable(draft.verify, None), _runnable(draft.setup, None)
-    return TaskList(tasks, goal, verify, draft.timeout, protect, draft.commit, setup), by_id
+    return TaskList(
+        tasks,
+        goal=goal,
+        verify=_runnable(draft.verify, None),
+        timeout=draft.timeout,
+        protect=protect,
+        commit=draft.commit,
+        setup=_runnable(draft.setup, None),
+        final=_runnable(draft.final, None),
+    ), by_id
 
 
 def _with_ids(items: list[Item], reading: Reading) -> dict[str, Item]:
@@ -140,7 +148,7 @@ def _circle_in(needs: dict[str, dict[str, int]]) -> list[str]:
     return []
 
 
-def _task(task_id: str, item: Item, needs: list[str]) -> Task:
+def _task(task_id: str, item: Item, needs: tuple[str, ...]) -> Task:
     title = " ".join(plain(item.title).split())
     if not title:
         raise Refusal("this task has no title.", item.line, item.file)

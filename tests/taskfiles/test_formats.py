@@ -40,7 +40,7 @@ def test_every_format_yields_the_same_tasks(
         ("Parse quotes", "open", None),
         ("Write docs", "open", None),
     ]
-    assert tasks[1].needs == needs
+    assert list(tasks[1].needs) == needs
     assert "Commas survive" in tasks[1].details
 
 
@@ -89,7 +89,7 @@ def test_what_cannot_be_honoured_is_said(read, extra, warning):
     issues = [{"id": "b", "status": "deferred"}, {"id": "a", "status": "open", **extra}]
     found = read("\n".join(json.dumps({"title": "t", "issue_type": "bug", **i}) for i in issues))
     (task,) = found.task_list.tasks
-    assert (task.needs, task.verify) == ([], None)
+    assert (task.needs, task.verify) == ((), None)
     assert found.remarks[-1].startswith("Warning: list:2: ")
     assert warning in found.remarks[-1]
 

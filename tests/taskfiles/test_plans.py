@@ -63,7 +63,7 @@ def test_a_heading_is_the_task_and_its_section_the_details(read):
     assert second.details.startswith("Section: Kiln log > Work\n\n**Depends on:**")
     assert "axis.axhspan(573, top)" in second.details
     assert second.details.endswith("**Verify:** `pytest -q`")
-    assert (second.needs, second.verify) == (["1"], "pytest -q")
+    assert (second.needs, second.verify) == (("1",), "pytest -q")
     assert found.task_list.goal == "Keep every firing."
     assert found.remarks == [
         "As read, each task heading is a task. With --read-as checkboxes, each checkbox is a task.",
@@ -136,15 +136,9 @@ def test_a_section_runs_only_what_is_plainly_a_command(read, line):
     assert "list:2: this is no command" in found.remarks[0]
 
 
-def test_another_reading_is_chosen_or_kept_for_an_earlier_session(read, refusal):
+def test_another_reading_can_be_chosen(read, refusal):
     boxes = "x1 Add the table|x2 Sample it|3 Draw it|4 The studio has seen it"
     assert gist(read(PLAN, read_as="checkboxes")) == boxes
-    kept = read(PLAN, known=["Draw it"])
-    assert gist(kept) == boxes
-    assert "As in its earlier session" in kept.remarks[0]
-    assert "--read-as headings" in kept.remarks[0]
-    assert read(PLAN, known=["Draw it", "Of an older plan", "Also"]).way == "headings"
-    assert gist(read("- [ ] 1. a\n- [ ] 1.1 b", known=["1.1 b"])) == "1 1. a|2 1.1 b"
     assert gist(read("# T\n## a\nText\n## b", read_as="headings")) == "1 a|2 b"
     assert "--read-as headings does not fit" in refusal("- a", read_as="headings")
 
@@ -214,7 +208,7 @@ def test_ralphy_is_known_by_completed_and_keeps_a_check(read, refusal):
     found = read(text)
     assert (found.format_name, gist(found)) == ("ralphy YAML", "xa 1.1: a|2 Bee|3 c")
     tasks = found.task_list.tasks
-    assert [(task.needs, task.verify) for task in tasks[1:]] == [
+    assert [(list(task.needs), task.verify) for task in tasks[1:]] == [
         (["a"], None),
         (["2", "a"], "make"),
     ]
@@ -247,10 +241,45 @@ def test_a_chosen_reading_lasts_through_a_reload_and_into_the_next_night(box):
     box.run("session", "reload")
     box.run("task", "done", "3")
     box.run("session", "end")
-    assert (
-        "As in its earlier session" in box.run("session", "start", "plan.md", "--no-install").stdout
-    )
+    box.run("session", "start", "plan.md", "--no-install")
     assert [box.status()["counts"][key] for key in ("total", "done")] == [5, 3]
+
+
+def test_a_number_that_becomes_an_id_loses_no_task_its_past(box):
+    numbered = "- [ ] 1. a\n- [ ] 1.1 b\n"
+    box.start(numbered + "- [ ] c\n", owner=None, file="plan.md")
+    box.run("task", "done", "1")
+    box.run("task", "note", "2", "Half done")
+    box.write("plan.md", numbered)
+    box.run("session", "tick")
+    assert box.read("plan.md") == "- [x] 1. a\n- [ ] 1.1 b\n"
+    box.run("session", "reload")
+    assert [box.status()["counts"][key] for key in ("total", "done")] == [2, 1]
+    assert "Half done" in box.run("task", "show", "2").stdout
+
+
+def test_a_reload_that_reads_the_file_in_another_way_drops_no_work(box):
+    box.start("# Plan\n- a\n- b\n", owner=None, file="plan.md")
+    box.run("task", "note", "2", "Half done")
+    box.write("plan.md", "# Plan\n- a\n- b\n- [ ] c\n")
+    assert "Nothing was changed" in box.run("session", "reload", code=1).stderr
+    assert "Half done" in box.run("task", "show", "2").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "checks"),
+    [
+        ("final: make e2e\ntasks: [a]", (None, "make e2e")),
+        ("final: [make e2e, make docs]\ntasks: [a]", (None, "make e2e\nmake docs")),
+        ("final: [make e2e]\ntasks: [{title: a, completed: false}]", (None, "make e2e")),
+        ("final: make e2e\ntasks: [{id: a, title: a, description: b}]", (None, "make e2e")),
+        ("---\nverify: make\nfinal:\n  - make e2e\n  - ls\n---\n- [ ] a", ("make", "make e2e\nls")),
+        ("---\nfinal: false\n---\n- [ ] a", (None, None)),
+    ],
+)
+def test_the_lists_own_checks(read, text, checks):
+    work = read(text).task_list
+    assert (work.verify, work.final) == checks
 
 
 def test_numbered_headings_over_bullets_are_tasks_if_they_say_what_to_do(read):
