@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 
 from ...state.checkpoints import protect
 from ...state.errors import AgentguardError
@@ -15,6 +16,8 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import Note, Task
 from ...state.text import count, listed
 from ..proof.doubts import Doubter
+from ..taskfiles import read_task_file
+from ..taskfiles.model import id_and_title
 from ..workspace import questions
 from .finding import readable_sessions
 from .matching import Changes, pair
@@ -22,14 +25,18 @@ from .matching import Changes, pair
 _MOST_NIGHTS_BACK = 20
 
 
-def titles_to_carry(project: Project, path: str, tag: str | None) -> list[str]:
-    for last in readable_sessions(project, []):
-        if (last.source.path, last.source.tag) == (path, tag):
-            worked = (
-                task for task in last.tasks if task.origin == "file" and task.done_before != "file"
-            )
-            return [task.title for task in worked if task.status != "open" or task.notes]
-    return []
+def reading_to_carry(project: Project, path: str, tag: str | None) -> str | None:
+    """The last session's --read-as, unless another plan has since been put in the file."""
+    sources = ((each, each.source) for each in readable_sessions(project, []))
+    last = next(
+        (each for each, source in sources if (source.path, source.tag) == (path, tag)), None
+    )
+    if last and last.source.read_as:
+        with suppress(AgentguardError):
+            file = read_task_file(Path(project.root, path), tag, last.source.read_as)
+            if len(pair(last.tasks, file.task_list.tasks)[1]) <= len(last.tasks) / 2:
+                return last.source.read_as
+    return None
 
 
 def carry_over(
@@ -100,7 +107,7 @@ def changed_by_agent(project: Project, last: Session, session: Session) -> Itera
 
 
 def _why_not(old: Task, new: Task, gone: set[str]) -> str | None:
-    if old.title != new.title:
+    if old.title != new.title and id_and_title(old) != id_and_title(new):
         return "the title has changed"
     if old.verify != new.verify:
         return "the check has changed"

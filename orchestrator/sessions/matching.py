@@ -9,6 +9,7 @@ from dataclasses import replace
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task
 from ...state.text import listed, one_line
+from ..taskfiles.model import id_and_title
 
 _FROM_THE_FILE = (
     *("title", "explicit_id", "id_in_file", "origin"),
@@ -25,7 +26,7 @@ def merge(session: Session, fresh: list[Task]) -> list[str]:
     for old, new in pairs:
         if new.explicit_id and ids[new.id] != new.id:
             new.id_in_file = new.id
-        new.id, new.needs = ids[new.id], [ids[need] for need in new.needs]
+        new.id, new.needs = ids[new.id], tuple(ids[need] for need in new.needs)
         tasks.append(new if old is None else _updated(old, new))
         if tasks[-1] != old:
             changes.add("Changed" if old else "Added", new)
@@ -33,7 +34,7 @@ def merge(session: Session, fresh: list[Task]) -> list[str]:
         if old.origin != "file":
             tasks.append(old)
         elif old.status == "done" and not old.done_before:
-            tasks.append(replace(old, needs=[], verify=None, verified=False))
+            tasks.append(replace(old, needs=(), verify=None, verified=False))
             changes.add("No longer in the file, kept as done", old)
         else:
             changes.add("Removed", old)
@@ -48,7 +49,7 @@ def pair(old: list[Task], new: list[Task]) -> tuple[list[tuple[Task | None, Task
     put a task in. Never by position, which a line put in above would shift.
     """
     keys: list[Callable[[Task], object]] = [
-        lambda task: task.explicit_id and (task.id_in_file or task.id, task.title),
+        id_and_title,
         lambda task: task.title,
         lambda task: task.explicit_id and (task.id_in_file or task.id),
     ]

@@ -70,14 +70,12 @@ def read_plan(
     caller: Caller,
     read_as: str | None = None,
     restart: bool = False,
-    known: list[str] | None = None,
 ) -> Plan:
-    """A file that can be read in two ways is read so as to keep the `known` titles."""
     path = real_path(file)
     name = os.path.relpath(path, project.root) if is_within(path, project.root) else path
-    if known is None:
-        known = [] if restart else carrying.titles_to_carry(project, name, tag)
-    task_file = read_task_file(file, tag, read_as, known)
+    if read_as is None and not restart:
+        read_as = carrying.reading_to_carry(project, name, tag)
+    task_file = read_task_file(file, tag, read_as)
     work = task_file.task_list
     done = sum(task.status == "done" for task in work.tasks)
     found = (
@@ -138,19 +136,19 @@ def start(project: Project, plan: Plan, options: Options) -> Start:
 
 
 def reload(project: Project, session_id: str, caller: Caller) -> list[str]:
-    stored = store.load(project, session_id)
-    source, known = stored.source, [task.title for task in stored.tasks if task.origin == "file"]
+    source = store.load(project, session_id).source
     file = Path(project.root, source.path)
-    plan = read_plan(project, file, source.tag, caller, source.read_as, known=known)
+    plan = read_plan(project, file, source.tag, caller, source.read_as, restart=True)
     with changing(project, session_id) as session:
         session.require_live()
+        _refuse_another_list(session, plan)
         before = session.work
         session.work = replace(
             plan.work, tasks=before.tasks, commit=before.commit or plan.work.commit
         )
         changes = [
             f"Changed: the list's {key}"
-            for key in ("goal", "verify", "timeout", "protect", "commit", "setup")
+            for key in ("goal", "verify", "final", "timeout", "protect", "commit", "setup")
             if getattr(before, key) != getattr(session.work, key)
         ]
         changes += matching.merge(session, plan.work.tasks)
@@ -162,6 +160,19 @@ def reload(project: Project, session_id: str, caller: Caller) -> list[str]:
         protect.snapshot(project, session_id, plan.protected, session_id)
     copied = "The config and the protected files were copied again, as they are now."
     return [*plan.remarks, *(changes or ["No task has changed."]), copied]
+
+
+def _refuse_another_list(session: Session, plan: Plan) -> None:
+    """An edit can change how a file is read, and a reload would then drop every task."""
+    pairs, dropped = matching.pair(session.tasks, plan.work.tasks)
+    begun = (
+        t for t in dropped if t.origin == "file" and t.status != "done" and (t.notes or t.changes)
+    )
+    if not any(old for old, _ in pairs) and any(begun):
+        raise AgentguardError(
+            f"{plan.remarks[0]} None is a task of this session, so a reload would drop work that "
+            "is begun. Nothing was changed. Put those tasks back, or start a new session."
+        )
 
 
 def refuse_second_waiter(others: list[Session]) -> None:
@@ -271,7 +282,7 @@ def _protected_files(project: Project, patterns: list[str], remarks: list[str]) 
 
 def _refuse_guarded_commands(project: Project, work: TaskList) -> None:
     """agentguard runs these itself, so an agent could use them to get round the guards."""
-    checks = (work.verify, *(task.verify for task in work.tasks))
+    checks = (work.verify, work.final, *(task.verify for task in work.tasks))
     commands = [*checks, work.setup, current_policy(project).notify]
     for command in dict.fromkeys(filter(None, commands)):
         if refusal := refusal_of(command, project):

@@ -18,13 +18,14 @@ from ...state.sessions.tasks import Task
 from ...state.text import count, listed, one_line
 from ..taskfiles.loading import contents_of, digest_of, read_contents
 from ..taskfiles.marking import NOTHING_CHANGED, changed_paths, with_ticks, write_ticked
+from ..taskfiles.model import id_and_title
 from ..workspace.commits import is_ancestor
 from ..workspace.moving import working_on
 from ..workspace.users_edits import as_the_users_edit, takes_checkpoints
 
 _IDENTITIES: tuple[Callable[[Task], object], ...] = (
     lambda task: (task.title, task.details),
-    lambda task: (task.title, _own_id(task)),
+    id_and_title,
     lambda task: task.title,
 )
 
@@ -42,7 +43,7 @@ def tick(project: Project, session_id: str) -> list[str]:
             return [f"Session {session.id} has no done task to mark in {name}."]
 
         before = contents_of(path)
-        file = read_contents(path, before, source.tag, source.read_as, [t.title for t in tasks])
+        file = read_contents(path, before, source.tag, source.read_as)
         in_file = _find(tasks, file.task_list.tasks)
         in_file |= _reworded(tasks, file.task_list.tasks, in_file)
         # If the file is as it was last read, a reload has already told of the tasks that it lacks.

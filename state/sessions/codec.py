@@ -24,9 +24,9 @@ def _decoder(kind: Any) -> Callable[[Any], Any]:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if dataclasses.is_dataclass(kind):
         return _dataclass_decoder(kind)
-    if origin is list:
+    if origin in (list, tuple):  # The only tuples in a record are `tuple[X, ...]`.
         item = _decoder(arguments[0])
-        return lambda value: [item(each) for each in _expect(value, list)]
+        return lambda value: origin(map(item, _expect(value, list)))
     if origin is dict:
         item = _decoder(arguments[1])
         return lambda value: {key: item(each) for key, each in _expect(value, dict).items()}
@@ -42,7 +42,7 @@ def _dataclass_decoder(kind: Any) -> Callable[[Any], Any]:
     fields = {field.name: field.type for field in dataclasses.fields(kind)}
     # Most values are still their field's default, and need no look.
     defaults = {
-        field.name: [] if field.default_factory is list else field.default
+        field.name: [] if field.default_factory is list or field.default == () else field.default
         for field in dataclasses.fields(kind)
     }
 

@@ -57,7 +57,7 @@ class Task:
     details: str = ""
     verify: str | None = None
     timeout: float | None = None
-    needs: list[str] = field(default_factory=list)
+    needs: tuple[str, ...] = ()
     status: Literal["open", "done", "blocked"] = "open"
     origin: Literal["file", "agent", "user"] = "file"
     # Set on a task that was done before this session, and so is not the night's work.
@@ -94,6 +94,7 @@ class TaskList:
     protect: list[str] = field(default_factory=list)
     commit: bool = False  # Each done task becomes a commit.
     setup: str | None = None  # Run in each new worktree of a lane.
+    final: str | None = None  # A slow check, which runs only at the end.
 
     @property
     def has_checks(self) -> bool:
