@@ -30,7 +30,7 @@ _UNRESERVED = frozenset("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz012
 # What else each of the usual encoders leaves as it is in a URL.
 _LEFT_IN_URLS = ("", "*", "~", "~/", "~!'()*", "~!'()*$&+,", "~!'()*$&+,;/?:@=#")
 _LONG_RUN = 16
-_AS_RUNS = bytes(ord("x" if chr(c) in _UNRESERVED or c in b"+/" else " ") for c in range(256))
+_AS_RUNS = bytes(ord("x" if bytes([c]).isalnum() or c in b"+/-_" else " ") for c in range(256))
 
 
 class Secrets:

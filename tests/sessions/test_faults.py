@@ -27,7 +27,7 @@ from support.sandbox import AGENTGUARD, BYSTANDER
 FILES = [
     *("sessions/*/session.json", "sessions/*/session.spare.json", "sessions/*/policy.json"),
     *("sessions/*/protected.json", "sessions/*/journal.jsonl", "sessions/*/heartbeat"),
-    *("live/*.json", "policy.json", "manifests.json", "guards.jsonl"),
+    *("live/*.json", "policy.json", "declared.json", "guards.jsonl"),
 ]
 
 

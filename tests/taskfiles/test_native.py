@@ -17,7 +17,7 @@ def test_every_key(read):
     tasks = [
         Task("1", "One"),
         Task("b", "Two", True, "- x\n- y: z", verify="true", timeout=90, needs=("1",)),
-        Task("3", "Three", needs=["b", "1"], status="done", done_before="file"),
+        Task("3", "Three", needs=("b", "1"), status="done", done_before="file"),
     ]
     assert found.task_list == TaskList(tasks, "Ship", "make", 3600, ["tests/**"])
     assert (found.format_name, found.remarks) == ("agentguard YAML", [])
