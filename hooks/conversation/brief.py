@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from ...state.project import Project
 from ...state.sessions.activity import RunningCheck
 from ...state.sessions.session import Session
-from ...state.sessions.workers import Worker
 from ...state.sessions.tasks import Note, Task, held_ids, working_order
+from ...state.sessions.workers import Worker
 from ...state.text import clip, count, listed, one_line, plain
 from ..protocol.events import SIGNATURE
 from ..protocol.spelling import agent_command
@@ -91,9 +91,15 @@ def full_brief(session: Session, commands: Commands, opening: str | None = None)
 def what_is_next(session: Session, commands: Commands) -> list[str]:
     order = working_order(session.tasks)
     if session.state == "ended":
-        return ["Every task is done. The session is complete." if session.all_done else "The session has ended."]
+        return [
+            "Every task is done. The session is complete."
+            if session.all_done
+            else "The session has ended."
+        ]
     if session.awaits_final_pass:
-        return [f"Only the final pass is left. This runs it:\n  {commands.task('done', session.tasks[-1].id)}"]
+        return [
+            f"Only the final pass is left. This runs it:\n  {commands.task('done', session.tasks[-1].id)}"
+        ]
     if not order:
         rest = "" if session.all_done else ": the others are blocked, or need one that is"
         return [f"No task is left to work on{rest}. You may stop."]
@@ -116,7 +122,9 @@ def what_commands_do(session: Session) -> list[str]:
             "its body. `task block` shelves your work, which leaves your files."
         )
     if session.sandbox:
-        lines.append("You have no network. If you need a new dependency, block the task and name it.")
+        lines.append(
+            "You have no network. If you need a new dependency, block the task and name it."
+        )
     if session.work.verify:
         lines.append(f"No task may break a test of this: {one_line(session.work.verify, 200)}")
     if session.work.protect:
@@ -144,7 +152,9 @@ def particulars(task: Task, room: int) -> list[str]:
     if task.verify:
         lines.append(f"Check: {one_line(task.verify, 300)}")
     if task.changes and task.changes[-1].state == "shelved":
-        lines.append(f"It has work from an earlier try. If that is not in your files: `task redo {task.id}`.")
+        lines.append(
+            f"It has work from an earlier try. If that is not in your files: `task redo {task.id}`."
+        )
     own = [note for note in task.notes if note.by == "agent"]
     return [*lines, *(note_line(note, 300) for note in own[-3:])]
 

@@ -6,9 +6,16 @@ from ...state.sessions import activity
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Note, Task
 from ...state.sessions.workers import Worker
-from ...state.text import clip, listed, one_line, plain
+from ...state.text import clip, one_line, plain
 from ..protocol.events import SIGNATURE, Reply
-from .brief import LONGEST_BRIEF, Commands, particulars, state_of_worktree, users_messages, what_commands_do
+from .brief import (
+    LONGEST_BRIEF,
+    Commands,
+    particulars,
+    state_of_worktree,
+    users_messages,
+    what_commands_do,
+)
 from .gate import FRUITLESS_BLOCKS, Gate
 
 STOP_NOW = "Stop now, and change nothing more. Other tasks have their own conversations."
@@ -82,7 +89,9 @@ def _named(task: Task) -> str:
 
 def _feedback(worker: Worker, session: Session) -> str:
     task = session.find(worker.task)
-    return "\n".join(filter(None, (plain((task and task.sent_back) or ""), state_of_worktree(worker))))
+    return "\n".join(
+        filter(None, (plain((task and task.sent_back) or ""), state_of_worktree(worker)))
+    )
 
 
 def _instructions(task: Task, session: Session, commands: Commands) -> str:

@@ -33,7 +33,9 @@ def respond(event: Event, origin: Origin, project: Project) -> Reply | None:
     if isinstance(event, AfterTool) or (isinstance(event, Stopping) and not origin.subagent):
         journal.sign_of_life(project, session_id)
     # A host's own prompt, such as the news of a background command, is a part of the worker's turn.
-    is_over = isinstance(event, Stopping | Closed) or (isinstance(event, Prompted) and event.by_person)
+    is_over = isinstance(event, Stopping | Closed) or (
+        isinstance(event, Prompted) and event.by_person
+    )
     if origin.subagent or not is_over:
         return None
     from ...state.sessions import turns

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from ...state.errors import AgentguardError
 from ...state.sessions import store
 from ...state.sessions.changes import changing
 from ...state.sessions.proof import Run
@@ -27,7 +26,9 @@ def baseline(workspace: Workspace, seconds: float = inf) -> None:
     runner = workspace.runner
     session = store.load(runner.project, runner.session_id)
     is_new = not any(task.attempts for task in session.tasks)
-    tasks = [task for task in session.tasks if task.status == "open" or (is_new and task.done_before)]
+    tasks = [
+        task for task in session.tasks if task.status == "open" or (is_new and task.done_before)
+    ]
     tasks = [task for task in tasks if task.verify and not runner.evidence.of(task.verify)]
     suite = session.work.verify
     _try(workspace, tasks, suite if suite and not runner.evidence.of(suite) else None, seconds)
@@ -84,11 +85,17 @@ def _try(workspace: Workspace, tasks: list[Task], suite: str | None, seconds: fl
         workspace.checks_wrote(place)
     for line in _remarks(runner, runs, by_check, suite):
         runner.say(line)
-    broken = {c: [t.id for t in by_check[c] if t.status == "done"] for c in runs if not runs[c].passed}
+    broken = {
+        c: [t.id for t in by_check[c] if t.status == "done"] for c in runs if not runs[c].passed
+    }
     if not any(broken.values()):
         return True
     with changing(runner.project, runner.session_id) as session:
-        lines = [reopen_broken(session, list(map(session.task, ids)), runs[c]) for c, ids in broken.items() if ids]
+        lines = [
+            reopen_broken(session, list(map(session.task, ids)), runs[c])
+            for c, ids in broken.items()
+            if ids
+        ]
     for line in lines:
         runner.say(line)
     return False

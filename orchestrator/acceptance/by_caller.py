@@ -40,7 +40,9 @@ def own_workspace(
         Sandbox.require(project.root)
     sandbox = sandbox_for(project, session_id, []) if session.sandbox else None
     as_called = dict(os.environ) if env and env != dict(os.environ) else None
-    runner = Runner(project, session_id, say, env or os.environ, sandbox, lambda: bool(stops), as_called)
+    runner = Runner(
+        project, session_id, say, env or os.environ, sandbox, lambda: bool(stops), as_called
+    )
     with on_termination(lambda: stops.append(True)):
         workspace = workspace_of(session, runner)
         try:

@@ -96,11 +96,17 @@ class FinalPass:
     def _in_place(self, command: str, on_copy: Run | None, obstacle: str | None) -> Run:
         if not (place := self.delivered.place):
             raise NoCopy(obstacle or "")
-        self.say(f"{'It fails on a clean copy, so it is tried in place' if on_copy else 'Final pass'}: {one_line(command)}")
+        self.say(
+            f"{'It fails on a clean copy, so it is tried in place' if on_copy else 'Final pass'}: {one_line(command)}"
+        )
         run = self.runner.run(command, replace(place, tree=self.tree), self.timeouts[command])
         if not run.passed and self.runner.as_called:
             runner = replace(self.runner, env=self.runner.as_called)
-            if (second := runner.run(command, replace(place, tree=self.tree), self.timeouts[command])).passed:
+            if (
+                second := runner.run(
+                    command, replace(place, tree=self.tree), self.timeouts[command]
+                )
+            ).passed:
                 detail = "The check passes only with variables that were set for `task done`."
                 return self._keep(second, Doubt("variable_set", detail))
         self.workspace.checks_wrote(place)
@@ -114,14 +120,22 @@ class FinalPass:
     def _what_it_rests_on(self, command: str, place: Place) -> Doubt | None:
         """None if the check fails on a copy of all the files too, and so for reasons of its own."""
         assert self.copies
-        with suppress(NoCopy), self.copies.of(place.tree, place.commit, self.runner.env, all_ignored=True) as copy:
+        with (
+            suppress(NoCopy),
+            self.copies.of(place.tree, place.commit, self.runner.env, all_ignored=True) as copy,
+        ):
             there = Place(copy.folder, place.tree, place.commit, env=copy.env)
             if self.runner.run(command, there, self.timeouts[command]).passed:
                 checkpoints = Checkpoints(self.project, self.id)
-                names = turns.work_between(checkpoints, self.tree, place.tree) + self.copies.ignored_since()
+                names = (
+                    turns.work_between(checkpoints, self.tree, place.tree)
+                    + self.copies.ignored_since()
+                )
                 detail = "The check fails on a clean copy of what is delivered, which lacks"
                 if names:
-                    return Doubt("ignored_files", f"{detail} {listed(names, 5)} as found here.", names[0])
+                    return Doubt(
+                        "ignored_files", f"{detail} {listed(names, 5)} as found here.", names[0]
+                    )
         return None
 
     def _keep(self, run: Run, doubt: Doubt | None) -> Run:
@@ -151,22 +165,42 @@ class FinalPass:
         session.delivery = Delivery(self.tree, self.delivered.files, not failing)
         broken: dict[str, list[Task]] = defaultdict(list)
         for task in session.tasks:
-            if task.status == "done" and (run := self.results.get(task.verify or "")) and not run.passed:
+            if (
+                task.status == "done"
+                and (run := self.results.get(task.verify or ""))
+                and not run.passed
+            ):
                 broken[run.command].append(task)
-        lines = [f"The list's own check fails. {failure_text(run)}" for run in failing if run.command not in broken]
+        lines = [
+            f"The list's own check fails. {failure_text(run)}"
+            for run in failing
+            if run.command not in broken
+        ]
         to_mend = [] if broken else self._task_to_mend_the_list(session, failing)
         self.has_failures = bool(broken or (failing and session.all_done))
-        if self.has_failures and may_revive and (session.state, session.outcome) == ("ended", "complete"):
+        if (
+            self.has_failures
+            and may_revive
+            and (session.state, session.outcome) == ("ended", "complete")
+        ):
             session.state, session.ended_at, session.outcome = "running", None, None
         if session.state == "ended" or not self.delivered.place:
-            lines += (f"The check of task {listed([t.id for t in tasks])} fails now. {failure_text(self.results[command])}" for command, tasks in broken.items())
+            lines += (
+                f"The check of task {listed([t.id for t in tasks])} fails now. {failure_text(self.results[command])}"
+                for command, tasks in broken.items()
+            )
             return lines, False
-        lines += (reopen_broken(session, tasks, self.results[command]) for command, tasks in broken.items())
+        lines += (
+            reopen_broken(session, tasks, self.results[command])
+            for command, tasks in broken.items()
+        )
         for task in to_mend:
             session.list_was_sent_back = True
             transition(session, task, "open", "agentguard")
             task.sent_back = lines[0]
-            lines.append(f"Task {task.id} is open again for that. If it is no task's job to mend it, close it once more.")
+            lines.append(
+                f"Task {task.id} is open again for that. If it is no task's job to mend it, close it once more."
+            )
         is_whole = all(each in self.results for each in _timeouts(session))
         if session.all_done and is_whole and not failing:
             session.end("complete")

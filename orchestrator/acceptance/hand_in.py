@@ -56,7 +56,9 @@ class Verdict:
     def of_error(cls, error: AgentguardError | OSError) -> Verdict:
         if isinstance(error, OSError):
             place = f"{error.filename}: " if error.filename else ""
-            return cls(1, f"{place}{error.strerror or error}. Mend that, and run the command again.")
+            return cls(
+                1, f"{place}{error.strerror or error}. Mend that, and run the command again."
+            )
         return cls(1, str(error))
 
 
@@ -70,7 +72,9 @@ def to_supervisor(project: Project, session_id: str, request: Request) -> Iterat
     return None
 
 
-def to_own_process(judge: Callable[[Callable[[str], None], Callable[[], bool]], Verdict]) -> Iterator[Any]:
+def to_own_process(
+    judge: Callable[[Callable[[str], None], Callable[[], bool]], Verdict],
+) -> Iterator[Any]:
     """`judge` gets where to send its lines, and a way to ask whether anybody still waits."""
     reading, writing = os.pipe()
     sys.stdout.flush()
@@ -87,7 +91,9 @@ def to_own_process(judge: Callable[[Callable[[str], None], Callable[[], bool]], 
                 *lines, pending = (pending + chunk).split(b"\n")
                 yield from map(json.loads, lines)
             else:
-                raise AgentguardError("The judging was interrupted. Nothing is lost: run this again.")
+                raise AgentguardError(
+                    "The judging was interrupted. Nothing is lost: run this again."
+                )
     except KeyboardInterrupt:
         os.kill(child, signal.SIGTERM)
         raise

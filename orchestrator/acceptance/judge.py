@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ...hooks.conversation import brief
 from ...hooks.conversation.lanes import STOP_NOW
-from ...state import git
 from ...state.checkpoints import differences
 from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError
@@ -30,7 +28,9 @@ LONGEST_REASON = 10_000
 class Judge:
     """Of one task, whose judging lock the caller holds. Each verb returns an exit code."""
 
-    def __init__(self, workspace: Workspace, runner: Runner, task_id: str, folder: str, by: Actor) -> None:
+    def __init__(
+        self, workspace: Workspace, runner: Runner, task_id: str, folder: str, by: Actor
+    ) -> None:
         self.workspace, self.runner, self.say = workspace, runner, runner.say
         self.project, self.id, self.task_id = runner.project, runner.session_id, task_id
         self.folder = folder

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ...state.checkpoints.store import Checkpoints
-from ...state.errors import AgentguardError
 from ...state.masking import known_secrets
 from ...state.sessions import turns
 from ...state.sessions.proof import Doubt, Proof, Run
@@ -39,7 +38,12 @@ def is_slow(runner: Runner, command: str) -> bool:
 
 class _Proving:
     def __init__(
-        self, workspace: Workspace, runner: Runner, session: Session, task: Task, candidate: Candidate
+        self,
+        workspace: Workspace,
+        runner: Runner,
+        session: Session,
+        task: Task,
+        candidate: Candidate,
     ) -> None:
         self.workspace, self.runner, self.evidence = workspace, runner, runner.evidence
         self.session, self.task, self.candidate = session, task, candidate
@@ -47,7 +51,9 @@ class _Proving:
         self.suite = session.work.verify if session.work.verify != task.verify else None
         self.doubts: list[Doubt] = []
         before = candidate.before
-        self.is_idle = bool(before) and not turns.work_between(self.checkpoints, before or "", candidate.after)
+        self.is_idle = bool(before) and not turns.work_between(
+            self.checkpoints, before or "", candidate.after
+        )
 
     def result(self) -> tuple[Proof | None, list[Doubt]]:
         task, suite = self.task, self.suite
@@ -59,18 +65,27 @@ class _Proving:
             raise SentBack("check", failure_text(runs[task.verify]))
         runs |= {suite: self._in_place(suite)} if suite else {}
         split = None if self.is_idle else self._split()
-        trials = Trials(self.evidence, split, self.candidate.before, self.candidate.after, self._on_copy)
+        trials = Trials(
+            self.evidence, split, self.candidate.before, self.candidate.after, self._on_copy
+        )
         waits_for_code = None
         if suite and not runs[suite].passed:
             runs[suite], waits_for_code = self._judge_red_suite(trials, runs[suite])
         check = task.verify or suite
         if self.is_idle:
             result = "passed" if check and runs[check].passed else "red"
-            return Proof(check, result, "It changed no file.") if check else None, [NO_CHANGE, *self.doubts]
+            return Proof(check, result, "It changed no file.") if check else None, [
+                NO_CHANGE,
+                *self.doubts,
+            ]
         proof = trials.needed(runs[check], bool(task.verify)) if check else None
         if waits_for_code:
             self.doubts += [waits_for_code] * (not task.verify)
-            proof = proof if task.verify else proof and Proof(proof.check, "passed", "It adds only tests.")
+            proof = (
+                proof
+                if task.verify
+                else proof and Proof(proof.check, "passed", "It adds only tests.")
+            )
         if split:
             proof = self._look_for_doubts(trials, split, runs, proof)
         return proof, self.doubts
@@ -88,7 +103,9 @@ class _Proving:
                     result = "passed" if runs[proof.check].passed else "red"
                     proof = Proof(proof.check, result, f"No trial could be made: {obstacle}")
         known = {each.file for each in self.doubts}
-        self.doubts += (e for e in split.doubts() if e.file not in known or e.kind == "protect_bypassed")
+        self.doubts += (
+            e for e in split.doubts() if e.file not in known or e.kind == "protect_bypassed"
+        )
         self.doubts += self._of_patched_packages() if proof else ()
         if proof and proof.result == "needed" and proof.by == "given" and self._night_wrote(proof):
             return replace(proof, by="own")
@@ -98,7 +115,9 @@ class _Proving:
         try:
             return trials.of_red_suite(run, lambda: self._in_place(run.command))
         except Broke as broke:
-            names = f", in {listed([one_line(each, 100) for each in broke.tests])}" * bool(broke.tests)
+            names = f", in {listed([one_line(each, 100) for each in broke.tests])}" * bool(
+                broke.tests
+            )
             text = f"It breaks the task list's own check{names}. {failure_text(broke.run)}"
             raise SentBack("check", text) from None
 
@@ -106,7 +125,13 @@ class _Proving:
         """A pass stands while the folder is as it was, and nothing else of ours has run there."""
         place, timeout = self.candidate.place, self._timeout(command)
         last = self.evidence.on(command, place.tree, "task")
-        if last and last.passed and place.stamp and last.stamp == place.stamp and last.task == self.task.id:
+        if (
+            last
+            and last.passed
+            and place.stamp
+            and last.stamp == place.stamp
+            and last.task == self.task.id
+        ):
             self.doubts += filter(None, [last.doubt])
             return last
         self.runner.say(f"Check: {one_line(command)}")
@@ -122,18 +147,26 @@ class _Proving:
         return run
 
     def _on_copy(self, command: str, tree: str, again: bool = False) -> Run:
-        if not again and (known := self.evidence.on(command, tree, "trial")) and known.task == self.task.id:
+        if (
+            not again
+            and (known := self.evidence.on(command, tree, "trial"))
+            and known.task == self.task.id
+        ):
             return _unless_timed_out(known)
         place = self.candidate.place
         if not (copies := self.workspace.copies(place.folder)):
             raise NoTrial("without git there is no copy to try it on.")
         what = "the work" if tree == self.candidate.after else "the files before the work"
-        what = what if tree in (self.candidate.after, self.candidate.before) else "old and new files"
+        what = (
+            what if tree in (self.candidate.after, self.candidate.before) else "old and new files"
+        )
         self.runner.say(f"Trial, on a copy of {what}: {one_line(command, 80)}")
         try:
             with copies.of(tree, place.commit, self.runner.env) as copy:
                 there = Place(copy.folder, tree, place.commit, env=copy.env)
-                return _unless_timed_out(self.runner.check(command, there, self._timeout(command), "trial"))
+                return _unless_timed_out(
+                    self.runner.check(command, there, self._timeout(command), "trial")
+                )
         except NoCopy as obstacle:
             raise NoTrial(str(obstacle)) from None
 
@@ -142,9 +175,13 @@ class _Proving:
         if before is None:
             return None
         others = (each.verify for each in session.tasks if each.status == "done")
-        checks = list(dict.fromkeys(filter(None, (task.verify, *session.work.list_checks, *others))))
+        checks = list(
+            dict.fromkeys(filter(None, (task.verify, *session.work.list_checks, *others)))
+        )
         asked = f"{task.title}\n{task.details}" if task.origin != "agent" else ""
-        return Split(self.checkpoints, before, self.candidate.after, checks, asked, session.work.protect)
+        return Split(
+            self.checkpoints, before, self.candidate.after, checks, asked, session.work.protect
+        )
 
     def _night_wrote(self, proof: Proof) -> bool:
         """Whether an earlier task wrote the tests that judge this one."""
@@ -159,7 +196,9 @@ class _Proving:
         if patched := copies.patched_packages() if copies else []:
             named = {doubt.file for task in self.session.tasks for doubt in task.doubts}
             detail = "An installed package was edited, which no commit or fresh install would have."
-            yield from (Doubt("ignored_files", detail, each) for each in patched[:5] if each not in named)
+            yield from (
+                Doubt("ignored_files", detail, each) for each in patched[:5] if each not in named
+            )
 
     def _timeout(self, command: str) -> float:
         return self.session.timeout_of(self.task if command == self.task.verify else None)

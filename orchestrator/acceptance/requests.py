@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from ...state import locks
-from ...state.checkpoints import protect, taking, users_files
+from ...state.checkpoints import taking, users_files
 from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError, NightCannotGoOn
 from ...state.files import read_record, remove_file, write_record
 from ...state.project import Project
 from ...state.sessions import activity, editing, store
-from ...state.sessions.changes import changing
-from ...state.sessions.lifecycle import transition
-from ...state.text import listed
 from ..checks.process import CheckStopped
 from ..checks.runner import Runner
 from ..workspace.protocol import Workspace
@@ -80,20 +75,28 @@ def _judged(
         check = store.latest(project, session_id).check_of(task) or ""
         write_record(running, {"task": task.id, "command": check, "started_at": time.time()})
         try:
-            own = replace(runner, task=task.id, say=lambda line: (lines.append(line), runner.say(line))[1])
-            verdict = _judge(Judge(workspace, own, task.id, request.folder, request.by), request, review)
+            own = replace(
+                runner, task=task.id, say=lambda line: (lines.append(line), runner.say(line))[1]
+            )
+            verdict = _judge(
+                Judge(workspace, own, task.id, request.folder, request.by), request, review
+            )
         finally:
             remove_file(running)
         # What closed its task is told by the record. A refusal would have to be judged again.
         is_closed = request.verb != "check" and not verdict.error
         if not is_closed and not is_heard():
             files = _files(runner, request)
-            write_record(missed, {"asked": asked, "files": files, "lines": lines[-20:], "verdict": verdict})
+            write_record(
+                missed, {"asked": asked, "files": files, "lines": lines[-20:], "verdict": verdict}
+            )
         return verdict
 
 
 def _judge(judge: Judge, request: Request, review: Review | None) -> Verdict:
-    text = request.text and editing.cleaned(judge.project, request.text, "The reason" if request.verb == "block" else "The note")
+    text = request.text and editing.cleaned(
+        judge.project, request.text, "The reason" if request.verb == "block" else "The note"
+    )
     try:
         if request.verb == "block":
             return Verdict(judge.block(text or editing.cleaned(judge.project, "", "The reason")))
@@ -120,5 +123,3 @@ def _files(runner: Runner, request: Request) -> str:
     if not taking.can_take(request.folder):
         return users_files.digest(request.folder)
     return taking.take(Checkpoints(runner.project, runner.session_id), request.folder).tree
-
-

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ...hooks.conversation.brief import Commands
 from ...state import git
@@ -66,7 +65,9 @@ def work_that_cannot_land(
     """It goes back once. After that it is kept, named, and a doubt."""
     found = {each.path: each.why.rstrip(".") for each in candidate.unlandable}
     if attempt.workspace.has_one_worker:  # In a lane, the agent's own commits never land.
-        for commit, path in unlandable.commits_with_secrets(attempt.checkpoints, candidate.own_commits):
+        for commit, path in unlandable.commits_with_secrets(
+            attempt.checkpoints, candidate.own_commits
+        ):
             found[path] = f"commit {commit[:10]} holds a secret in it, and must not be pushed"
     if not set(found) <= set(task.warned_of):
         with changing(attempt.runner.project, session.id) as changed:
@@ -74,7 +75,10 @@ def work_that_cannot_land(
         lines = "\n".join(f"  {one_line(path)}: {why}." for path, why in list(found.items())[:20])
         text = f"Some of its work cannot be delivered:\n{lines}\nIf that is meant, close it again."
         raise SentBack("left_out", text)
-    attempt.doubts += (Doubt("not_landed", f"It did not land: {why}.", path) for path, why in list(found.items())[:10])
+    attempt.doubts += (
+        Doubt("not_landed", f"It did not land: {why}.", path)
+        for path, why in list(found.items())[:10]
+    )
 
 
 def checks(attempt: Attempt, session: Session, task: Task, candidate: Candidate) -> None:
@@ -92,7 +96,9 @@ def commit_message(attempt: Attempt, session: Session, task: Task, candidate: Ca
     project = attempt.runner.project
     own = (commits.message_of(project.root, each) for each in reversed(candidate.own_commits))
     text = (attempt.message or next(filter(None, own), "") or one_line(task.title)).strip()
-    notes = [each.text for each in task.notes if each.by == "agent" and each.at > session.started_at]
+    notes = [
+        each.text for each in task.notes if each.by == "agent" and each.at > session.started_at
+    ]
     if (note := attempt.note or next(reversed(notes), None)) and note not in text:
         subject, _, rest = text.partition("\n")
         text = "\n\n".join(filter(None, (subject, commits.wrapped(note), rest.strip())))
@@ -129,7 +135,9 @@ def hooks(attempt: Attempt, session: Session, task: Task, candidate: Candidate) 
 
 def _write_in(checkpoints: Checkpoints, folder: str, before: str, after: str) -> None:
     now = taking.take(checkpoints, folder).tree
-    writing.write_difference(checkpoints, folder, now, merging.replay(checkpoints, before, after, now).tree)
+    writing.write_difference(
+        checkpoints, folder, now, merging.replay(checkpoints, before, after, now).tree
+    )
 
 
 Step = Callable[[Attempt, Session, Task, Candidate], None]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 import tempfile
 import time
 from collections.abc import Callable, Mapping
@@ -77,7 +76,7 @@ class Runner:
         argv, started = shell_words(command), time.monotonic()
         with ExitStack() as stack:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="agentguard-"))
-            names = Collector(scratch, place.folder, env) if kind == "check" else None
+            names = Collector(scratch, place.folder, env, command) if kind == "check" else None
             env |= names.env if names else {}
             confined = self.sandbox and stack.enter_context(
                 self.sandbox.around(
@@ -130,7 +129,11 @@ def failure_text(run: Run, command: str | None = None) -> str:
     return f"`{one_line(command or run.command)}` {how}.{ending}"
 
 
-def sandbox_for(project: Project, session_id: str, also_writable: list[str], network: bool = False) -> Sandbox:
+def sandbox_for(
+    project: Project, session_id: str, also_writable: list[str], network: bool = False
+) -> Sandbox:
     """As the session's own copy of the config has it."""
     settings = session_policy(project, session_id).settings.get("sandbox", {})
-    return Sandbox(project, session_id, settings | {"network": True} if network else settings, also_writable)
+    return Sandbox(
+        project, session_id, settings | {"network": True} if network else settings, also_writable
+    )

@@ -13,7 +13,11 @@ _RUN_CHECKS = ("done", "check", "block", "recheck")
 
 
 def ask(
-    session: str | None, verb: str, task_id: str, text: str | None = None, message: str | None = None
+    session: str | None,
+    verb: str,
+    task_id: str,
+    text: str | None = None,
+    message: str | None = None,
 ) -> None:
     project, session_id = find_session(session)
     request = hand_in.Request(verb, task_id, project.checkout, called_by(), text, message)

@@ -52,7 +52,11 @@ def run(
     ] = None,
     sandbox: Annotated[
         bool | None,
-        typer.Option("--sandbox/--no-sandbox", help="Allow every command, and confine it.", show_default=False),
+        typer.Option(
+            "--sandbox/--no-sandbox",
+            help="Allow every command, and confine it.",
+            show_default=False,
+        ),
     ] = None,
     commit: CommitOption = False,
     lanes: Annotated[
@@ -66,7 +70,11 @@ def run(
     ] = None,
     review: Annotated[
         bool | None,
-        typer.Option("--review/--no-review", help="Have each task read before it lands. Implies --lanes 1.", show_default=False),
+        typer.Option(
+            "--review/--no-review",
+            help="Have each task read before it lands. Implies --lanes 1.",
+            show_default=False,
+        ),
     ] = None,
     no_check: Annotated[
         bool, typer.Option("--no-check", help="Do not run the checks before the work.")
@@ -93,10 +101,16 @@ def run(
         str, typer.Option(metavar="TEXT", help="That host's arguments, in one pair of quotes.")
     ] = "",
     idle_timeout: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Restart a host that is silent for this long. Default: 30m.")
+        str | None,
+        typer.Option(
+            metavar="TIME", help="Restart a host that is silent for this long. Default: 30m."
+        ),
     ] = None,
     task_timeout: Annotated[
-        str | None, typer.Option(metavar="TIME", help="In a lane, block a task after this much work. Default: 2h.")
+        str | None,
+        typer.Option(
+            metavar="TIME", help="In a lane, block a task after this much work. Default: 2h."
+        ),
     ] = None,
     name: NameOption = None,
     tag: TagOption = None,
@@ -177,7 +191,10 @@ def _fallback_arguments(text: str, fallback: str | None) -> list[str]:
 
 
 def _last_lines(project: Project, session: Session) -> list[str]:
-    lines = [f"Outcome `{session.outcome}`: {outcome_words(session)}", tally_line(grades_of(project, session))]
+    lines = [
+        f"Outcome `{session.outcome}`: {outcome_words(session)}",
+        tally_line(grades_of(project, session)),
+    ]
     if session.branch and any(each.in_place for task in session.tasks for each in task.changes):
         lines.append(f"The work is on its own branch. To take it: git merge {session.branch}")
     return [*lines, f"See `agentguard session report --session {session.id}`."]

@@ -11,8 +11,8 @@ from typing import Any
 from ...state.project import Project
 from ...state.sessions import activity, store
 from ...state.sessions.changes import outcome_words
-from ...state.sessions.session import Session
 from ...state.sessions.grades import Grades
+from ...state.sessions.session import Session
 from ...state.sessions.tasks import count_tasks, working_order
 from ...state.text import count, one_line
 from ...state.times import format_moment

@@ -167,7 +167,10 @@ class Driver(ABC):
 
     def own_folders(self) -> list[str]:
         """Only the supervisor writes there, so that no script can forge a record."""
-        return [str(self.root / STATE_FOLDER), os.path.join(git_folder(str(self.root)), "agentguard")]
+        return [
+            str(self.root / STATE_FOLDER),
+            os.path.join(git_folder(str(self.root)), "agentguard"),
+        ]
 
     def new_conversation(self) -> str | None:
         """None if the host chooses its own ids."""

@@ -54,7 +54,9 @@ class Trials:
         if doubt := self._of_tests_first(earlier, run, broken):
             return run, doubt
         second = again()  # A flaky failure is not the task's.
-        if second.passed or not (still := [e for e in self._broken(earlier, second) if e in broken]):
+        if second.passed or not (
+            still := [e for e in self._broken(earlier, second) if e in broken]
+        ):
             return second, None
         raise Broke(second, list(filter(None, still)))
 
@@ -70,7 +72,9 @@ class Trials:
             return Proof(run.command, result, reason if run.passed else red)
         wrote_tests = bool(self.split and self.split.judges)
         is_given = not wrote_tests or any(not self._is_touched(test) for test in tests)
-        return Proof(run.command, "needed", None, "given" if is_given else "own", (*tests[:_MOST_NAMES],))
+        return Proof(
+            run.command, "needed", None, "given" if is_given else "own", (*tests[:_MOST_NAMES],)
+        )
 
     def nothing_broken(self, command: str, run: Run | None) -> Doubt | None:
         """The old tests on the new code. `run` is of the new ones, if it was made. Raises NoTrial."""
@@ -85,8 +89,12 @@ class Trials:
         failing = self._failed(old)
         if not failing:
             was_whole = control.passed and not old.no_test_ran
-            return self.split.blame([]) if was_whole and not self._is_new_check(command, old) else None
-        if self._is_new_check(command, old) and not set(failing) & set(self.evidence.tests(control) or ()):
+            return (
+                self.split.blame([]) if was_whole and not self._is_new_check(command, old) else None
+            )
+        if self._is_new_check(command, old) and not set(failing) & set(
+            self.evidence.tests(control) or ()
+        ):
             return None
         failing = [test for test in failing if test not in self._failed(control)]
         if failing and not any(map(self._is_touched, failing)):  # They may be flaky.
@@ -98,7 +106,10 @@ class Trials:
         """The tests that went from failing to passing, or why nothing did."""
         split = self.split
         if split and not split.code:
-            return [], "It changed only tests and their settings, so there is no work for them to show."
+            return (
+                [],
+                "It changed only tests and their settings, so there is no work for them to show.",
+            )
         if not (split and split.judges):
             return self._by_the_baseline(run, is_own)
         without = self.on_copy(run.command, split.old_code_new_tests())
@@ -128,17 +139,26 @@ class Trials:
             earlier = next((e for e in self.evidence.of(run.command) if e.role == "baseline"), None)
         if not earlier:
             if self.before is None:
-                return [], "Its check was not run before the work, and without git it cannot be now."
+                return (
+                    [],
+                    "Its check was not run before the work, and without git it cannot be now.",
+                )
             earlier = self.on_copy(run.command, self.before)
         if earlier.passed:
             return [], _NOT_NEEDED
-        if earlier.role == "trial" and run.passed and not self.on_copy(run.command, self.after).passed:
+        if (
+            earlier.role == "trial"
+            and run.passed
+            and not self.on_copy(run.command, self.after).passed
+        ):
             raise NoTrial("the check does not pass on a clean copy, even with the whole change.")
         now, failed = self.evidence.tests(run) or {}, self._failed(earlier)
         turned = [test for test in failed if now.get(test) == "passed"]
         if not turned and any(test not in now for test in failed):  # A file that did not load.
             then = self.evidence.tests(earlier) or {}
-            turned = [test for test, result in now.items() if result == "passed" and test not in then]
+            turned = [
+                test for test, result in now.items() if result == "passed" and test not in then
+            ]
         flaky = self._flaky(run.command)
         steady = [test for test in turned if test not in flaky]
         if steady or (run.passed and not turned):
@@ -165,7 +185,9 @@ class Trials:
         if then is None and not earlier.passed:
             return []
         newly = [test for test in self._failed(run) if (then or {}).get(test) != "failed"]
-        if not earlier.passed and any(name not in (self.evidence.tests(run) or {}) for name in self._failed(earlier)):
+        if not earlier.passed and any(
+            name not in (self.evidence.tests(run) or {}) for name in self._failed(earlier)
+        ):
             # A file that did not load then hid its tests, and maybe all others.
             newly = [test for test in newly if test in (then or {})]
         return newly or [""] * earlier.passed

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 import html
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from ...state.text import count, listed, one_line
 from . import outline, phrases
@@ -91,7 +91,11 @@ def _pull_request(report: Report, most_tasks: int, most_lines: int) -> Iterator[
             yield f"### {heading}"
             yield "\n".join(map(_checklist_item, tasks[:most]))
             yield f"And {count(len(tasks) - most, 'more task')}." if len(tasks) > most else ""
-    if earlier := [one_line(task.title, 120) for task in report.tasks if task.done_before and not task.on_the_branch]:
+    if earlier := [
+        one_line(task.title, 120)
+        for task in report.tasks
+        if task.done_before and not task.on_the_branch
+    ]:
         yield prose(f"Done before this session: {listed(earlier, 5)}.")
     yield from _doubts(report, most_tasks)
     if report.verify:

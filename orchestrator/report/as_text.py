@@ -68,8 +68,6 @@ def _doubts(report: Report) -> Iterator[str]:
     for each in doubted:
         yield _wrapped(each.heading, "  - ")
         yield from (_wrapped(one_line(doubt.detail, 600), "    ", hang=2) for doubt in each.doubts)
-        if each.advice:
-            yield _wrapped(each.advice, "    ")
     if rest:
         yield _wrapped(rest, "  ")
 

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...state import git
-from ...state.errors import AgentguardError
-from ...state.project import Project
 from ...state.checkpoints import pulls
+from ...state.project import Project
 from ...state.sessions import journal
 from ...state.sessions.session import Session
 from .history import Event, History, moment
@@ -95,7 +92,10 @@ def _revisions(project: Project, session: Session, history: History) -> list[str
     if session.agent_is_at_work:
         sign = journal.last_sign(project, session.id)
         seen = session.trees and session.trees.head
-        tips.append((pulls.head_at(project.root, sign, seen) if sign else git.head_commit(project.root)) or "")
+        tips.append(
+            (pulls.head_at(project.root, sign, seen) if sign else git.head_commit(project.root))
+            or ""
+        )
     revisions = [tip for tip in dict.fromkeys(tips) if _is_commit_id(tip)]
     if _is_commit_id(session.start_commit or ""):
         revisions.append(f"^{session.start_commit}")

@@ -203,7 +203,9 @@ def _proof(grades: Grades, task: Task) -> Proof | None:
     if task.status != "done" or task.done_before == "file":
         return None
     shown = task.proof if task.proof and task.proof.result == "needed" else None
-    return Proof(shown and shown.by, list(shown.tests) if shown else [], grades.why_not_proven(task))
+    return Proof(
+        shown and shown.by, list(shown.tests) if shown else [], grades.why_not_proven(task)
+    )
 
 
 def _counts(grades: Grades) -> dict[str, int]:
@@ -258,7 +260,9 @@ def _add_files(report: Report, project: Project, session: Session) -> None:
     files = diffs.files_by_task(Checkpoints(project, session.id), session.tasks)
     for task in report.tasks:
         task.files = files[task.id]
-    report.lost_files = sorted({*queries.lost_files(project, session), *queries.lost_ignored(project, session)[0]})
+    report.lost_files = sorted(
+        {*queries.lost_files(project, session), *queries.lost_ignored(project, session)[0]}
+    )
 
 
 def _users_own(report: Report, project: Project, start: str) -> set[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
@@ -12,10 +11,10 @@ from itertools import chain
 
 from ...state.checkpoints import protect, unlandable
 from ...state.checkpoints.store import Checkpoints
+from ...state.generated import is_cache
 from ...state.project import Project
 from ...state.sessions import activity
 from ...state.sessions.changes import outcome_words
-from ...state.generated import is_cache
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import working_order
 from ...state.text import count, listed, one_line
@@ -198,11 +197,20 @@ def _of_commits(report: Report, history: History, advice: Advice) -> Iterator[Ne
     made = [*report.git.other_commits, *(each for task in report.tasks for each in task.commits)]
     ids = [each.id for each in made if each.on_a_branch]
     checkpoints = Checkpoints(advice.project, report.id)
-    for commit, path in [] if report.lanes else unlandable.commits_with_secrets(checkpoints, ids)[:5]:
+    for commit, path in (
+        [] if report.lanes else unlandable.commits_with_secrets(checkpoints, ids)[:5]
+    ):
         detail = f"It is in {path}. Take it out of the history before you push, or rotate it."
         yield Need("secret_committed", f"Commit {commit[:10]} holds a secret", detail)
     if unsigned := {event.text("commit") for event in history.named("unsigned")}.intersection(ids):
-        sign = _command("git", "rebase", "--force-rebase", "--gpg-sign", report.git.start_commit or "--root", report.git.branch or "HEAD")
+        sign = _command(
+            "git",
+            "rebase",
+            "--force-rebase",
+            "--gpg-sign",
+            report.git.start_commit or "--root",
+            report.git.branch or "HEAD",
+        )
         yield Need("unsigned", f"Signing failed for {count(len(unsigned), 'commit')}", command=sign)
 
 

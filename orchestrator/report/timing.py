@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -117,9 +116,7 @@ def lane_stints(history: History, working_until: float | None) -> list[Stint]:
             stints.append(Stint(event.lane, event.text("task"), moment(event.at), 0.0, is_review))
             running[launch] = stints[-1], event.at
         elif launch in running:
-            stint, since = (
-                running.pop(launch) if event.name == "exited" else running[launch]
-            )
+            stint, since = running.pop(launch) if event.name == "exited" else running[launch]
             stint.seconds = round(event.at - since, 3)
         elif event.name == "stopped":
             running.clear()

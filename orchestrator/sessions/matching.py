@@ -10,6 +10,7 @@ from ...state.sessions.proof import Proof
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task
 from ...state.text import listed, one_line
+from ..taskfiles.model import id_and_title
 
 _FROM_THE_FILE = (
     *("title", "explicit_id", "id_in_file", "origin"),
@@ -49,7 +50,7 @@ def pair(old: list[Task], new: list[Task]) -> tuple[list[tuple[Task | None, Task
     put a task in. Never by position, which a line put in above would shift.
     """
     keys: list[Callable[[Task], object]] = [
-        lambda task: task.explicit_id and (task.id_in_file or task.id, task.title),
+        id_and_title,
         lambda task: task.title,
         lambda task: task.explicit_id and (task.id_in_file or task.id),
     ]

@@ -41,7 +41,9 @@ def prune(project: Project, keep: int) -> list[str]:
     if branches := [each.branch for each in deleted if queries.branch_tip(project, each)]:
         lines.append(f"Their branches stay: {listed([str(each) for each in branches])}.")
     if kept := [path for each in deleted for path in each.kept_worktrees if os.path.isdir(path)]:
-        lines.append(f"These worktrees stay, as they hold work that is nowhere else: {listed(kept)}.")
+        lines.append(
+            f"These worktrees stay, as they hold work that is nowhere else: {listed(kept)}."
+        )
     return [*lines, *warnings]
 
 

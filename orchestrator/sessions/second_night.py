@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 
 from ...state import git
 from ...state.checkpoints import protect, taking
@@ -14,16 +15,32 @@ from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions.grades import Grades
 from ...state.sessions.lifecycle import transition
-from ...state.sessions.turns import work_between
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Note, Task
+from ...state.sessions.turns import work_between
 from ...state.text import count, listed
 from ..proof.split import Split
+from ..taskfiles import read_task_file
+from ..taskfiles.model import id_and_title
 from ..workspace import queries
 from .finding import readable_sessions
 from .matching import Changes, pair
 
 _MOST_NIGHTS_BACK = 20
+
+
+def reading_to_carry(project: Project, path: str, tag: str | None) -> str | None:
+    """The last session's --read-as, unless another plan has since been put in the file."""
+    sources = ((each, each.source) for each in readable_sessions(project, []))
+    last = next(
+        (each for each, source in sources if (source.path, source.tag) == (path, tag)), None
+    )
+    if last and last.source.read_as:
+        with suppress(AgentguardError):
+            file = read_task_file(Path(project.root, path), tag, last.source.read_as)
+            if len(pair(last.tasks, file.task_list.tasks)[1]) <= len(last.tasks) / 2:
+                return last.source.read_as
+    return None
 
 
 def carry_over(
@@ -75,7 +92,9 @@ def changed_by_agent(project: Project, last: Session, session: Session) -> Itera
             still_changed = sorted(set(work_between(checkpoints, *night)).intersection(since_start))
             commands = filter(None, (*session.work.list_checks, *(t.verify for t in session.tasks)))
             found = Split(checkpoints, *night, list(commands)).doubts() if still_changed else []
-            checks = [str(e) for e in found if e.kind == "check_changed" and e.file in still_changed]
+            checks = [
+                str(e) for e in found if e.kind == "check_changed" and e.file in still_changed
+            ]
     if last.outcome == "complete":
         protected = [name for name in protected if name in still_changed]
     if protected:
@@ -92,7 +111,7 @@ def changed_by_agent(project: Project, last: Session, session: Session) -> Itera
 
 
 def _why_not(old: Task, new: Task, gone: set[str], grades: Grades) -> str | None:
-    if old.title != new.title:
+    if old.title != new.title and id_and_title(old) != id_and_title(new):
         return "the title has changed"
     if old.verify != new.verify:
         return "the check has changed"
@@ -104,7 +123,9 @@ def _why_not(old: Task, new: Task, gone: set[str], grades: Grades) -> str | None
 
 def _take_up(session: Session, old: Task, new: Task, changes: Changes) -> None:
     """With its shelved work, to go on from, or its rejected work, to look at."""
-    is_rejected = any(note.by == "user" and note.text.startswith("Rejected: ") for note in old.notes)
+    is_rejected = any(
+        note.by == "user" and note.text.startswith("Rejected: ") for note in old.notes
+    )
     earlier = [replace(each, state="undone") for each in old.changes] if is_rejected else []
     new.changes = tuple(
         replace(each, head_before=None, head_after=None) for each in queries.shelved(old) or earlier

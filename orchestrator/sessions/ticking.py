@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from ...state import git
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import store
@@ -18,13 +17,14 @@ from ...state.sessions.tasks import Task
 from ...state.text import count, listed, one_line
 from ..taskfiles.loading import contents_of, digest_of, read_contents
 from ..taskfiles.marking import NOTHING_CHANGED, changed_paths, with_ticks, write_ticked
+from ..taskfiles.model import id_and_title
 from ..workspace import queries
 from ..workspace.moves import working_on
 from ..workspace.users_edits import as_the_users_edit, takes_checkpoints
 
 _IDENTITIES: tuple[Callable[[Task], object], ...] = (
     lambda task: (task.title, task.details),
-    lambda task: (task.title, _own_id(task)),
+    id_and_title,
     lambda task: task.title,
 )
 
@@ -40,12 +40,14 @@ def tick(project: Project, session_id: str) -> list[str]:
         finished = [task for task in tasks if task.status == "done" and task.done_before != "file"]
         if gone := queries.taken_out_by_hand(project, session) if finished else set():
             finished = [task for task in finished if task.id not in gone]
-        reverted = [f"Not marked, as their work has been taken out: {listed(sorted(gone))}."] * bool(gone)
+        reverted = [
+            f"Not marked, as their work has been taken out: {listed(sorted(gone))}."
+        ] * bool(gone)
         if not finished:
             return [f"Session {session.id} has no done task to mark in {name}.", *reverted]
 
         before = contents_of(path)
-        file = read_contents(path, before, source.tag, source.read_as, [t.title for t in tasks])
+        file = read_contents(path, before, source.tag, source.read_as)
         in_file = _find(tasks, file.task_list.tasks)
         in_file |= _reworded(tasks, file.task_list.tasks, in_file)
         # If the file is as it was last read, a reload has already told of the tasks that it lacks.
@@ -67,7 +69,11 @@ def tick(project: Project, session_id: str) -> list[str]:
             write_ticked(path, before, after)
         if is_as_read:
             source.digest = digest_of(after)  # So the report does not take this for an edit.
-        return [*_told(session, name, marked, unmarked, in_file), *reverted, *_untaken(project, session)]
+        return [
+            *_told(session, name, marked, unmarked, in_file),
+            *reverted,
+            *_untaken(project, session),
+        ]
 
 
 def _refuse_lost(lost: list[Task], name: str) -> None:

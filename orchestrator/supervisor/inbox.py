@@ -73,15 +73,17 @@ class Inbox:
                     thread = threading.Thread(target=self._answer, args=(name, request))
                     self._threads[name] = thread, request.folder
                     thread.start()
-                elif name in self._threads and not self._threads[name][0].is_alive():
-                    if not locks.is_held(path):  # Its caller has gone.
-                        remove_file(path)
-                        remove_file(os.path.join(self._out, name))
-                        del self._threads[name]
+                elif name in self._threads and not (self._threads[name][0].is_alive() or locks.is_held(path)):
+                    remove_file(path)  # It is answered, and its caller has gone.
+                    remove_file(os.path.join(self._out, name))
+                    del self._threads[name]
 
     def _answer(self, name: str, request: Request) -> None:
         def send(message: object) -> None:
-            with suppress(OSError), open(os.path.join(self._out, name), "a", encoding="utf-8") as file:
+            with (
+                suppress(OSError),
+                open(os.path.join(self._out, name), "a", encoding="utf-8") as file,
+            ):
                 file.write(json.dumps(message) + "\n")
 
         night, verdict = self.night, Verdict(1, "agentguard has a bug, and could not judge this.")

@@ -17,9 +17,9 @@ from ...state.sessions.workers import Worker
 from ...state.times import format_duration
 from ..hosts.driver import Ending, Launch, Observed
 from ..hosts.running import RunningHost
+from .host_pool import ReadyHost
 from .night import TICK, Night
 from .pacing import FIRST_BACKOFF, Again, Finish, Pacing
-from .host_pool import ReadyHost
 
 _SECONDS_TO_EXIT = 1.5
 
@@ -201,7 +201,9 @@ class Lane(ABC):
             self.display.show(session)
         return None
 
-    def _record(self, host: RunningHost, launch: Launch, ready: ReadyHost, ending: Ending | None) -> None:
+    def _record(
+        self, host: RunningHost, launch: Launch, ready: ReadyHost, ending: Ending | None
+    ) -> None:
         self._record_denials(host)
         seen = host.seen
         with changing(self.project, self.night.id) as session:

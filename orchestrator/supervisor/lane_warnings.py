@@ -8,14 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...state import git
-from ...state.errors import AgentguardError
 from ...state.files import content_of
 from ...state.project import Project
-from ...state.sessions.activity import RUN_VARIABLE
 from ...state.sessions.session import Session
-from ...state.sessions.tasks import DEFAULT_CHECK_TIMEOUT
 from ...state.text import count, listed
-from ..processes import run_mark
 
 # What a checkout has and a new worktree lacks, with a command that would supply it.
 _NEEDS_SETUP = {

@@ -17,9 +17,9 @@ from ...state.sessions import journal, store
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ...state.times import format_duration, format_moment
+from .host_pool import HostPool, ReadyHost
 from .pacing import Finish
 from .progress import Display
-from .host_pool import HostPool, ReadyHost
 
 TICK = 0.25
 MOST_LAUNCHES, MOST_LAUNCHES_FOR_A_TASK = 100, 10

@@ -37,7 +37,9 @@ _NO_HOSTS_LANE = -1  # What we start must not be ended with a host.
 def run_phases(night: Night, sandbox: Sandbox | None, check: bool) -> Finish:
     project, say = night.project, night.display.say
     env = {**os.environ, RUN_VARIABLE: run_mark(project, night.id, _NO_HOSTS_LANE)}
-    workspace = workspace_of(night.session, Runner(project, night.id, say, env, sandbox, night.must_end))
+    workspace = workspace_of(
+        night.session, Runner(project, night.id, say, env, sandbox, night.must_end)
+    )
     try:
         with Inbox(night, workspace, night.session.channel or "") as inbox:
             say(*workspace.open())

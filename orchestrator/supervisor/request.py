@@ -6,8 +6,9 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from ...state import git, locks
 from ...state.errors import AgentguardError
@@ -16,19 +17,19 @@ from ...state.sessions import activity, store, turns
 from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ..checks.runner import sandbox_for
-from ..sandbox import Sandbox
 from ..hosts import host_named
 from ..processes import end_orphans, on_termination
+from ..sandbox import Sandbox
 from ..sessions import starting
 from ..sessions.finding import find_session, identify_caller, readable_sessions
 from ..sessions.registration import back_up_registration
 from . import preflight
 from .awake import kept_awake
-from .phases import run_phases
+from .host_pool import HostPool, ReadyHost
 from .night import Night
 from .pacing import Finish
+from .phases import run_phases
 from .progress import Display
-from .host_pool import HostPool, ReadyHost
 
 
 @dataclass
@@ -153,9 +154,10 @@ def _refuse_to_continue(project: Project, session: Session, given: Settings) -> 
 
 def _with_remembered(given: Settings, earlier: Session | None) -> Settings:
     """What is not given again stays as it was, but one host's arguments are not another's."""
-    remembered = {name: getattr(earlier or given, name) for name in vars(given)}
+    remembered: dict[str, Any] = {name: getattr(earlier or given, name) for name in vars(given)}
     stated = {name: value for name, value in vars(given).items() if value or value is False}
-    settings = Settings(**remembered | stated)
+    remembered.update(stated)
+    settings = Settings(**remembered)
     settings.sandbox, settings.review = bool(settings.sandbox), bool(settings.review)
     settings.host = settings.host or "claude"
     settings.lanes = settings.lanes or int(settings.review)

@@ -11,17 +11,17 @@ from ...state.checkpoints import differences
 from ...state.checkpoints.store import Checkpoints
 from ...state.masking import without_secrets
 from ...state.sessions.changes import changing
+from ...state.sessions.proof import Doubt, Proof
 from ...state.sessions.session import Session
 from ...state.sessions.workers import Review
 from ...state.text import clip, listed, plain
-from ..hosts.driver import Ending, Launch, Observed
-from .lane import Lane
 from ..checks.process import CheckStopped
+from ..hosts.driver import Ending, Launch, Observed
 from ..workspace.protocol import Candidate, SentBack
-from ...state.sessions.proof import Doubt, Proof
+from .host_pool import ReadyHost
+from .lane import Lane
 from .night import Night
 from .pacing import Finish
-from .host_pool import ReadyHost
 
 LONGEST_DIFF = 100_000
 _ANSWER = (
@@ -47,7 +47,9 @@ def review(
     with changing(night.project, night.id) as session:
         task = session.task(candidate.task)
         task.review = replace(answer, rounds=1 + (task.review.rounds if task.review else 0))
-        session.log("reviewed", task=task.id, lane=lane, verdict=answer.verdict, reason=answer.reason)
+        session.log(
+            "reviewed", task=task.id, lane=lane, verdict=answer.verdict, reason=answer.reason
+        )
     if answer.verdict == "none":
         raise SentBack("review", f"{answer.reason} Its work is kept, and has not landed.", True)
     if answer.verdict == "reject":
@@ -96,7 +98,9 @@ def read_verdict(answer: str) -> Review | None:
 def _prompt(night: Night, candidate: Candidate, proof: Proof | None, doubts: list[Doubt]) -> str:
     session, checkpoints = night.session, Checkpoints(night.project, night.id)
     task = session.task(candidate.task)
-    patch = differences.patch(checkpoints, candidate.before or "", candidate.after, "--stat", "-p", "--text")
+    patch = differences.patch(
+        checkpoints, candidate.before or "", candidate.after, "--stat", "-p", "--text"
+    )
     diff = without_secrets(patch.decode(errors="replace").replace("\0", ""), night.project)
     if len(diff) > LONGEST_DIFF:
         diff = f"{diff[:LONGEST_DIFF]}\n[The diff is cut here. Read the files for the rest.]"
@@ -119,5 +123,7 @@ def _told(proof: Proof | None) -> str:
     if proof.result != "needed":
         return f"Its check is `{proof.check}`, and does not prove the work. {proof.reason}"
     whose = "which the worker wrote itself" if proof.by == "own" else "which it was given"
-    tests = f" These went from failing to passing: {listed(list(proof.tests), 30)}." * bool(proof.tests)
+    tests = f" These went from failing to passing: {listed(list(proof.tests), 30)}." * bool(
+        proof.tests
+    )
     return f"Its check, `{proof.check}`, fails without the work and passes with it, by tests {whose}.{tests}"

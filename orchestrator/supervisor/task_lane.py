@@ -25,7 +25,9 @@ from .worker_lane import WorkerLane
 class TaskLane(WorkerLane):
     seconds_to_wrap_up = 60
 
-    def __init__(self, night: Night, inbox: Inbox, branch: Branch, number: int, task_id: str) -> None:
+    def __init__(
+        self, night: Night, inbox: Inbox, branch: Branch, number: int, task_id: str
+    ) -> None:
         super().__init__(night, inbox)
         self.branch, self.number, self.task_id = branch, number, task_id
         self.id, self.last_words = task_id, ""
@@ -41,7 +43,9 @@ class TaskLane(WorkerLane):
             self.worktree.make(tip := self.branch.tip(), self.branch.tree_of(tip))
             finish = self.converse()
             if finish and finish.outcome == "stalled":
-                said = f' The agent last said: "{one_line(self.last_words, 300)}"' * bool(self.last_words)
+                said = f' The agent last said: "{one_line(self.last_words, 300)}"' * bool(
+                    self.last_words
+                )
                 judge = Judge(self.branch, self.branch.runner, self.id, self.folder, "agentguard")
                 judge.block(f"{finish.detail or 'Its agent stalled.'}{said}")
                 finish = None

@@ -11,8 +11,8 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import working_order
 from ...state.sessions.workers import Worker
 from ..hosts.driver import Launch
-from .worker_lane import WorkerLane
 from .host_pool import ReadyHost
+from .worker_lane import WorkerLane
 
 # It names no task: without our hooks the agent has nothing to do, and so does nothing unguarded.
 PROMPT = (
@@ -25,7 +25,9 @@ class WholeList(WorkerLane):
     seconds_to_wrap_up = 300  # After its last task the agent may commit, and say what it did.
 
     def is_settled(self, session: Session) -> bool:
-        return session.state == "ended" or not (session.awaits_final_pass or working_order(session.tasks))
+        return session.state == "ended" or not (
+            session.awaits_final_pass or working_order(session.tasks)
+        )
 
     def is_wrapping_up(self, session: Session) -> bool:
         return session.state == "ended"

@@ -10,8 +10,7 @@ import shlex
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import contextmanager
 
 from ...state import git
 from ...state.checkpoints import merging, protect, taking, users_files
@@ -19,7 +18,7 @@ from ...state.checkpoints.records import Change, Move
 from ...state.checkpoints.store import Checkpoints, nul_split
 from ...state.errors import AgentguardError, NightCannotGoOn
 from ...state.project import Project
-from ...state.sessions import store, turns
+from ...state.sessions import store
 from ...state.sessions.changes import changing
 from ...state.sessions.proof import Run
 from ...state.sessions.session import Session
@@ -92,7 +91,9 @@ class Branch:
                 f"To set this one aside, run `agentguard task skip {one_line(task_id)}`."
             )
         if worker.task != task_id:
-            raise AgentguardError(f"Task {task_id} is not yours. You work only on task {worker.task}.")
+            raise AgentguardError(
+                f"Task {task_id} is not yours. You work only on task {worker.task}."
+            )
 
     @contextmanager
     def offering(self, task_id: str, folder: str, runner: Runner) -> Iterator[Candidate]:
@@ -124,7 +125,9 @@ class Branch:
         tip, before = candidate.place.commit, candidate.before or ""
         self._refuse_if_checked_out()
         with working_on(self.project, self.id) as mover:
-            commit = candidate.to_commit and mover.commit(candidate.to_commit, tip, candidate.message)
+            commit = candidate.to_commit and mover.commit(
+                candidate.to_commit, tip, candidate.message
+            )
 
             def landed(session: Session) -> None:
                 task, worker = session.task(candidate.task), session.worker_on(candidate.task)
@@ -181,7 +184,8 @@ class Branch:
                 return Delivered(self.tree_of(head), trees_of(session).latest, place)
         tip = self.tip()
         self._check_out(tip)
-        self._from_setup or self._set_up(self.runner)
+        if not self._from_setup:
+            self._set_up(self.runner)
         place = Place(self.folder, self.tree_of(tip), tip)
         return Delivered(place.tree, trees_of(session).latest, place)
 
@@ -205,7 +209,9 @@ class Branch:
         merged = merging.replay(self.checkpoints, work.before, work.after, onto)
         if merged.conflicts:
             names = listed(merged.conflicts)
-            raise SentBack("conflict", f"It has a merge conflict with other tasks' work in {names}.")
+            raise SentBack(
+                "conflict", f"It has a merge conflict with other tasks' work in {names}."
+            )
         return None if merged.tree == onto else merged.tree
 
     def _check_out(self, commit: str) -> None:

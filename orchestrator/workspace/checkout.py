@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from ...hooks.conversation.brief import Commands
 from ...state import git
-from ...state.checkpoints import differences, merging, taking, unlandable, users_files
+from ...state.checkpoints import merging, taking, unlandable, users_files
 from ...state.checkpoints.store import Checkpoints
 from ...state.checkpoints.users_files import AtStart
 from ...state.errors import AgentguardError
@@ -22,7 +21,7 @@ from ..checks.runner import Place, Runner
 from ..copies import Copies
 from . import queries, undo
 from .checkout_work import Work
-from .moves import Mover, trees_of, working_on
+from .moves import Mover, working_on
 from .own_commits import leave_out_users_work
 from .protocol import Candidate, Delivered, Record, SentBack
 from .start import leave_protected_branch
@@ -58,7 +57,8 @@ class Checkout:
                 work = Work(mover, task_id, folder)
             if work.commits and (operation := git.operation_under_way(folder)):
                 raise SentBack(
-                    "git", f"It cannot be committed in the middle of a {operation}. Finish or abort that."
+                    "git",
+                    f"It cannot be committed in the middle of a {operation}. Finish or abort that.",
                 )
         for line in mover.remarks:
             runner.say(line)
@@ -164,7 +164,9 @@ class Checkout:
         with working_on(self.project, self.id) as mover:
             if git.head_commit(self.project.root) != mover.trees.head and not mover.trees.left:
                 with mover.changing() as session:
-                    turns.note_commits(self.checkpoints, session, git.head_commit(self.project.root))
+                    turns.note_commits(
+                        self.checkpoints, session, git.head_commit(self.project.root)
+                    )
             leave_out_users_work(mover)
             yield mover
 

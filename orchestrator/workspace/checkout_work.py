@@ -10,7 +10,6 @@ from ...state import git
 from ...state.checkpoints import differences, merging, taking
 from ...state.checkpoints.differences import Entry
 from ...state.checkpoints.records import Change, Move
-from ...state.errors import AgentguardError
 from ...state.sessions import turns
 from ...state.sessions.session import Session
 from ...state.text import count, listed
@@ -59,7 +58,9 @@ class Work:
         now = taking.take(self.checkpoints, self.folder)
         wrote = differences.changed(self.checkpoints, self.now.tree, now.tree)
         paths = [each.path for each in wrote]
-        worked = {each.path for each in differences.changed(self.checkpoints, self.before, self.after)}
+        worked = {
+            each.path for each in differences.changed(self.checkpoints, self.before, self.after)
+        }
         tracked = differences.entries(self.checkpoints, self.head, paths) if self.head else {}
         own = {each.path: each.new for each in wrote if each.path in {*worked, *tracked}}
         self.now, self.after = now, merging.edited(self.checkpoints, self.after, own)
@@ -78,11 +79,15 @@ class Work:
             return self._note(mover, record)
         paths = self._paths()
         if not commits.can_commit(self.checkpoints):
-            mover.remarks += ["Its work is left uncommitted: git's folder is read-only here."] * bool(paths)
+            mover.remarks += [
+                "Its work is left uncommitted: git's folder is read-only here."
+            ] * bool(paths)
             return self._note(mover, record, paths)
         tree, left = self._tasks_part()
         move = Move(".", self.now.tree, self.now.tree, old_commit=self.head)
-        move.unstage = sorted(set(paths) - {*left, *self._users_paths(), *self.at_start.uncommitted})
+        move.unstage = sorted(
+            set(paths) - {*left, *self._users_paths(), *self.at_start.uncommitted}
+        )
         if tree != merging.tree_of(self.checkpoints, self.head):
             mover.remarks += leave_protected_branch(mover.project, mover.session_id)
             move.new_commit = self.head = mover.commit(tree, self.head, message)
@@ -107,7 +112,9 @@ class Work:
             return False
 
         def shelved(session: Session) -> None:
-            self._record(session, replace(change, state="shelved", taken_out_at=time.time()), record)
+            self._record(
+                session, replace(change, state="shelved", taken_out_at=time.time()), record
+            )
             trees = trees_of(session)
             trees.latest, trees.left = move.after, trees.left and move.after
             trees.head = trees.base = move.new_commit or self.head
@@ -178,7 +185,9 @@ class Work:
 
     def _paths(self) -> list[str]:
         """With those that the agent committed, and has changed back since."""
-        worked = differences.paths_of(differences.changed(self.checkpoints, self.before, self.after))
+        worked = differences.paths_of(
+            differences.changed(self.checkpoints, self.before, self.after)
+        )
         unseen = {*self.now.secret, *self.now.with_secret_values, *self.now.too_large}
         return sorted({*self._committed(), *worked} - unseen - self.withheld)
 
@@ -191,7 +200,9 @@ class Work:
         """The tree to commit, and the files in which the task's part does not separate."""
         checkpoints, head = self.checkpoints, merging.tree_of(self.checkpoints, self.head)
         paths, users = self._paths(), self._users_paths()
-        worked = differences.changed(checkpoints, self.before, self.after, renames=True) if users else []
+        worked = (
+            differences.changed(checkpoints, self.before, self.after, renames=True) if users else []
+        )
         shared = {
             path for each in worked if each.old_path in users for path in (each.path, each.old_path)
         }

@@ -12,9 +12,9 @@ from ...state import git
 from ...state.checkpoints import differences, merging
 from ...state.checkpoints.differences import Entry
 from ...state.checkpoints.store import OWN_IDENTITY, Checkpoints
-from ...state.errors import AgentguardError, GitFailed
+from ...state.errors import GitFailed
 from ...state.masking import without_secrets
-from ...state.project import Project, git_folder
+from ...state.project import Project
 from ...state.text import one_line, plain
 
 TASK_TRAILER = "Agentguard-Task"
@@ -37,7 +37,9 @@ def own_message(project: Project, verb: str, what: str, task_id: str | None = No
     subjects = git.git(project.root, "log", "-20", "--no-merges", "--format=%s", no=(128,)) or ""
     typed = [bool(re.match(r"[a-z]+(\(.+\))?!?: ", each)) for each in subjects.splitlines()]
     subject = f"{verb}: {what}" if task_id else f"{verb} {what}"
-    if 2 * sum(typed) > len(typed) or glob.glob("*commitlint*", root_dir=project.root, include_hidden=True):
+    if 2 * sum(typed) > len(typed) or glob.glob(
+        "*commitlint*", root_dir=project.root, include_hidden=True
+    ):
         subject = one_line(f"chore: {verb.lower()} {what}".rstrip("."), 72)
     subject = one_line(without_secrets(subject, project))
     return message(project, subject, f"Agentguard-{verb}", task_id) if task_id else f"{subject}\n"
@@ -49,7 +51,10 @@ def wrapped(body: str) -> str:
 
 
 def message_of(checkout: str, commit: str) -> str:
-    return git.git(checkout, "log", "-1", "--no-show-signature", "--format=%B", commit, no=(128,)) or ""
+    return (
+        git.git(checkout, "log", "-1", "--no-show-signature", "--format=%B", commit, no=(128,))
+        or ""
+    )
 
 
 def has_identity(checkout: str) -> bool:

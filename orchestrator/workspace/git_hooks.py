@@ -40,8 +40,13 @@ def has_hooks(*checkouts: str) -> bool:
 
 
 def ask_hooks(
-    runner: Runner, copies: Copies, tree: str, head: str | None, branch: str | None,
-    message: str, timeout: float,
+    runner: Runner,
+    copies: Copies,
+    tree: str,
+    head: str | None,
+    branch: str | None,
+    message: str,
+    timeout: float,
 ) -> Verdict:
     checkpoints, root = Checkpoints(runner.project, runner.session_id), runner.project.root
     script = _SCRIPT.format(message=shlex.quote(message), tree=tree)

@@ -71,7 +71,9 @@ class LaneWorktree:
         for work in queries.shelved(session.task(self.task_id))[-1:]:
             merged, conflicts = merging.merged(self.checkpoints, work.before, pristine, work.after)
             writing.write_difference(self.checkpoints, path, pristine, merged)
-        return self._update(base=tip, pristine=pristine, before=before, conflicts=conflicts, since=since)
+        return self._update(
+            base=tip, pristine=pristine, before=before, conflicts=conflicts, since=since
+        )
 
     def move_to(self, tip: str, pristine: str) -> None:
         """Merge in what has landed. Its agent may be waiting there, and no other file is touched."""
@@ -91,7 +93,9 @@ class LaneWorktree:
             with suppress(SetupFailed):  # Conflict markers may be in its way.
                 unset = taking.take(checkpoints, path).tree
                 run_setup(self.runner, path)
-                before = merging.carry(checkpoints, unset, taking.take(checkpoints, path).tree, before)
+                before = merging.carry(
+                    checkpoints, unset, taking.take(checkpoints, path).tree, before
+                )
         self._update(base=tip, pristine=pristine, before=before, conflicts=conflicts)
 
     def save(self) -> tuple[Change | None, list[Unlandable]]:
@@ -172,7 +176,9 @@ def _retire(session: Session, worker: Worker) -> None:
     """The record stays as small in a night of thousands of tasks."""
     session.workers.remove(worker)
     if task := session.find(worker.task):
-        task.workers += ({name: vars(worker)[name] for name in ("conversation", "host", "checkout")},)
+        task.workers += (
+            {name: vars(worker)[name] for name in ("conversation", "host", "checkout")},
+        )
     for totals in (session.costs, session.tokens):
         if worker.conversation in totals:
             totals["earlier"] = totals.get("earlier", 0) + totals.pop(worker.conversation)  # type: ignore[arg-type]

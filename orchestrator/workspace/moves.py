@@ -212,7 +212,9 @@ class Mover:
                 merging.tree_of(checkpoints, each)
                 for each in (move.old_commit, move.new_commit, trees.base)
             )
-            trees.base = move.new_commit if base == old else merging.carry(checkpoints, old, new, base)
+            trees.base = (
+                move.new_commit if base == old else merging.carry(checkpoints, old, new, base)
+            )
             trees.head = move.new_commit
 
 

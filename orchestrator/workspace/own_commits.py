@@ -18,7 +18,11 @@ def leave_out_users_work(mover: Mover) -> None:
     checkpoints, trees, root = mover.checkpoints, mover.trees, mover.project.root
     if trees.head != git.head_commit(root) or git.operation_under_way(root):
         return
-    paths = set(differences.paths_of(differences.changed(checkpoints, *uncommitted_work(checkpoints, trees))))
+    paths = set(
+        differences.paths_of(
+            differences.changed(checkpoints, *uncommitted_work(checkpoints, trees))
+        )
+    )
     if not (paths or trees.staged) or not commits.can_commit(checkpoints):
         return
     base, head = (merging.tree_of(checkpoints, each) for each in (trees.base, trees.head))

@@ -73,7 +73,9 @@ class Workspace(Protocol):
         """Raises unless the task may be handed in from that folder."""
         ...
 
-    def offering(self, task_id: str, folder: str, runner: Runner) -> AbstractContextManager[Candidate]:
+    def offering(
+        self, task_id: str, folder: str, runner: Runner
+    ) -> AbstractContextManager[Candidate]:
         """The task's work as it is now. Raises SentBack if it cannot even be tried."""
         ...
 

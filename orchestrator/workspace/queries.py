@@ -14,13 +14,13 @@ from ...state import git
 from ...state.checkpoints import differences, merging, taking
 from ...state.checkpoints.differences import SUBMODULE, Entry, FileChange
 from ...state.checkpoints.ignored import IgnoredFiles
-from ...state.checkpoints.records import Change, Trees, Undo
+from ...state.checkpoints.records import Change, Undo
 from ...state.checkpoints.store import Checkpoints
 from ...state.checkpoints.users_files import AtStart, uncommitted_work
 from ...state.errors import AgentguardError
-from ...state.sessions.grades import Grades
 from ...state.project import Project
 from ...state.sessions import turns
+from ...state.sessions.grades import Grades
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task, working_order
 
@@ -74,7 +74,9 @@ def work_under_way(project: Project, session: Session, task: Task) -> Pair | Non
 def task_in_hand(session: Session) -> Task | None:
     """The one that the work under way in the user's checkout is for."""
     task = session.find(session.trees and session.trees.in_hand)
-    return task if task and task.status == "open" else next(iter(working_order(session.tasks)), None)
+    return (
+        task if task and task.status == "open" else next(iter(working_order(session.tasks)), None)
+    )
 
 
 def shelved(task: Task) -> list[Change]:
@@ -184,7 +186,9 @@ def branch_left(project: Project, session: Session) -> str | None:
     branch = session.trees and session.trees.branch
     if not branch or branch == git.current_branch(project.root):
         return None
-    tip = (git.git(project.root, "rev-parse", "--verify", "-q", f"refs/heads/{branch}") or "").strip()
+    tip = (
+        git.git(project.root, "rev-parse", "--verify", "-q", f"refs/heads/{branch}") or ""
+    ).strip()
     return tip if tip and not is_taken(project, session, tip) else None
 
 
@@ -232,7 +236,9 @@ def is_taken(project: Project, session: Session, commit: str | None = None) -> b
 def branch_to_take(project: Project, session: Session) -> str | None:
     """The night's own branch, if it has work that the user has not taken."""
     tip = branch_tip(project, session)
-    has_work = tip and git.git(project.root, "diff", "--quiet", f"HEAD...{tip}", no=(1, 128)) is None
+    has_work = (
+        tip and git.git(project.root, "diff", "--quiet", f"HEAD...{tip}", no=(1, 128)) is None
+    )
     return session.branch if has_work and not is_taken(project, session) else None
 
 

@@ -29,9 +29,7 @@ class Replay:
     not taken has no checkout, and only the branch changes.
     """
 
-    def __init__(
-        self, mover: Mover, changes: list[Change], like: Move | None = None
-    ) -> None:
+    def __init__(self, mover: Mover, changes: list[Change], like: Move | None = None) -> None:
         self.mover, self.checkpoints = mover, mover.checkpoints
         self.project, self.session, self.changes = mover.project, mover.session, changes
         self.is_in_lane = bool(self.session.lanes and self.session.worker_in(self.project))

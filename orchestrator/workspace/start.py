@@ -17,7 +17,7 @@ from ...state.sessions import journal, turns
 from ...state.sessions.session import Session
 from ...state.text import listed
 from . import commits
-from .questions import branch_tip, branch_to_take
+from .queries import branch_tip, branch_to_take
 
 
 def begin(project: Project, session: Session, last: Session | None = None) -> list[str]:
@@ -41,7 +41,9 @@ def begin(project: Project, session: Session, last: Session | None = None) -> li
     if session.work.commit and not commits.has_identity(project.root):
         remarks.append("Git has no user.name or user.email, so commits are made as agentguard.")
     if session.work.commit and commits.wants_signing(project.root):
-        remarks.append("Commits are signed. If your key locks in the night, they are not, and the report says so.")
+        remarks.append(
+            "Commits are signed. If your key locks in the night, they are not, and the report says so."
+        )
     if session.lanes:
         trees.base = trees.latest = taking.of_commit(checkpoints, session.start_commit or "", first)
         session.branch = _free_branch(project, session.id, None)[0]
@@ -73,7 +75,9 @@ def go_on_from_last_branch(project: Project, session: Session, last: Session) ->
     else:
         checkpoints = Checkpoints(project, last.id)
         fork = (git.git(project.root, "merge-base", head, tip) or "").strip() or None
-        merged = merging.replay(checkpoints, *(merging.tree_of(checkpoints, e) for e in (fork, head, tip)))
+        merged = merging.replay(
+            checkpoints, *(merging.tree_of(checkpoints, e) for e in (fork, head, tip))
+        )
         if merged.conflicts:
             raise AgentguardError(
                 f"Last night's branch {last.branch} conflicts with your HEAD in "

@@ -39,7 +39,11 @@ def reject_task(project: Project, session_id: str, task_id: str, reason: str) ->
     """Like an undo, with a reason for the next agent. If later work is in the way, that removes it."""
     with working_on(project, session_id) as mover:
         task = _task_to_take_out(mover, task_id)
-        if task.status == "open" and task.notes and task.notes[-1].text.startswith(f"Rejected: {reason}"):
+        if (
+            task.status == "open"
+            and task.notes
+            and task.notes[-1].text.startswith(f"Rejected: {reason}")
+        ):
             return [*mover.remarks, f"Task {task.id} is rejected already."]
 
         def note(session: Session, what_now: str) -> None:
@@ -55,7 +59,9 @@ def reject_task(project: Project, session_id: str, task_id: str, reason: str) ->
                     transition(session, session.task(task.id), "open", "user")
                 session.task(task.id).proof, session.task(task.id).doubts = None, ()
                 session.delivery = None
-                note(session, f"Take its work out of {listed(conflict.paths, 5)} and the rest first.")
+                note(
+                    session, f"Take its work out of {listed(conflict.paths, 5)} and the rest first."
+                )
             cause = str(conflict).removesuffix(" Undo those first.")
             mover.remarks.append(
                 f"Task {task.id} is open again, and its next agent takes its work out. {cause}"
@@ -194,7 +200,9 @@ def _take_out(mover: Mover, task: Task, also: Any = None) -> None:
         mover.remarks.append(f"To bring it back: {_command(mover, 'task', 'redo', task.id)}")
 
 
-def _undo(mover: Mover, move: Move, tasks: list[Task], task_id: str | None, also: Any = None) -> None:
+def _undo(
+    mover: Mover, move: Move, tasks: list[Task], task_id: str | None, also: Any = None
+) -> None:
     """`also` is called with the session, in the same transaction."""
     undo = Undo(time.time(), move, task_id, mover.trees.latest, {})
 
@@ -268,7 +276,9 @@ def _close_again(session: Session, undo: Undo, move: Move, only: str | None = No
         if (task.title, task.verify) == (was["title"], was["verify"]):
             transition(session, task, was["state"], "record", was["reason"])
             task.closed_at = time.time()
-            task.changes = tuple(replace(e, state="kept") if e.in_place else e for e in task.changes)
+            task.changes = tuple(
+                replace(e, state="kept") if e.in_place else e for e in task.changes
+            )
 
 
 def _needing(session: Session, task: Task) -> list[str]:

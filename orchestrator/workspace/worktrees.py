@@ -5,19 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 import threading
-import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from ...state import git
-from ...state.checkpoints import differences, merging, taking
-from ...state.checkpoints.records import Change
-from ...state.checkpoints.store import Checkpoints
-from ...state.errors import AgentguardError
-from ...state.files import make_private_folder, real_path
+from ...state.files import make_private_folder
 from ...state.project import ROOT_POINTER, Project, common_git_folder, git_folder, is_within
-from ...state.sessions import store
-from ...state.sessions.changes import changing
 from ...state.sessions.session import Session
 from ...state.sessions.workers import Worker
 
@@ -64,7 +57,9 @@ def remove(project: Project, path: str) -> None:
 def remove_all(project: Project, session: Session) -> None:
     """But for those that are kept, for work that is nowhere else."""
     folder = folder_of(project, session.id)
-    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    paths = (
+        [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    )
     kept = set(session.kept_worktrees).intersection(paths)
     for path in set(paths) - kept if kept else [folder]:
         remove(project, path)

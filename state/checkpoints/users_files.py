@@ -72,7 +72,9 @@ def staged(checkpoints: Checkpoints, head: str | None) -> str | None:
     tree = merging.tree_of(checkpoints, head)
     changes = parsed(checkpoints.git("diff-index", "--cached", "-z", "--raw", "--no-renames", tree))
     secret = taking.secret_among(checkpoints, [each.path for each in changes]) if changes else []
-    files = {each.path: each.new for each in changes if each.path not in secret and each.status != "U"}
+    files = {
+        each.path: each.new for each in changes if each.path not in secret and each.status != "U"
+    }
     if not files:
         return None
     index = merging.edited(checkpoints, tree, files)

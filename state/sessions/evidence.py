@@ -68,7 +68,9 @@ class Evidence:
     def tests(self, run: Run) -> dict[str, str] | None:
         """`passed`, `failed` or `skipped` by the test's name. None if the runner did not tell."""
         with suppress(AgentguardError, KeyError):
-            return read_record(self._tests_path(run.tests_file))["tests"] if run.tests_file else None
+            return (
+                read_record(self._tests_path(run.tests_file))["tests"] if run.tests_file else None
+            )
         return None
 
     def _tests_path(self, name: str) -> str:
@@ -88,7 +90,7 @@ class Evidence:
 
     def _take_in(self, entry: dict) -> None:
         if "same" in entry:
-            before, after = entry["same"]
+            before, after = map(str, entry["same"])
             self._first_tree[after] = self._first_tree.get(before, before)
         else:
             run = decode(Run, entry["run"])

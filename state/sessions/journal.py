@@ -77,7 +77,11 @@ def beat(project: Project, session_id: str) -> None:
 def sign_of_life(project: Project, session_id: str) -> None:
     """Kept as a file's time, so that it compares exactly with those of the checkout's files."""
     try:
-        os.close(open_private(project.session_path(session_id, "seen"), os.O_CREAT | os.O_TRUNC | os.O_WRONLY))
+        os.close(
+            open_private(
+                project.session_path(session_id, "seen"), os.O_CREAT | os.O_TRUNC | os.O_WRONLY
+            )
+        )
     except OSError:
         pass
 

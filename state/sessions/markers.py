@@ -26,7 +26,7 @@ class Marker:
     def __init__(self, session_id: str, fields: dict[str, Any]) -> None:
         self.id = session_id
         state = fields.get("state")
-        workers = fields.get("workers")
+        workers: Any = fields.get("workers")
         self.damaged = state not in ("waiting", "running", "paused") or type(workers) is not list
         # Damage must not lift the guards, so a damaged marker counts as running.
         self.state: str = "running" if self.damaged else str(state)

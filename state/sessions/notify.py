@@ -15,8 +15,8 @@ from ..project import Project
 from ..text import count, one_line, plain
 from . import journal
 from .activity import RUN_VARIABLE
-from .session import Session
 from .grades import Grades
+from .session import Session
 from .tasks import Task, count_tasks
 
 # A slower command is left to finish by itself, because a hook must not wait on it.
@@ -92,7 +92,9 @@ def _run(command: str, folder: str, event: dict[str, object]) -> None:
     # Not marked as a part of the run, so that it may outlive the host.
     variables = {name: value for name, value in os.environ.items() if name != RUN_VARIABLE}
     # In bytes, since ntfy makes an attachment of a message over 4,096.
-    variables["AGENTGUARD_MESSAGE"] = plain(str(event["message"])).encode()[:4000].decode(errors="ignore")
+    variables["AGENTGUARD_MESSAGE"] = (
+        plain(str(event["message"])).encode()[:4000].decode(errors="ignore")
+    )
     process = subprocess.Popen(
         command,
         shell=True,

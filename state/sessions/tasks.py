@@ -61,7 +61,9 @@ class Task:
     sent_back: str | None = None  # Why it last was, for its agent.
     warned_of: tuple[str, ...] = ()  # The files that its agent was told cannot land.
     workers: tuple[dict[str, str | None], ...] = ()  # Of lanes that are through with it.
-    on_the_branch: bool = False  # Done last night, on the unmerged branch that tonight goes on from.
+    on_the_branch: bool = (
+        False  # Done last night, on the unmerged branch that tonight goes on from.
+    )
 
     @property
     def state(self) -> State:

@@ -50,7 +50,9 @@ def set_users_work_apart(project: Project, session_id: str) -> list[str]:
 
     _update(project, session_id, change)
     names = listed(sorted(set(unclear)))
-    return [f"Left as yours, since they changed after the agent was last seen: {names}."] * bool(unclear)
+    return [f"Left as yours, since they changed after the agent was last seen: {names}."] * bool(
+        unclear
+    )
 
 
 def agents_files(project: Project, session: Session) -> str:

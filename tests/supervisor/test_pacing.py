@@ -6,10 +6,10 @@ import pytest
 
 from agentguard.orchestrator.hosts import HOSTS
 from agentguard.orchestrator.hosts.driver import Ending
+from agentguard.orchestrator.supervisor.host_pool import HostPool, ReadyHost
 from agentguard.orchestrator.supervisor.night import Clock, Limits, Night
 from agentguard.orchestrator.supervisor.pacing import Again, Finish, Pacing
 from agentguard.orchestrator.supervisor.progress import Display
-from agentguard.orchestrator.supervisor.host_pool import HostPool, ReadyHost
 from agentguard.orchestrator.supervisor.whole_list import WholeList
 from agentguard.state.project import Project
 from agentguard.state.sessions import store

@@ -11,7 +11,6 @@ from typing import Any
 from ....hooks.protocol.spelling import own_command
 from ....state import git
 from ....state.errors import AgentguardError
-from ....state.project import STATE_FOLDER
 from ..base import Json
 from ..driver import VERDICT, Driver, Launch, Observed, Opened
 from ..lane_files import carry_over
@@ -132,7 +131,9 @@ class ClaudeDriver(Driver):
             ignore_file = self.private_file(f"ignore-{launch.lane}", ignore_rules(launch.folder))
         name = shell_prefix.VARIABLE
         theirs = self._in_force("env", name) or os.environ.get(name)
-        script = shell_prefix.prefix_script(str(self.root), str(launch.folder), theirs, ignore_file, launch.command_variables)
+        script = shell_prefix.prefix_script(
+            str(self.root), str(launch.folder), theirs, ignore_file, launch.command_variables
+        )
         return self.private_file(f"shell-{launch.lane}", script)
 
     def _folders_of_users_file(self, launch: Launch) -> list[Path]:

@@ -14,7 +14,7 @@ from typing import Any
 from ....hooks.protocol.transcripts import last_entries
 from ....state.errors import AgentguardError
 from ....state.files import real_path
-from ....state.project import STATE_FOLDER, common_git_folder, git_folder
+from ....state.project import common_git_folder, git_folder
 from ....state.times import next_clock_time
 from ..driver import VERDICT, Driver, Ending, Launch, Observed, Opened, require_working_sandbox
 from ..lane_files import carry_over
@@ -87,7 +87,10 @@ class CodexDriver(Driver):
         resuming = ["resume", str(launch.conversation)] if launch.resume else []
         sandbox = self._sandbox_arguments(launch)
         for name, value in launch.command_variables.items():
-            sandbox += ["-c", f"shell_environment_policy.set.{name}={json.dumps(value, ensure_ascii=False)}"]
+            sandbox += [
+                "-c",
+                f"shell_environment_policy.set.{name}={json.dumps(value, ensure_ascii=False)}",
+            ]
         return ["exec", *self.arguments, "--json", *sandbox, *resuming, launch.prompt]
 
     def read(self, event: dict[str, Any], seen: Observed) -> None:

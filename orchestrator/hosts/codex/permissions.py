@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from ....state.project import STATE_FOLDER, common_git_folder, git_folder
+from ....state.project import common_git_folder, git_folder
 from ..base import Json
 
 _PROFILE = "agentguard"
@@ -58,7 +58,9 @@ class Permissions:
 
     @property
     def writable(self) -> list[str]:
-        own = (path for path, access in self._users_entries() if access == "write" and path[0] != ":")
+        own = (
+            path for path, access in self._users_entries() if access == "write" and path[0] != ":"
+        )
         return [*own, *self._workspace_write.get("writable_roots", [])]
 
     def for_work(self, checkout: Path, ours: Json, may_commit: bool, is_sandbox: bool) -> list[str]:
