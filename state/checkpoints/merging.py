@@ -158,7 +158,8 @@ def _merge_file(
         for name, text in zip(files, texts, strict=True):
             with open(name, "wb") as file:
                 file.write(text)
-        labels = ("-L", "ours", "-L", "base", "-L", "theirs")
+        # The ids tell our markers from any that a file rightly holds.
+        labels = ("-L", ours.blob, "-L", blobs[0], "-L", new.blob)
         merging = ("merge-file", "-p", *labels, files[1], files[0], files[2])
         by_git = git.run_git(checkpoints.project.root, *merging, no=range(128))
     text = merge_neighbours(checkpoints, path, blobs, texts) if by_git.returncode else by_git.stdout

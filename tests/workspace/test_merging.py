@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from agentguard.state.checkpoints import differences, merging
@@ -69,7 +71,7 @@ def test_merge_drivers_have_no_say(box, merge):
 
     assert merge(base, ours, theirs) == ({"kept": f"{LONG}later\n", "both": "later\n"}, ["both"])
     marked = merge(base, ours, theirs, with_markers=True)[0]["both"]
-    assert marked == "<<<<<<< ours\nlater\n=======\nfirst\n>>>>>>> theirs\n"
+    assert re.fullmatch(r"<{7} \w{40}\nlater\n={7}\nfirst\n>{7} \w{40}\n", marked)
 
 
 def test_an_edit_follows_a_rename_and_clashing_names_are_conflicts(merge):
