@@ -4,8 +4,6 @@ Under `run` that is the supervisor, through files, since a host's sandbox allows
 it is a process of our own. Either sends lines of JSON: what to print, and last the verdict.
 """
 
-from __future__ import annotations
-
 import fcntl
 import json
 import os
@@ -53,7 +51,7 @@ class Verdict:
     error: str | None = None
 
     @classmethod
-    def of_error(cls, error: AgentguardError | OSError) -> Verdict:
+    def of_error(cls, error: AgentguardError | OSError) -> "Verdict":
         if isinstance(error, OSError):
             place = f"{error.filename}: " if error.filename else ""
             return cls(

@@ -73,7 +73,9 @@ class Inbox:
                     thread = threading.Thread(target=self._answer, args=(name, request))
                     self._threads[name] = thread, request.folder
                     thread.start()
-                elif name in self._threads and not (self._threads[name][0].is_alive() or locks.is_held(path)):
+                elif name in self._threads and not (
+                    self._threads[name][0].is_alive() or locks.is_held(path)
+                ):
                     remove_file(path)  # It is answered, and its caller has gone.
                     remove_file(os.path.join(self._out, name))
                     del self._threads[name]

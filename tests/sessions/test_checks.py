@@ -2,9 +2,9 @@ import subprocess
 
 import psutil
 
-from agentguard.orchestrator.sessions.editing import add_task
 from agentguard.state.project import Project
 from agentguard.state.sessions import store
+from agentguard.state.sessions.editing import add_task
 from support.hosts import wait_until
 from support.sandbox import AGENTGUARD
 
@@ -125,7 +125,7 @@ def test_the_agent_adds_at_most_fifty_tasks(box):
     box.start("[a]")
     with store.transaction(Project(str(box.root)), box.status()["id"]) as session:
         for number in range(49):
-            add_task(session, f"Idea {number}")
+            add_task(session, f"Idea {number}", "agent")
     assert "Added task 51" in box.run("task", "add", "One", "more").stdout
     assert "at most 50" in box.run("task", "add", "Too many", code=1).stderr
     assert "[51] One more" in box.run("task", "show", "51").stdout

@@ -108,8 +108,8 @@ class Agent:
 
     def agentguard(self, *arguments):
         """In a fork, which saves a start of Python."""
+        from agentguard.orchestrator.acceptance import hand_in  # noqa: F401
         from agentguard.orchestrator.cli.app import main
-        from agentguard.orchestrator.sessions import closing, handing_in  # noqa: F401
 
         with tempfile.TemporaryFile("w+") as output:
             if (child := os.fork()) == 0:
