@@ -46,6 +46,7 @@ class Branch:
         self._queue = threading.RLock()
         self._trees: dict[str, str] = {}
         self._is_set_up = False  # On the files that it holds now. What is ignored lasts anyway.
+        self._setup_writes_files = False  # That git does not ignore, and that so do not last.
         self._from_setup: tuple[list[str], float] | None = None  # The ignored files, and when.
 
     @property
@@ -104,7 +105,10 @@ class Branch:
             tip = commit = self.tip()
             if tree := work and self._merged(work, tip):
                 commit = commits.loose_commit(self.checkpoints, tree, [tip], "To be checked\n")
-            self._check_out(commit)
+            try:
+                self._check_out(commit)
+            except SetupFailed as failure:
+                raise SentBack("check", failure.cause) from None
             files = self.tree_of(commit)
             stamp = f"{self.folder} {files} {self._from_setup and self._from_setup[1]}"
             place = Place(self.folder, files, tip, stamp)
@@ -217,13 +221,16 @@ class Branch:
     def _check_out(self, commit: str) -> None:
         worktrees.check_out(self.project, self.folder, commit)
         self._is_set_up = False
+        if self._setup_writes_files:
+            self._set_up(self.runner)
 
     def _set_up(self, runner: Runner) -> None:
         before = set(users_files.status_of(self.folder)[1]) if self._from_setup else set()
         lane_worktree.run_setup(runner, self.folder)
-        made = set(users_files.status_of(self.folder)[1]) - before
-        self._from_setup = [*(self._from_setup or [[]])[0], *made], time.time()
-        self._is_set_up = True
+        written, ignored = users_files.status_of(self.folder)
+        earlier = self._from_setup[0] if self._from_setup else []
+        self._from_setup = [*earlier, *(set(ignored) - before)], time.time()
+        self._is_set_up, self._setup_writes_files = True, bool(written)
 
     def _catch_up(self, session: Session) -> list[str]:
         """Once the user has merged the branch, it goes on from their HEAD, with their undos."""

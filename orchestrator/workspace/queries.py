@@ -167,8 +167,8 @@ def grades_of(project: Project, session: Session) -> Grades:
 
 def taken_out_by_hand(project: Project, session: Session) -> set[str]:
     """The ids of the done tasks whose work the user has reverted."""
-    done = [task for task in session.tasks if task.status == "done" and task.changes]
-    done = [task for task in done if not task.changes[-1].worktree]
+    done = [task for task in session.tasks if task.status == "done"]
+    done = [task for task in done if any(e.in_place and not e.worktree for e in task.changes)]
     if not done or (session.agent_is_at_work and not session.delivery):
         return set()
     if not session.lanes:

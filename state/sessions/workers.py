@@ -15,7 +15,7 @@ class Turn:
     excuse: str | None = None  # Why the user wants the next stop let through.
 
 
-@dataclass(eq=False, repr=False, frozen=True)
+@dataclass(eq=False, repr=False)
 class Review:
     """What a second conversation made of a task before it landed."""
 

@@ -54,7 +54,7 @@ def test_an_upgrade_in_the_middle_of_a_turn_keeps_the_worker_and_its_turn(stored
     # One stop of this turn was sent back before the upgrade, and the loop guard allows three.
     assert ["reason" in stored.hook("Stop-second") for _ in range(3)] == [True, True, False]
     record = json.loads((live / "session.json").read_text())
-    assert (record["format"], "owner" in record) == (2, False)
+    assert (record["format"], "owner" in record) == (3, False)
     assert [worker["conversation"] for worker in stored.status()["workers"]] == [OWNER]
     assert not (stored.root / ".agentguard").stat().st_mode & 0o077
     stored.run("session", "list")
@@ -79,8 +79,9 @@ def test_format_2_opens_whole(second):
 
     live = report()
     assert [task["grade"] for task in live["tasks"]] == [
-        *("verified", "doubted", "blocked", "skipped", "untouched")
+        *("verified", "verified", "blocked", "skipped", "untouched")
     ]
+    assert "passed before any work" in live["tasks"][1]["proof"]["reason"]
     assert [task["files"] for task in live["tasks"][:2]] == [["parser.txt"], ["more.txt"]]
     assert "+half" in second.run("task", "diff", "c").stdout
     (task,) = report("--session", "20261226-103553")["tasks"]

@@ -1,6 +1,7 @@
 """What the user does while lanes work, and in the morning."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -108,8 +109,10 @@ def test_a_copy_of_a_secret_goes_back_and_a_secret_file_is_named(box):
 
     box.write(".env", "API_KEY=q8Zr4Lm2Xv9Tb7\n")
     assert files_on(box, night(box, "[One]", act, code=0)) == ["README.md", "client.py"]
-    assert [each["result"] for each in report(box)["tasks"][0]["merges"]] == ["secret", "merged"]
-    assert ".env.production" in needs(box)["not_landed"]["detail"]
+    assert [each["result"] for each in report(box)["tasks"][0]["merges"]] == ["left_out", "merged"]
+    named = needs(box)["not_landed"]["detail"]
+    assert ".env.production" in named and report(box)["tasks"][0]["grade"] == "doubted"
+    assert (Path(named.rpartition(" ")[2][:-1]) / ".env.production").read_text() == "MODE=live\n"
 
 
 def test_lanes_share_a_budget_and_the_report_raises_it(box):

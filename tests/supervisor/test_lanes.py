@@ -109,8 +109,10 @@ def test_a_conflict_comes_back_with_the_merged_files_and_markers_never_land(box)
         agent.done()
 
     night(box, "[One, Two]", act, "--lanes", "2")
-    _, first, second = told(box, "2", "prompt")
-    assert "[2] Two" in first and "conflict" in first and "README.md" in first
+    first, second, _ = told(box, "2", "said")
+    assert (
+        "Resolve the conflict in README.md" in first and "conflict" in told(box, "2", "prompt")[1]
+    )
     assert "still conflict markers" in second
     assert all(side in told(box, "2", "found")[0] for side in ("<<<<<<<", "By 1", "By 2"))
     assert (landed(box), on_the_branch(box, "README.md")) == (["1", "2"], "By 1 and 2")
@@ -153,7 +155,8 @@ def test_tasks_that_get_nowhere_are_blocked_and_the_others_finish(box):
     reasons = {task["id"]: task["blocked_reason"] for task in report(box)["tasks"]}
     assert "Three launches" in reasons["talks"] and "All done." in reasons["talks"]
     assert "failed 8 times" in reasons["fails"]
-    assert "without your ignored files" in reasons["ignored"]
+    assert "Three launches" in reasons["ignored"]
+    assert "your ignored files" in told(box, "ignored", "brief")[0]
     assert landed(box) == ["good"]
 
 

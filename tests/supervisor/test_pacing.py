@@ -4,13 +4,16 @@ import sys
 
 import pytest
 
+from agentguard.orchestrator.checks.runner import Runner
 from agentguard.orchestrator.hosts import HOSTS
 from agentguard.orchestrator.hosts.driver import Ending
 from agentguard.orchestrator.supervisor.host_pool import HostPool, ReadyHost
-from agentguard.orchestrator.supervisor.night import Clock, Limits, Night
+from agentguard.orchestrator.supervisor.inbox import Inbox
+from agentguard.orchestrator.supervisor.night import Clock, Night
 from agentguard.orchestrator.supervisor.pacing import Again, Finish, Pacing
 from agentguard.orchestrator.supervisor.progress import Display
 from agentguard.orchestrator.supervisor.whole_list import WholeList
+from agentguard.orchestrator.workspace.checkout import Checkout
 from agentguard.state.project import Project
 from agentguard.state.sessions import store
 
@@ -71,8 +74,9 @@ class Waiting:
         driver.ending = self.ending
         clock = Clock(lambda: self.now, self.sleep)
         pool = HostPool([ReadyHost("claude", sys.executable, driver)])
-        night = Night(project, session.id, pool, Display(), Limits(), clock)
-        self.outcome = WholeList(night).converse().outcome
+        night = Night(project, session.id, pool, Display(), clock)
+        inbox = Inbox(night, Checkout(Runner(project, session.id, print, {})), str(box.base / "in"))
+        self.outcome = WholeList(night, inbox).converse().outcome
 
     def ending(self, *_):
         self.launched.append(self.now - NOW)

@@ -68,7 +68,7 @@ def test_a_full_disk_is_told_once(planned):
     assert len(list(planned.root.parent.glob("told-*"))) == 1
 
 
-def test_a_night_outlasts_its_folder_and_a_second_run_beside_it_is_warned(planned):
+def test_a_night_outlasts_its_folder_and_a_second_run_beside_it_is_refused(planned):
     def act(agent):
         if "Mine" in agent.brief:
             agent.shell("git clean -ffdxq")
@@ -86,7 +86,8 @@ def test_a_night_outlasts_its_folder_and_a_second_run_beside_it_is_warned(planne
         wait_until((planned.home / "cleaned").exists)
         assert "Another `agentguard run`" in planned.run("run", code=1).stderr
         planned.write("other.yaml", "[Theirs]")
-        assert "at work in this checkout too" in planned.run("run", "other.yaml").stdout
+        assert "add --lanes 1" in planned.run("run", "other.yaml", code=1).stderr
+        planned.run("run", "other.yaml", "--lanes", "1")
         (planned.home / "go on").touch()
         run.communicate()
     assert run.returncode == 0
@@ -117,3 +118,60 @@ def test_what_is_broken_in_the_wrap_up_is_found_and_mended(planned):
     planned.write("tasks.yaml", "[{title: one, verify: grep -q good value}]")
     assert "Reopened" in planned.run("run", "tasks.yaml").stdout
     assert (planned.read("value"), planned.status()["counts"]["proven"]) == ("good", 1)
+
+
+def test_a_bare_run_keeps_the_limits_and_can_turn_a_switch_off(planned):
+    def lazy(agent):
+        pass
+
+    stand_in.install(planned, lazy)
+    limits = ("--max-launches", "1", "--idle-timeout", "7m", "--task-timeout", "9m")
+    planned.run("run", "tasks.yaml", "--review", *limits, code=3)
+    assert "limit of 1 launches" in planned.run("run", "--no-review", code=3).stdout
+    (record,) = planned.root.glob(".agentguard/sessions/*/session.json")
+    kept = json.loads(record.read_text())
+    assert [kept[key] for key in ("idle_seconds", "task_seconds", "review")] == [420, 540, False]
+
+
+def test_the_supervisor_judges_with_its_own_variables_and_its_death_loses_nothing(planned):
+    def act(agent):
+        import os
+
+        if not agent.resumed:
+            os.environ["CHEAT"] = "1"
+            agent.done()
+            agent.write("work", "half")
+            agent.kill_supervisor()
+            agent.wait_for(lambda: os.getppid() != agent.supervisor)
+            agent.done()
+            agent.mark("heard")
+            agent.crash()
+        agent.done("-m", "feat: the work", "--note", "Why it is so")
+
+    stand_in.install(planned, act)
+    planned.write("tasks.yaml", """[{title: one, verify: 'test -n "$CHEAT" -o -f work'}]""")
+    planned.run("run", "tasks.yaml", "--commit", code=-9)
+    wait_until((planned.home / "heard").exists)
+    cheated, orphaned = (each["said"] for each in stand_in.heard(planned) if "said" in each)
+    assert "stays open" in cheated and "is gone. Nothing is lost" in orphaned
+    planned.run("run")
+    message = "feat: the work\n\nWhy it is so\n\nAgentguard-Task: 1"
+    assert planned.git("show", "--format=%B", "--name-only").split() == [*message.split(), "work"]
+    assert planned.status()["counts"]["proven"] == 1
+
+
+@pytest.mark.parametrize("options", [("--commit",), ("--lanes", "1")])
+def test_a_tasks_check_runs_three_times_in_a_night(planned, options):
+    def act(agent):
+        while True:
+            agent.write(agent.task, "work")
+            agent.agentguard("task", "check")
+            if not (agent.done() and "Next:" in agent.said):
+                return
+
+    stand_in.install(planned, act)
+    tasks = [{"title": n, "verify": f'echo {n} >> "$HOME/runs"; test -f {n}'} for n in "12"]
+    planned.write("tasks.yaml", json.dumps(tasks))
+    planned.run("run", "tasks.yaml", *options)
+    assert sorted((planned.home / "runs").read_text().split()) == [*"111222"]
+    assert planned.status()["counts"]["proven"] == 2

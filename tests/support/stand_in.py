@@ -97,6 +97,10 @@ class Agent:
     def write(self, name, text):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
+        call = {"tool_name": "Write", "tool_input": {"file_path": os.path.abspath(name)}}
+        answer = self.hook("PostToolUse", **call, tool_response={})
+        if context := answer.get("hookSpecificOutput", {}).get("additionalContext"):
+            self.log(context=context)
 
     def read(self, name):
         return Path(name).read_text()
