@@ -1,6 +1,6 @@
 # Start it with: agentguard session start tasks.yaml
 goal: Ship the CSV importer
-verify: pytest -q # must pass before the last task can close
+verify: pytest -q # the check of each task that has none; no task may break it
 protect: ["tests/**", Makefile] # the agent may add tests, but not change the ones that exist
 
 tasks:

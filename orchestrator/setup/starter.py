@@ -13,14 +13,14 @@ STARTER_FILES = {
 # such as a test that was changed to pass. `agentguard task undo ID` takes one task out again.
 goal: Say in a line what the night is for
 commit: true                 # each done task becomes a commit
-# verify: pytest -q          # must pass before the last task can close
+# verify: pytest -q          # the check of each task that has none
 # protect: ["tests/**"]      # files that must stay as they are
 tasks:
   - Replace this with your first task
   - id: second
     title: A task with more to say
     details: What the agent should know before it starts.
-    # verify: pytest -q tests/test_second.py    # without a check, a task is only claimed
+    # verify: pytest -q tests/test_second.py    # a check of its own
   - title: A task that waits for another
     needs: [second]
 """,

@@ -2,7 +2,7 @@
 
     python tests/benchmark/checkpoints.py [--sizes 1000 10000 100000] [--keep FOLDER] [OTHER]
 
-OTHER is another agentguard program to compare `protect` with. `--keep` saves building the
+OTHER is another agentguard program to compare commands with. `--keep` saves building the
 repositories again.
 """
 
@@ -14,6 +14,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -106,6 +107,21 @@ def protect_row(box, program):
     )
 
 
+def commands_row(box, program):
+    """A night of one commit and its undo. The median of each command's seconds."""
+    worker, rounds = {"CLAUDE_CODE_SESSION_ID": OWNER}, []
+    box.write("tasks.yaml", "{commit: true, tasks: [{title: a, verify: test -f work}, b]}")
+    for _ in range(3):
+        clear(box)
+        start = [program, "session", "start", "tasks.yaml", "--no-install", "--check"]
+        rounds.append([seconds(partial(box.call, start, env=worker))])
+        box.write("work", "")
+        rounds[-1].append(seconds(partial(box.call, [program, "task", "done", "1"], env=worker)))
+        rounds[-1].append(seconds(box.call, [program, "task", "undo", "1"]))
+    cells = (f"{statistics.median(each):.2f} s" for each in zip(*rounds, strict=True))
+    return f"| {'This one' if program == AGENTGUARD else program} | {' | '.join(cells)} |"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000, 100_000])
@@ -122,6 +138,12 @@ def main():
             repository(box, (options.keep or Path(base)).resolve(), size)
             clear(box)
             print(checkpoint_row(box, size), flush=True)
+        box.commit("The edits")
+        print(
+            f"\n| {options.sizes[-1]:,} files | Start | `task done` | `task undo` |\n|---|---|---|---|"
+        )
+        for program in (AGENTGUARD, *options.other):
+            print(commands_row(box, program), flush=True)
         print(f"\n| {options.sizes[-1]:,} protected | Start | A worker's hook | Final pass |")
         print("|---|---|---|---|")
         for program in (AGENTGUARD, *options.other):

@@ -1,11 +1,9 @@
-"""Times lanes: the supervisor's own cost with a stand-in host, or a night against ralphy's.
+"""Times a night in lanes against ralphy's, in the real Claude Code with a scripted model.
 
-python tests/benchmark/lanes.py [--tasks N ...] [--lanes N ...]
 python tests/benchmark/lanes.py --ralphy PATH/dist/ralphy-linux-x64
 """
 
 import argparse
-import json
 import os
 import re
 import sys
@@ -15,45 +13,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support import stand_in
 from support.hosts import Claude, given_command
 from support.model import Shell
 from support.sandbox import AGENTGUARD, Sandbox
 
 SECONDS_FOR_AN_ANSWER = 2
-# Runs the supervisor, and then says what it used itself. Its hosts report their own share.
-_MEASURED = """
-import atexit, json, os, resource, sys
-from agentguard.__main__ import main
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-atexit.register(lambda: print(json.dumps([*os.times()[:4], peak()]), file=sys.stderr))
-main()
-"""
-
-
-def instant(agent):
-    import atexit
-    import os
-
-    atexit.register(lambda: agent.log(cpu=sum(os.times()[:4])))
-    agent.write(f"{agent.task}.txt", "work\n")
-    agent.done()
-
-
-def own_cost(base, tasks, lanes):
-    box = Sandbox(tempfile.mkdtemp(dir=base))
-    listed = [{"title": f"Job {n}", "verify": f"test -f {n}.txt"} for n in range(1, tasks + 1)]
-    box.write("tasks.yaml", json.dumps(listed))
-    stand_in.install(box, instant)
-    started = time.perf_counter()
-    command = [sys.executable, "-c", _MEASURED, "run", "tasks.yaml", "--lanes", str(lanes)]
-    *seconds, peak = json.loads(box.call(command, timeout=None).stderr.splitlines()[-1])
-    wall = time.perf_counter() - started
-    assert box.status()["counts"]["proven"] == tasks
-    own = sum(seconds) - sum(entry.get("cpu", 0) for entry in stand_in.heard(box))
-    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
-    cells = (tasks, lanes, f"{own / tasks * 1000:.0f}", f"{wall / tasks * 1000:.0f}")
-    print(f"| {' | '.join(map(str, cells))} | {megabytes:.0f} |", flush=True)
 
 
 def race(base, name, command):
@@ -85,24 +49,16 @@ def race(base, name, command):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tasks", type=int, nargs="+", default=[20, 200])
-    parser.add_argument("--lanes", type=int, nargs="+", default=[1, 4, 16])
     parser.add_argument("--ralphy", metavar="PROGRAM", type=os.path.abspath)
-    arguments = parser.parse_args()
+    ralphy = parser.parse_args().ralphy
     with tempfile.TemporaryDirectory() as base:
-        if ralphy := arguments.ralphy:
-            print("| Night | Seconds | Tasks committed |\n|---|--:|--:|")
-            ours = [AGENTGUARD, "run", "PRD.md", "--lanes", "4", "--", "--allowedTools", "Bash"]
+        print("| Night | Seconds | Tasks committed |\n|---|--:|--:|")
+        ours = [AGENTGUARD, "run", "PRD.md", "--lanes", "4", "--", "--allowedTools", "Bash"]
+        race(base, "agentguard, 4 lanes", ours)
+        if ralphy:
             parallel = ["--parallel", "--max-parallel", "4"]
-            race(base, "agentguard, 4 lanes", ours)
             race(base, "ralphy, serial", [ralphy, "--prd", "PRD.md"])
             race(base, "ralphy, 4 in parallel", [ralphy, "--prd", "PRD.md", *parallel])
-            return
-        print("| Tasks | Lanes | Own CPU ms a task | Wall ms a task | Peak MB |")
-        print("|--:|--:|--:|--:|--:|")
-        for tasks in arguments.tasks:
-            for lanes in arguments.lanes:
-                own_cost(base, tasks, lanes)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,8 @@ def test_work_that_cannot_land_goes_back_once_and_is_then_kept_and_named(box):
     box.commit("A submodule")
     box.write("data/rows", "The user's")
     paths = {"ignored": "lib/core.py", "nested": "inner", "large": "big.bin", "link": "data"}
-    tasks = [{"id": name, "title": name} for name in (paths := paths | {"sub": "sub"})]
+    paths["sub"] = "sub"
+    tasks = [{"id": name, "title": name} for name in paths]
     setup = "git -c protocol.file.allow=always submodule update -q --init"
     _, report = night(box, json.dumps({"setup": setup, "tasks": tasks}), act)
 
