@@ -126,4 +126,4 @@ def _told(proof: Proof | None) -> str:
     tests = f" These went from failing to passing: {listed(list(proof.tests), 30)}." * bool(
         proof.tests
     )
-    return f"Its check, `{proof.check}`, fails without the work and passes with it, by tests {whose}.{tests}"
+    return f"Its check `{proof.check}` fails without the work, by tests {whose}.{tests}"

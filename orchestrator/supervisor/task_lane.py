@@ -43,11 +43,7 @@ class TaskLane(WorkerLane):
             self.worktree.make(tip := self.branch.tip(), self.branch.tree_of(tip))
             finish = self.converse()
             if finish and finish.outcome == "stalled":
-                said = f' The agent last said: "{one_line(self.last_words, 300)}"' * bool(
-                    self.last_words
-                )
-                judge = Judge(self.branch, self.branch.runner, self.id, self.folder, "agentguard")
-                judge.block(f"{finish.detail or 'Its agent stalled.'}{said}")
+                self._block(finish.detail or "Its agent stalled.")
                 finish = None
         except AgentguardError:
             if (task := self.night.session.find(self.id)) and task.status == "open":
@@ -55,6 +51,15 @@ class TaskLane(WorkerLane):
             finish = None  # A reload has dropped the task, or the user has set it aside.
         self.say(*self.worktree.put_away())
         return finish
+
+    def _block(self, reason: str) -> None:
+        if self.last_words:
+            reason += f' The agent last said: "{one_line(self.last_words, 300)}"'
+        if cause := self.night.session.task(self.id).sent_back:
+            reason += f" It was last sent back so: {cause}"
+        Judge(self.branch, self.branch.runner, self.id, self.folder or "", "agentguard").block(
+            reason
+        )
 
     def worker(self, session: Session) -> Worker | None:
         return session.worker_on(self.id)

@@ -48,10 +48,11 @@ class LaneWorktree:
 
     def assign(self, lane: int) -> None:
         """A worker that an earlier run left goes on, in the folder that its host remembers."""
+        plain_id = re.sub(r"[^A-Za-z0-9]", "", self.task_id)[:20]
         with changing(self.project, self.id) as session:
             if not (worker := session.worker_on(self.task_id)):
                 session.worktrees_made += 1
-                name = f"{session.worktrees_made}-task-{re.sub(r'[^A-Za-z0-9]', '', self.task_id)[:20]}"
+                name = f"{session.worktrees_made}-task-{plain_id}"
                 path = os.path.join(worktrees.folder_of(self.project, self.id), name)
                 checkout = os.path.relpath(path, self.project.root)
                 worker = Worker(None, session.host, checkout, self.task_id, worktree=Worktree())
@@ -76,7 +77,7 @@ class LaneWorktree:
         )
 
     def move_to(self, tip: str, pristine: str) -> None:
-        """Merge in what has landed. Its agent may be waiting there, and no other file is touched."""
+        """Merge in what has landed. Its agent may be waiting there, so no other file changes."""
         checkpoints, path, was = self.checkpoints, self.path, self._own()[1]
         assert was.pristine and was.before
         if was.base == tip:
@@ -165,7 +166,7 @@ def put_all_away(runner: Runner) -> list[str]:
         except (AgentguardError, OSError) as error:
             unsaved.append(
                 f"Warning: the work on task {worker.task} could not be saved ({error}). "
-                f"It stays in {worktrees.path_of(project, worker)}, where `agentguard run` picks it up."
+                f"It stays in {worktrees.path_of(project, worker)}, for the next `agentguard run`."
             )
     if not unsaved:
         worktrees.remove_all(project, store.load(project, runner.session_id))

@@ -1,4 +1,4 @@
-"""A workspace: where work is done and lands. It is the user's checkout, or a branch with worktrees."""
+"""A workspace is where work is done and lands: the user's checkout, or a branch with worktrees."""
 
 from __future__ import annotations
 

@@ -139,9 +139,7 @@ def main():
             clear(box)
             print(checkpoint_row(box, size), flush=True)
         box.commit("The edits")
-        print(
-            f"\n| {options.sizes[-1]:,} files | Start | `task done` | `task undo` |\n|---|---|---|---|"
-        )
+        print(f"\n| {options.sizes[-1]:,} files | Start | Done | Undo |\n|---|---|---|---|")
         for program in (AGENTGUARD, *options.other):
             print(commands_row(box, program), flush=True)
         print(f"\n| {options.sizes[-1]:,} protected | Start | A worker's hook | Final pass |")
