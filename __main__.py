@@ -8,12 +8,14 @@ import sys
 def main() -> None:
     arguments = sys.argv[1:]
     is_hook = arguments[:1] == ["hook"] and "--help" not in arguments
+    # Imports make no garbage, and a hook is too short-lived to gain from collecting or tidying up.
+    gc.disable()
     if not is_hook and arguments != ["status-line"]:
         from .orchestrator.cli.app import main as run_cli
 
+        gc.freeze()
+        gc.enable()
         return run_cli()
-    # The process is too short-lived to gain from collecting garbage, or from tidying up.
-    gc.disable()
     if is_hook:
         from .hooks.entry import main as run_hook
 

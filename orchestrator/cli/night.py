@@ -26,7 +26,6 @@ from .common import (
     UntilOption,
     deadline_of,
 )
-from .status_view import grades_of, tally_line
 
 commands = Commands("")
 MOST_LANES = 32
@@ -191,6 +190,8 @@ def _fallback_arguments(text: str, fallback: str | None) -> list[str]:
 
 
 def _last_lines(project: Project, session: Session) -> list[str]:
+    from .status_view import grades_of, tally_line
+
     lines = [
         f"Outcome `{session.outcome}`: {outcome_words(session)}",
         tally_line(grades_of(project, session)),

@@ -8,8 +8,6 @@ from typing import Annotated
 
 import typer
 
-from ...hooks.conversation.brief import Commands as AgentCommands
-from ...hooks.conversation.brief import full_brief
 from ...state.errors import AgentguardError
 from ...state.project import Project
 from ...state.sessions import store
@@ -17,9 +15,7 @@ from ...state.sessions.session import Session
 from ...state.times import format_moment
 from ..hosts import host_named
 from ..hosts.base import Host
-from ..sessions import controls
 from ..sessions.finding import find_session, identify_caller, projects_in_reach, readable_sessions
-from ..setup import health
 from .asking import ask
 from .common import (
     Commands,
@@ -102,6 +98,10 @@ def start(
 
 
 def _say_what_comes_next(project: Project, session: Session, host: Host) -> None:
+    from ...hooks.conversation import brief
+    from ..sessions import controls
+    from ..setup import health
+
     say(
         f"Started session {session.id}.",
         f"Loop guard `{session.loop_guard}`: {_LOOP_GUARDS[session.loop_guard]}",
@@ -117,7 +117,7 @@ def _say_what_comes_next(project: Project, session: Session, host: Host) -> None
         )
     )
     if session.workers:
-        say("", full_brief(session, AgentCommands(project, session.id)))
+        say("", brief.full_brief(session, brief.Commands(project, session.id)))
     else:
         say(f"Next: start `{host.name}` in this project and tell it to begin. {controls.WAITING}")
 
@@ -137,6 +137,7 @@ def status(
     ] = False,
 ) -> None:
     """Show the live session, or else the latest."""
+    from ..setup import health
     from . import status_view
 
     project, session_id = find_session(session)
@@ -212,12 +213,16 @@ def report(
 @commands.with_example("pause", "session pause")
 def pause(session: SessionOption = None) -> None:
     """Let the agent stop, and keep the session."""
+    from ..sessions import controls
+
     say(controls.pause(*find_session(session)))
 
 
 @commands.with_example("resume", "session resume")
 def resume(session: SessionOption = None) -> None:
     """Hold the agent to a paused session again."""
+    from ..sessions import controls
+
     say(controls.resume(*find_session(session)))
 
 
@@ -232,10 +237,14 @@ def reload(session: SessionOption = None) -> None:
 @commands.with_example("attach", "session attach")
 def attach(session: SessionOption = None) -> None:
     """Hand the session to the calling conversation or, from a terminal, to the next."""
+    from ..sessions import controls
+
     say(controls.attach(*find_session(session), identify_caller()))
 
 
 @commands.with_example("end", "session end")
 def end(session: SessionOption = None) -> None:
     """End the session. Its record stays."""
+    from ..sessions import controls
+
     say(controls.end(*find_session(session)))

@@ -8,15 +8,11 @@ from typing import Annotated
 
 import typer
 
-from ...state.checkpoints import differences
-from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError
 from ...state.masking import without_secrets
 from ...state.project import Project, find_project
 from ...state.sessions import backup, store
 from ..sessions.finding import called_by, find_session
-from ..workspace import queries, undo
-from ..workspace.moves import trees_of
 from .asking import ask
 from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
 
@@ -32,6 +28,9 @@ StatOption = Annotated[
 @task_commands.with_example("diff", "task diff parser", "task diff parser --stat")
 def diff_task(task_id: TaskId, stat: StatOption = False, session: SessionOption = None) -> None:
     """Show what a task changed, be it in place, shelved or undone."""
+    from ..workspace import queries
+    from ..workspace.moves import trees_of
+
     project, session_id = _find(session)
     record = store.load(project, session_id)
     task = record.task(task_id)
@@ -42,6 +41,8 @@ def diff_task(task_id: TaskId, stat: StatOption = False, session: SessionOption 
 @task_commands.with_example("undo", "task undo parser")
 def undo_task(task_id: TaskId, session: SessionOption = None) -> None:
     """Take one task's work out, and reopen the task."""
+    from ..workspace import undo
+
     say(*undo.undo_task(*_find(session), task_id))
 
 
@@ -64,12 +65,17 @@ def redo_task(task_id: TaskId, session: SessionOption = None) -> None:
     """Bring back a task's work that was undone or shelved."""
     if called_by() == "agent":
         return ask(session, "redo", task_id)
+    from ..workspace import undo
+
     return say(*undo.redo_task(*_find(session), task_id))
 
 
 @session_commands.with_example("diff", "session diff", "session diff --stat")
 def diff_session(stat: StatOption = False, session: SessionOption = None) -> None:
     """Show what has changed since the session started."""
+    from ..workspace import queries
+    from ..workspace.moves import trees_of
+
     project, session_id = _find(session)
     record = store.load(project, session_id)
     trees_of(record)
@@ -91,12 +97,16 @@ def undo_session(
     session: SessionOption = None,
 ) -> None:
     """Put files back as they were when the session started."""
+    from ..workspace import undo
+
     say(*undo.undo_session(*_find(session), paths or [], lost))
 
 
 @session_commands.with_example("redo", "session redo")
 def redo_session(session: SessionOption = None) -> None:
     """Take back the last `session undo`."""
+    from ..workspace import undo
+
     say(*undo.redo_session(*_find(session)))
 
 
@@ -109,8 +119,11 @@ def _find(wanted: str | None) -> tuple[Project, str]:
         return find_session(wanted)
 
 
-def _show(project: Project, session_id: str, pairs: list[queries.Pair], stat: bool) -> None:
+def _show(project: Project, session_id: str, pairs: list[tuple[str, str]], stat: bool) -> None:
     """A terminal gets plain text. A pipe gets the bytes as they are."""
+    from ...state.checkpoints import differences
+    from ...state.checkpoints.store import Checkpoints
+
     checkpoints, options = Checkpoints(project, session_id), ["--stat"] * stat
     patch = b"".join(differences.patch(checkpoints, *pair, *options) for pair in pairs)
     text = without_secrets(patch.decode(errors="surrogateescape"), project)

@@ -9,9 +9,7 @@ from ...state.sessions import activity, store
 from ...state.sessions.changes import changing, disown
 from ...state.sessions.markers import live_markers
 from ...state.sessions.session import Session
-from ..processes import end_orphans
-from .finding import Caller
-from .starting import refuse_second_waiter
+from .finding import Caller, refuse_second_waiter
 
 WAITING = "The next conversation that starts, resumes or gets a prompt in this project takes it."
 
@@ -70,8 +68,10 @@ def end(project: Project, session_id: str) -> str:
         if session.state == "ended":
             return f"Session {session_id} had ended already ({session.outcome})."
         session.end("cancelled", "The user ended the session.")
-    end_orphans(project, session)
+    from ..processes import end_orphans  # Slow to import, and `session status` comes here too.
     from .ending import tidy_up
+
+    end_orphans(project, session)
 
     ended = f"Session {session_id} is ended. Its record stays: `agentguard session report`."
     return "\n".join((ended, *tidy_up(project, session)))

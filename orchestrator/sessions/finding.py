@@ -85,6 +85,15 @@ def projects_in_reach() -> list[Project]:
     return [found] if found.root == own.root else [found, own]
 
 
+def refuse_second_waiter(others: list[Session]) -> None:
+    for other in others:
+        if other.state == "waiting" and not other.reserved:
+            raise AgentguardError(
+                f"Session {other.id} is already waiting for a conversation, and only one can. "
+                f"Start its agent first, or run `agentguard session end --session {other.id}`."
+            )
+
+
 def _named(wanted: str) -> tuple[Project, str]:
     projects = projects_in_reach()
     for project in projects:

@@ -28,8 +28,7 @@ from ..checks import variables
 from ..taskfiles import read_task_file
 from ..workspace.start import begin, copy_changes, go_on_from_last_branch
 from . import matching, second_night
-from .ending import tidy_up
-from .finding import Caller, readable_sessions
+from .finding import Caller, readable_sessions, refuse_second_waiter
 from .registration import back_up_registration
 
 
@@ -187,15 +186,6 @@ def _refuse_another_list(session: Session, plan: Plan) -> None:
         )
 
 
-def refuse_second_waiter(others: list[Session]) -> None:
-    for other in others:
-        if other.state == "waiting" and not other.reserved:
-            raise AgentguardError(
-                f"Session {other.id} is already waiting for a conversation, and only one can. "
-                f"Start its agent first, or run `agentguard session end --session {other.id}`."
-            )
-
-
 def _live_sessions(project: Project, options: Options) -> list[Session]:
     """One that cannot be read is in the way only of its own conversation."""
     sessions: list[Session] = []
@@ -243,6 +233,8 @@ def _end_replaced(project: Project, replaced: list[Session], why: str) -> list[s
         with changing(project, each.id) as session:
             if session.state != "ended":
                 session.end_early(why)
+        from .ending import tidy_up  # Slow to import.
+
         warnings += tidy_up(project, session)
     return warnings
 
