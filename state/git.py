@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Container, Mapping
 
 from .errors import AgentguardError, GitFailed
+from .files import size_of
 from .project import checkout_root, git_folder
 from .text import listed, one_line
 
@@ -25,6 +26,21 @@ _UNDER_WAY = {
 }
 
 
+_confined_roots: set[str] = set()
+
+
+def run_nothing_of(root: str) -> None:
+    """From now on, git runs no hook for us. In a confined night, the agent could have written it."""
+    _confined_roots.add(root)
+
+
+def _require_own_config() -> None:
+    """A host's sandbox guards `.git/config`, but this file would put another in its place."""
+    for root in _confined_roots:
+        if size_of(path := os.path.join(root, ".git", "commondir")):
+            raise GitFailed(f"{path} leads git to another config. Look at it, and delete it.")
+
+
 def run_git(
     folder: str,
     *arguments: str,
@@ -39,6 +55,9 @@ def run_git(
     """
     # Without optional locks, `git status` cannot collide with the agent's own git commands.
     command = ["git", "--no-optional-locks", "-C", folder, *arguments]
+    if _confined_roots and arguments[0] not in ("config", "rev-parse"):
+        _require_own_config()
+        command[1:1] = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
     try:
         done = subprocess.run(
             command,

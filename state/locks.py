@@ -5,10 +5,12 @@ from __future__ import annotations
 import fcntl
 import os
 
-from filelock import FileLock, Timeout
-
 from .errors import AgentguardError
 from .files import PRIVATE, make_private_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 
 class Kept:
@@ -31,6 +33,8 @@ class Kept:
             self._lock = self._acquired()
 
     def _acquired(self) -> FileLock:
+        from filelock import FileLock, Timeout  # Slow to import, and a reader needs neither.
+
         make_private_folder(os.path.dirname(self._path))
         lock = FileLock(self._path, mode=PRIVATE, thread_local=False)
         try:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from ...state import git
 from ...state.config.policy import session_policy
 from ...state.errors import NightCannotGoOn
 from ...state.masking import known_secrets
@@ -133,6 +134,7 @@ def sandbox_for(
     project: Project, session_id: str, also_writable: list[str], network: bool = False
 ) -> Sandbox:
     """As the session's own copy of the config has it."""
+    git.run_nothing_of(project.root)
     settings = session_policy(project, session_id).settings.get("sandbox", {})
     return Sandbox(
         project, session_id, settings | {"network": True} if network else settings, also_writable

@@ -75,7 +75,7 @@ class Marker:
             return True
         if not self._fields.get("supervised"):
             return False
-        from ..locks import is_held  # Slow to import, so only for a run that waits or was killed.
+        from ..locks import is_held  # Only a run that waits, or was killed, comes here.
 
         return is_held(project.supervisor_lock(self.id))
 

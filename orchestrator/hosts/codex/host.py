@@ -12,7 +12,6 @@ from pathlib import Path
 
 from .... import __version__
 from ....state.project import main_checkout
-from ...processes import end_tree
 from ..base import FORMATTER_SECONDS, Finding, Hook, Json, Scope
 from ..settings import SettingsHost, is_ours, our_hooks, readable_settings
 from .driver import NO_COMMITS, NO_PORTS, CodexDriver
@@ -123,6 +122,8 @@ class Codex(SettingsHost):
                 return None
             finally:
                 watchdog.cancel()
+                from ...processes import end_tree  # Slow to import.
+
                 end_tree(server.pid)
 
     def _trusts(self, root: Path) -> bool:
