@@ -97,9 +97,8 @@ def what_is_next(session: Session, commands: Commands) -> list[str]:
             else "The session has ended."
         ]
     if session.awaits_final_pass:
-        return [
-            f"Only the final pass is left. This runs it:\n  {commands.task('done', session.tasks[-1].id)}"
-        ]
+        finish = commands.task("done", session.tasks[-1].id)
+        return [f"Only the final pass is left. This runs it:\n  {finish}"]
     if not order:
         rest = "" if session.all_done else ": the others are blocked, or need one that is"
         return [f"No task is left to work on{rest}. You may stop."]
@@ -118,8 +117,8 @@ def what_commands_do(session: Session) -> list[str]:
         )
     if session.work.commit:
         lines.append(
-            "`task done` commits your work: `--message TEXT` words the commit, and `--note TEXT` is "
-            "its body. `task block` shelves your work, which leaves your files."
+            "`task done` commits your work: `--message TEXT` words the commit, and `--note TEXT` "
+            "is its body. `task block` shelves your work, which leaves your files."
         )
     if session.sandbox:
         lines.append(
@@ -129,7 +128,7 @@ def what_commands_do(session: Session) -> list[str]:
         lines.append(f"No task may break a test of this: {one_line(session.work.verify, 200)}")
     if session.work.protect:
         lines.append(f"Leave these files as they are: {one_line(', '.join(session.work.protect))}")
-    return lines + [SLOW_CHECKS] * session.work.has_checks
+    return [*lines, SLOW_CHECKS] if session.work.has_checks else lines
 
 
 def state_of_worktree(worker: Worker) -> str:

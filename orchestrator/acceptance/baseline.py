@@ -85,17 +85,15 @@ def _try(workspace: Workspace, tasks: list[Task], suite: str | None, seconds: fl
         workspace.checks_wrote(place)
     for line in _remarks(runner, runs, by_check, suite):
         runner.say(line)
-    broken = {
-        c: [t.id for t in by_check[c] if t.status == "done"] for c in runs if not runs[c].passed
-    }
-    if not any(broken.values()):
+    failed = [run for run in runs.values() if not run.passed]
+    if not any(task.status == "done" for run in failed for task in by_check[run.command]):
         return True
+    lines: list[str] = []
     with changing(runner.project, runner.session_id) as session:
-        lines = [
-            reopen_broken(session, list(map(session.task, ids)), runs[c])
-            for c, ids in broken.items()
-            if ids
-        ]
+        for run in failed:
+            done = (task for task in session.tasks if task.status == "done")
+            if broken := [task for task in done if task.verify == run.command]:
+                lines.append(reopen_broken(session, broken, run))
     for line in lines:
         runner.say(line)
     return False
@@ -115,8 +113,8 @@ def _remarks(
             yield f"Warning: {check} timed out after {format_duration(run.seconds)}."
         elif not run.passed and to_do:
             failing += len(to_do)
-            last_line = one_line(run.output.rpartition("\n")[2], 160)
-            yield from [f"{check} fails: {last_line}"] * bool(last_line)
+            if last_line := one_line(run.output.rpartition("\n")[2], 160):
+                yield f"{check} fails: {last_line}"
         elif not run.passed and command == suite:
             yield f"The list's check fails before any work: {one_line(run.output[-300:])}"
         elif to_do and run.role == "baseline" and command != suite:

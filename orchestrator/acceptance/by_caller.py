@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from ...state.project import Project
 from ...state.sessions import store
@@ -17,10 +16,10 @@ from ..sandbox import Sandbox, delete_caches
 from ..workspace.choice import workspace_of
 from ..workspace.protocol import Workspace
 from . import requests
-from .hand_in import Request, Verdict, to_own_process
+from .hand_in import Answers, Request, Verdict, to_own_process
 
 
-def judged(project: Project, session_id: str, request: Request) -> Iterator[Any]:
+def judged(project: Project, session_id: str, request: Request) -> Answers:
     usual = variables.without_own_variables(project, session_id)  # While we have our parents.
 
     def judge(say: Say, is_heard: Callable[[], bool]) -> Verdict:

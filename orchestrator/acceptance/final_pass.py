@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -25,6 +24,10 @@ from ..workspace.protocol import Workspace
 
 ELSEWHERE = (
     "It was checked in another worktree. Merge that work, then run `agentguard session check`."
+)
+_ONLY_IN_PLACE = "Its check passes in place, but cannot on a copy, so no clean copy has shown it."
+_VARIABLE_SET = Doubt(
+    "variable_set", "The check passes only with variables that were set for `task done`."
 )
 
 
@@ -63,18 +66,17 @@ class FinalPass:
             return
         place = self.delivered.place
         self.copies = self.workspace.copies(place.folder if place else self.project.root)
-        on_copy: dict[str, Run] = {}
         obstacle = None
         try:
-            on_copy = dict(self._on_clean_copy(due))
+            self._on_clean_copy(due)
         except NoCopy as error:
-            obstacle = f"No clean copy could be made: {error}"
+            obstacle = str(error)
         for command in due:
             if command not in self.results:
-                self.results[command] = self._in_place(command, on_copy.get(command), obstacle)
+                self._in_place(command, bool(self.copies) and not obstacle, obstacle)
 
-    def _on_clean_copy(self, commands: list[str]) -> Iterator[tuple[str, Run]]:
-        """Gives the runs that failed. They count only once they are tried in place too."""
+    def _on_clean_copy(self, commands: list[str]) -> None:
+        """A failure counts only once it is tried in place too, where there is a place."""
         if not self.copies:
             return
         for command in commands if not self.again else ():
@@ -90,60 +92,55 @@ class FinalPass:
                 run = self.runner.run(command, place, self.timeouts[command])
                 if run.passed or not self.delivered.place:
                     self._keep(run, None)
-                else:
-                    yield command, run
 
-    def _in_place(self, command: str, on_copy: Run | None, obstacle: str | None) -> Run:
+    def _in_place(self, command: str, failed_on_copy: bool, obstacle: str | None) -> None:
         if not (place := self.delivered.place):
             raise NoCopy(obstacle or "")
-        self.say(
-            f"{'It fails on a clean copy, so it is tried in place' if on_copy else 'Final pass'}: {one_line(command)}"
+        why = (
+            "It fails on a clean copy, so it is tried in place" if failed_on_copy else "Final pass"
         )
-        run = self.runner.run(command, replace(place, tree=self.tree), self.timeouts[command])
+        self.say(f"{why}: {one_line(command)}")
+        asked = (command, replace(place, tree=self.tree), self.timeouts[command])
+        run, doubt = self.runner.run(*asked), None
         if not run.passed and self.runner.as_called:
-            runner = replace(self.runner, env=self.runner.as_called)
-            if (
-                second := runner.run(
-                    command, replace(place, tree=self.tree), self.timeouts[command]
-                )
-            ).passed:
-                detail = "The check passes only with variables that were set for `task done`."
-                return self._keep(second, Doubt("variable_set", detail))
+            second = replace(self.runner, env=self.runner.as_called).run(*asked)
+            if second.passed:
+                run, doubt = second, _VARIABLE_SET
         self.workspace.checks_wrote(place)
-        if not (run.passed and on_copy):
-            return self._keep(replace(run, not_copied=obstacle), None)
-        if doubt := self._what_it_rests_on(command, place):
-            return self._keep(run, doubt)
-        reason = "Its check passes in place, but cannot on a copy, so no clean copy has shown it."
-        return self._keep(replace(run, not_copied=reason), None)
+        if doubt or not (run.passed and failed_on_copy):
+            self._keep(replace(run, not_copied=obstacle), doubt)
+        elif self._passes_on_copy(command, self.tree, place):  # The first failure was by chance.
+            self._keep(run, None)
+        elif self._passes_on_copy(command, place.tree, place, all_ignored=True):
+            self._keep(run, self._what_the_copy_lacks(place))
+        else:
+            self._keep(replace(run, not_copied=_ONLY_IN_PLACE), None)
 
-    def _what_it_rests_on(self, command: str, place: Place) -> Doubt | None:
-        """None if the check fails on a copy of all the files too, and so for reasons of its own."""
+    def _passes_on_copy(
+        self, command: str, tree: str, place: Place, all_ignored: bool = False
+    ) -> bool:
         assert self.copies
         with (
             suppress(NoCopy),
-            self.copies.of(place.tree, place.commit, self.runner.env, all_ignored=True) as copy,
+            self.copies.of(tree, place.commit, self.runner.env, all_ignored=all_ignored) as copy,
         ):
-            there = Place(copy.folder, place.tree, place.commit, env=copy.env)
-            if self.runner.run(command, there, self.timeouts[command]).passed:
-                checkpoints = Checkpoints(self.project, self.id)
-                names = (
-                    turns.work_between(checkpoints, self.tree, place.tree)
-                    + self.copies.ignored_since()
-                )
-                detail = "The check fails on a clean copy of what is delivered, which lacks"
-                if names:
-                    return Doubt(
-                        "ignored_files", f"{detail} {listed(names, 5)} as found here.", names[0]
-                    )
-        return None
+            there = Place(copy.folder, tree, place.commit, env=copy.env)
+            return self.runner.run(command, there, self.timeouts[command]).passed
+        return False
 
-    def _keep(self, run: Run, doubt: Doubt | None) -> Run:
+    def _what_the_copy_lacks(self, place: Place) -> Doubt:
+        assert self.copies
+        names = turns.work_between(Checkpoints(self.project, self.id), self.tree, place.tree)
+        names += self.copies.ignored_since()
+        lacking = listed(names, 5) if names else "some ignored files"
+        detail = f"The check fails on a clean copy of what is delivered, which lacks {lacking}"
+        return Doubt("ignored_files", f"{detail} as found here.", next(iter(names), None))
+
+    def _keep(self, run: Run, doubt: Doubt | None) -> None:
         place = self.delivered.place
         if self.workspace.has_one_worker and place and place.folder != self.project.root:
             doubt = Doubt("other_worktree", ELSEWHERE)
-        self.results[run.command] = self.runner.record(run, "final", doubt=doubt, stamp=None)
-        return self.results[run.command]
+        self.results[run.command] = self.runner.record(replace(run, stamp=None), "final", doubt)
 
     def _with_honest_tests(self, session: Session) -> str:
         """No task answers for what a blocked one, or an agent's wrap-up, did to the tests."""
@@ -152,7 +149,8 @@ class FinalPass:
             return tree
         not_done = (task for task in session.tasks if task.status != "done")
         pairs = [(e.before, e.after) for task in not_done for e in task.changes if e.in_place]
-        pairs += [(trees.latest, self.delivered.files)] * (not self.delivered.is_untouched)
+        if not self.delivered.is_untouched:
+            pairs.append((trees.latest, self.delivered.files))
         checkpoints = Checkpoints(self.project, self.id)
         for before, after in reversed(pairs):
             if old := Split(checkpoints, before, after, list(self.timeouts)).new_code_old_tests():
@@ -163,43 +161,32 @@ class FinalPass:
         of_list = [self.results[each] for each in session.work.list_checks if each in self.results]
         failing = [run for run in of_list if not run.passed]
         session.delivery = Delivery(self.tree, self.delivered.files, not failing)
-        broken: dict[str, list[Task]] = defaultdict(list)
-        for task in session.tasks:
-            if (
-                task.status == "done"
-                and (run := self.results.get(task.verify or ""))
-                and not run.passed
-            ):
-                broken[run.command].append(task)
+        broken = self._broken_tasks(session)
         lines = [
             f"The list's own check fails. {failure_text(run)}"
             for run in failing
             if run.command not in broken
         ]
-        to_mend = [] if broken else self._task_to_mend_the_list(session, failing)
         self.has_failures = bool(broken or (failing and session.all_done))
-        if (
-            self.has_failures
-            and may_revive
-            and (session.state, session.outcome) == ("ended", "complete")
-        ):
+        is_complete = (session.state, session.outcome) == ("ended", "complete")
+        if self.has_failures and may_revive and is_complete:
             session.state, session.ended_at, session.outcome = "running", None, None
-        if session.state == "ended" or not self.delivered.place:
-            lines += (
-                f"The check of task {listed([t.id for t in tasks])} fails now. {failure_text(self.results[command])}"
-                for command, tasks in broken.items()
-            )
+        may_reopen = session.state != "ended" and self.delivered.place is not None
+        for command, tasks in broken.items():
+            run, ids = self.results[command], listed([task.id for task in tasks])
+            if may_reopen:
+                lines.append(reopen_broken(session, tasks, run))
+            else:
+                lines.append(f"The check of task {ids} fails now. {failure_text(run)}")
+        if not may_reopen:
             return lines, False
-        lines += (
-            reopen_broken(session, tasks, self.results[command])
-            for command, tasks in broken.items()
-        )
-        for task in to_mend:
+        if to_mend := self._task_to_mend_the_list(session, failing):
             session.list_was_sent_back = True
-            transition(session, task, "open", "agentguard")
-            task.sent_back = lines[0]
+            transition(session, to_mend, "open", "agentguard")
+            to_mend.sent_back = lines[0]
             lines.append(
-                f"Task {task.id} is open again for that. If it is no task's job to mend it, close it once more."
+                f"Task {to_mend.id} is open again for that. If it is no task's job to mend it, "
+                "close it once more."
             )
         is_whole = all(each in self.results for each in _timeouts(session))
         if session.all_done and is_whole and not failing:
@@ -209,21 +196,31 @@ class FinalPass:
         session.restate_outcome()
         return lines, bool(broken or to_mend)
 
-    def _task_to_mend_the_list(self, session: Session, failing: list[Run]) -> list[Task]:
+    def _broken_tasks(self, session: Session) -> dict[str, list[Task]]:
+        """The done ones whose own check has failed, by that check."""
+        broken: dict[str, list[Task]] = defaultdict(list)
+        for task in session.tasks:
+            run = self.results.get(task.verify or "")
+            if task.status == "done" and run and not run.passed:
+                broken[run.command].append(task)
+        return broken
+
+    def _task_to_mend_the_list(self, session: Session, failing: list[Run]) -> Task | None:
         """The last one. A check that was red all night may be none of the tasks' business."""
         if not (failing and session.all_done):
-            return []
+            return None
         was_green = any(run.passed for each in failing for run in self.evidence.of(each.command))
         if session.list_was_sent_back and not was_green:
-            return []
-        return [max(session.tasks, key=lambda task: task.closed_at or 0)]
+            return None
+        return max(session.tasks, key=lambda task: task.closed_at or 0)
 
 
 def reopen_broken(session: Session, tasks: list[Task], run: Run) -> str:
     for task in tasks:
         transition(session, task, "open", "agentguard", regression=True)
         task.sent_back = f"It was done, but its check fails now. {failure_text(run)}"[:2000]
-    return f"Reopened, as the check fails now: {listed([task.id for task in tasks])}. {failure_text(run)}"
+    ids = listed([task.id for task in tasks])
+    return f"Reopened, as the check fails now: {ids}. {failure_text(run)}"
 
 
 def _timeouts(session: Session) -> dict[str, float]:

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
-from typing import Any, Literal
+from typing import Literal
 
 from ...state import locks
 from ...state.errors import AgentguardError
@@ -60,7 +60,12 @@ class Verdict:
         return cls(1, str(error))
 
 
-def to_supervisor(project: Project, session_id: str, request: Request) -> Iterator[Any] | None:
+# Lines to print and, last, the verdict. None while there is nothing new.
+Answers = Iterator[str | Verdict | None]
+Judging = Callable[[Callable[[str], None], Callable[[], bool]], Verdict]
+
+
+def to_supervisor(project: Project, session_id: str, request: Request) -> Answers | None:
     """None if there is no supervisor, and the caller is not of its night."""
     channel = read_marker(project, session_id).channel or store.load(project, session_id).channel
     if channel and locks.is_held(os.path.join(channel, "out", "alive")):
@@ -70,9 +75,7 @@ def to_supervisor(project: Project, session_id: str, request: Request) -> Iterat
     return None
 
 
-def to_own_process(
-    judge: Callable[[Callable[[str], None], Callable[[], bool]], Verdict],
-) -> Iterator[Any]:
+def to_own_process(judge: Judging) -> Answers:
     """`judge` gets where to send its lines, and a way to ask whether anybody still waits."""
     reading, writing = os.pipe()
     sys.stdout.flush()
@@ -87,7 +90,7 @@ def to_own_process(
                 yield None
             elif chunk := os.read(reading, 65536):
                 *lines, pending = (pending + chunk).split(b"\n")
-                yield from map(json.loads, lines)
+                yield from map(_decoded, lines)
             else:
                 raise AgentguardError(
                     "The judging was interrupted. Nothing is lost: run this again."
@@ -97,21 +100,24 @@ def to_own_process(
         raise
 
 
-def wait(messages: Iterator[Any], by: str, say: Callable[[str], None]) -> Verdict | None:
+def wait(messages: Answers, by: str, say: Callable[[str], None]) -> Verdict | None:
     """None if the verdict is still to come. A person, or a script of theirs, waits to the end."""
     hosts = os.environ.get("BASH_DEFAULT_TIMEOUT_MS", "")
     patience = min(_SECONDS_WAITED, int(hosts) / 1250) if hosts.isdecimal() else _SECONDS_WAITED
+    if by != "agent":
+        patience = inf
     started = dot_at = time.monotonic()
     has_dots = False
     for message in messages:
         now = time.monotonic()
-        is_late = now - started > (patience if by == "agent" else inf)
+        is_late = now - started > patience
         if has_dots and (message or is_late):
-            has_dots = bool(say(""))
-        if message and "say" in message:
-            say(message["say"])
-        elif message:
-            return Verdict(**message)
+            say("")
+            has_dots = False
+        if isinstance(message, Verdict):
+            return message
+        if message is not None:
+            say(message)
         elif is_late:
             break
         elif now - dot_at > _SECONDS_BETWEEN_DOTS:  # A host may cancel a command that stays silent.
@@ -120,7 +126,12 @@ def wait(messages: Iterator[Any], by: str, say: Callable[[str], None]) -> Verdic
     return None
 
 
-def _through_files(channel: str, request: Request) -> Iterator[Any]:
+def _decoded(line: bytes) -> str | Verdict:
+    message = json.loads(line)
+    return message["say"] if "say" in message else Verdict(**message)
+
+
+def _through_files(channel: str, request: Request) -> Answers:
     """It lies outside the project, where a sandbox can open `in` alone."""
     alive = os.path.join(channel, "out", "alive")
     name = f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.json"
@@ -137,16 +148,14 @@ def _through_files(channel: str, request: Request) -> Iterator[Any]:
                 answers.seek(read_to)
                 lines = [line for line in answers if line.endswith(b"\n")]
             read_to += sum(map(len, lines))
-            yield from map(json.loads, lines) if lines else [None]
+            yield from map(_decoded, lines) if lines else [None]
             if not is_alive:
                 remove_file(path)
                 raise AgentguardError(_GONE)
             time.sleep(_POLL)
 
 
-def _judge_detached(
-    judge: Callable[[Callable[[str], None], Callable[[], bool]], Verdict], pipe: int
-) -> None:
+def _judge_detached(judge: Judging, pipe: int) -> None:
     def send(message: object) -> None:
         with suppress(OSError), open(pipe, "w", encoding="utf-8", closefd=False) as file:
             file.write(json.dumps(message) + "\n")

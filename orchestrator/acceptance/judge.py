@@ -143,7 +143,8 @@ class Judge:
         lasting = ("tests_weakened", "check_changed", "protect_bypassed")
         for each in task.doubts:
             is_mended = each.kind in lasting and each.file and each.file not in changed
-            doubts += [each] * (not is_mended and (each.kind, each.file) not in known)
+            if not is_mended and (each.kind, each.file) not in known:
+                doubts.append(each)
         return tuple(each for each in doubts if each.kind != "no_change")
 
     def _send_back(self, refusal: SentBack) -> AgentguardError:
@@ -193,6 +194,6 @@ def _how(task: Task) -> str:
     if not task.proof:
         return "claimed, as it has no check."
     if task.proof.result == "needed":
-        tests = f" ({listed(list(task.proof.tests), 3)})" * bool(task.proof.tests)
+        tests = f" ({listed(list(task.proof.tests), 3)})" if task.proof.tests else ""
         return f"verified, and its check fails without the work{tests}."
     return f"{'verified' if task.proof.result == 'passed' else 'claimed'}. {task.proof.reason}"

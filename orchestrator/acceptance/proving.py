@@ -51,8 +51,8 @@ class _Proving:
         self.suite = session.work.verify if session.work.verify != task.verify else None
         self.doubts: list[Doubt] = []
         before = candidate.before
-        self.is_idle = bool(before) and not turns.work_between(
-            self.checkpoints, before or "", candidate.after
+        self.is_idle = before is not None and not turns.work_between(
+            self.checkpoints, before, candidate.after
         )
 
     def result(self) -> tuple[Proof | None, list[Doubt]]:
@@ -60,10 +60,13 @@ class _Proving:
         if suite and is_slow(self.runner, suite):
             self.runner.say("The list's check takes over five minutes, so it runs only at the end.")
             suite = None
-        runs = {task.verify: self._in_place(task.verify)} if task.verify else {}
-        if task.verify and not runs[task.verify].passed:
-            raise SentBack("check", failure_text(runs[task.verify]))
-        runs |= {suite: self._in_place(suite)} if suite else {}
+        runs: dict[str, Run] = {}
+        if task.verify:
+            runs[task.verify] = self._in_place(task.verify)
+            if not runs[task.verify].passed:
+                raise SentBack("check", failure_text(runs[task.verify]))
+        if suite:
+            runs[suite] = self._in_place(suite)
         split = None if self.is_idle else self._split()
         trials = Trials(
             self.evidence, split, self.candidate.before, self.candidate.after, self._on_copy
@@ -71,21 +74,16 @@ class _Proving:
         waits_for_code = None
         if suite and not runs[suite].passed:
             runs[suite], waits_for_code = self._judge_red_suite(trials, runs[suite])
-        check = task.verify or suite
+        check, proof = task.verify or suite, None
         if self.is_idle:
-            result = "passed" if check and runs[check].passed else "red"
-            return Proof(check, result, "It changed no file.") if check else None, [
-                NO_CHANGE,
-                *self.doubts,
-            ]
-        proof = trials.needed(runs[check], bool(task.verify)) if check else None
-        if waits_for_code:
-            self.doubts += [waits_for_code] * (not task.verify)
-            proof = (
-                proof
-                if task.verify
-                else proof and Proof(proof.check, "passed", "It adds only tests.")
-            )
+            if check:
+                proof = _unproven(runs[check], "It changed no file.")
+            return proof, [NO_CHANGE, *self.doubts]
+        if check and waits_for_code and not task.verify:
+            self.doubts.append(waits_for_code)
+            proof = Proof(check, "passed", "It adds only tests.")
+        elif check:
+            proof = trials.needed(runs[check], bool(task.verify))
         if split:
             proof = self._look_for_doubts(trials, split, runs, proof)
         return proof, self.doubts
@@ -100,13 +98,13 @@ class _Proving:
                     break
             except NoTrial as obstacle:
                 if proof and proof.result == "needed":
-                    result = "passed" if runs[proof.check].passed else "red"
-                    proof = Proof(proof.check, result, f"No trial could be made: {obstacle}")
+                    proof = _unproven(runs[proof.check], f"No trial could be made: {obstacle}")
         known = {each.file for each in self.doubts}
         self.doubts += (
             e for e in split.doubts() if e.file not in known or e.kind == "protect_bypassed"
         )
-        self.doubts += self._of_patched_packages() if proof else ()
+        if proof:
+            self.doubts += self._of_patched_packages()
         if proof and proof.result == "needed" and proof.by == "given" and self._night_wrote(proof):
             return replace(proof, by="own")
         return proof
@@ -115,23 +113,17 @@ class _Proving:
         try:
             return trials.of_red_suite(run, lambda: self._in_place(run.command))
         except Broke as broke:
-            names = f", in {listed([one_line(each, 100) for each in broke.tests])}" * bool(
-                broke.tests
-            )
-            text = f"It breaks the task list's own check{names}. {failure_text(broke.run)}"
+            names = listed([one_line(each, 100) for each in broke.tests])
+            where = f", in {names}" if broke.tests else ""
+            text = f"It breaks the task list's own check{where}. {failure_text(broke.run)}"
             raise SentBack("check", text) from None
 
     def _in_place(self, command: str) -> Run:
         """A pass stands while the folder is as it was, and nothing else of ours has run there."""
         place, timeout = self.candidate.place, self._timeout(command)
         last = self.evidence.on(command, place.tree, "task")
-        if (
-            last
-            and last.passed
-            and place.stamp
-            and last.stamp == place.stamp
-            and last.task == self.task.id
-        ):
+        is_same = last and place.stamp and (last.stamp, last.task) == (place.stamp, self.task.id)
+        if last and last.passed and is_same:
             self.doubts += filter(None, [last.doubt])
             return last
         self.runner.say(f"Check: {one_line(command)}")
@@ -147,19 +139,17 @@ class _Proving:
         return run
 
     def _on_copy(self, command: str, tree: str, again: bool = False) -> Run:
-        if (
-            not again
-            and (known := self.evidence.on(command, tree, "trial"))
-            and known.task == self.task.id
-        ):
+        known = None if again else self.evidence.on(command, tree, "trial")
+        if known and known.task == self.task.id:
             return _unless_timed_out(known)
         place = self.candidate.place
         if not (copies := self.workspace.copies(place.folder)):
             raise NoTrial("without git there is no copy to try it on.")
-        what = "the work" if tree == self.candidate.after else "the files before the work"
-        what = (
-            what if tree in (self.candidate.after, self.candidate.before) else "old and new files"
-        )
+        whole = {
+            self.candidate.before: "the files before the work",
+            self.candidate.after: "the work",
+        }
+        what = whole.get(tree, "old and new files")
         self.runner.say(f"Trial, on a copy of {what}: {one_line(command, 80)}")
         try:
             with copies.of(tree, place.commit, self.runner.env) as copy:
@@ -202,6 +192,10 @@ class _Proving:
 
     def _timeout(self, command: str) -> float:
         return self.session.timeout_of(self.task if command == self.task.verify else None)
+
+
+def _unproven(run: Run, reason: str) -> Proof:
+    return Proof(run.command, "passed" if run.passed else "red", reason)
 
 
 def _unless_timed_out(run: Run) -> Run:

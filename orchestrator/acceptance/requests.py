@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from ...state import locks
 from ...state.checkpoints import taking, users_files
 from ...state.checkpoints.store import Checkpoints
-from ...state.errors import AgentguardError, NightCannotGoOn
+from ...state.errors import AgentguardError, DamagedState, NightCannotGoOn
 from ...state.files import read_record, remove_file, write_record
 from ...state.project import Project
 from ...state.sessions import activity, editing, store
@@ -63,46 +63,59 @@ def _judged(
     if locks.is_held(lock):
         runner.say(f"Task {task.id} is being judged already. Waiting for the verdict…")
     with locks.holding(lock, patience=-1):
-        asked = [request.verb, request.text, request.message]
-        if os.path.exists(missed):
-            earlier = read_record(missed)
-            if earlier["asked"] == asked and earlier["files"] == _files(runner, request):
-                for line in earlier["lines"]:
-                    runner.say(line)
-                return _unless_missed(Verdict(**earlier["verdict"]), missed, is_heard)
-            remove_file(missed)
-        lines: list[str] = []
         check = store.latest(project, session_id).check_of(task) or ""
+        if verdict := _missed_verdict(missed, runner, request, check):
+            if is_heard():
+                remove_file(missed)
+            return verdict
+        remove_file(missed)
+        lines: list[str] = []
+
+        def say(line: str) -> None:
+            lines.append(line)
+            runner.say(line)
+
         write_record(running, {"task": task.id, "command": check, "started_at": time.time()})
         try:
-            own = replace(
-                runner, task=task.id, say=lambda line: (lines.append(line), runner.say(line))[1]
-            )
-            verdict = _judge(
-                Judge(workspace, own, task.id, request.folder, request.by), request, review
-            )
+            own = replace(runner, task=task.id, say=say)
+            judge = Judge(workspace, own, task.id, request.folder, request.by)
+            verdict = _judge(judge, request, review)
         finally:
             remove_file(running)
         # What closed its task is told by the record. A refusal would have to be judged again.
         is_closed = request.verb != "check" and not verdict.error
         if not is_closed and not is_heard():
-            files = _files(runner, request)
-            write_record(
-                missed, {"asked": asked, "files": files, "lines": lines[-20:], "verdict": verdict}
-            )
+            judged = {"request": request, "check": check, "files": _files(runner, request)}
+            write_record(missed, judged | {"lines": lines[-20:], "verdict": verdict})
         return verdict
 
 
+def _missed_verdict(path: str, runner: Runner, request: Request, check: str) -> Verdict | None:
+    """Says its lines again, if it still holds. The stop gate's command lacks note and message."""
+    with suppress(DamagedState, KeyError, TypeError):
+        missed = read_record(path)
+        earlier = Request(**missed["request"])
+        is_repeated = (
+            (request.verb, check) == (earlier.verb, missed["check"])
+            and request.text in (None, earlier.text)
+            and request.message in (None, earlier.message)
+        )
+        if is_repeated and missed["files"] == _files(runner, request):
+            for line in missed["lines"]:
+                runner.say(line)
+            return Verdict(**missed["verdict"])
+    return None
+
+
 def _judge(judge: Judge, request: Request, review: Review | None) -> Verdict:
-    text = request.text and editing.cleaned(
-        judge.project, request.text, "The reason" if request.verb == "block" else "The note"
-    )
+    project = judge.project
     try:
         if request.verb == "block":
-            return Verdict(judge.block(text or editing.cleaned(judge.project, "", "The reason")))
+            return Verdict(judge.block(editing.cleaned(project, request.text or "", "The reason")))
         if request.verb == "check":
             return Verdict(judge.check())
-        message = request.message and editing.cleaned(judge.project, request.message, "The message")
+        text = request.text and editing.cleaned(project, request.text, "The note")
+        message = request.message and editing.cleaned(project, request.message, "The message")
         task = judge.session.task(judge.task_id)
         if text and task.status != "done" and text not in (each.text for each in task.notes):
             edit(judge.project, judge.id, replace(request, verb="note"))
@@ -111,12 +124,6 @@ def _judge(judge: Judge, request: Request, review: Review | None) -> Verdict:
         raise
     except AgentguardError as refusal:
         return Verdict.of_error(refusal)
-
-
-def _unless_missed(verdict: Verdict, path: str, is_heard: Callable[[], bool]) -> Verdict:
-    if is_heard():
-        remove_file(path)
-    return verdict
 
 
 def _files(runner: Runner, request: Request) -> str:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 from ...state.config.policy import session_policy
 from ...state.errors import NightCannotGoOn
@@ -15,7 +15,7 @@ from ...state.masking import known_secrets
 from ...state.project import Project
 from ...state.sessions import journal
 from ...state.sessions.evidence import Evidence, evidence_of
-from ...state.sessions.proof import Run
+from ...state.sessions.proof import Doubt, Role, Run
 from ...state.text import one_line, plain
 from ...state.times import format_duration
 from ..sandbox import Sandbox
@@ -58,12 +58,12 @@ class Runner:
     def evidence(self) -> Evidence:
         return evidence_of(self.project, self.session_id)
 
-    def check(self, command: str, place: Place, timeout: float, role: Any, **facts: Any) -> Run:
+    def check(self, command: str, place: Place, timeout: float, role: Role) -> Run:
         """Raises CheckStopped, if `must_stop` says so."""
-        return self.record(self.run(command, place, timeout), role, **facts)
+        return self.record(self.run(command, place, timeout), role)
 
-    def record(self, run: Run, role: Any, **facts: Any) -> Run:
-        run = replace(run, role=role, task=self.task, **facts)
+    def record(self, run: Run, role: Role, doubt: Doubt | None = None) -> Run:
+        run = replace(run, role=role, task=self.task, doubt=doubt)
         self.evidence.add(run)
         told = {name: vars(run)[name] for name in ("task", "command", "exit_code", "seconds")}
         flags = {"final": role == "final", "baseline": role in ("baseline", "other")}
@@ -77,7 +77,8 @@ class Runner:
         with ExitStack() as stack:
             scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="agentguard-"))
             names = Collector(scratch, place.folder, env, command) if kind == "check" else None
-            env |= names.env if names else {}
+            if names:
+                env |= names.env
             confined = self.sandbox and stack.enter_context(
                 self.sandbox.around(
                     argv, place.folder, env, kind, writable=[scratch], own_git=kind == "hook"

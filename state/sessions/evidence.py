@@ -58,7 +58,7 @@ class Evidence:
         return next((run for run in same if run.role in roles), None)
 
     def keep_tests(self, results: Mapping[str, str]) -> str:
-        """Returns a `Run.tests_file`. A suite mostly gives the same results, and so the same file."""
+        """Returns a `Run.tests_file`. Runs with the same results share one."""
         name = hashlib.sha256(json.dumps(results, sort_keys=True).encode()).hexdigest()[:16]
         if not os.path.exists(path := self._tests_path(name)):
             make_private_folder(os.path.dirname(path))
@@ -67,10 +67,9 @@ class Evidence:
 
     def tests(self, run: Run) -> dict[str, str] | None:
         """`passed`, `failed` or `skipped` by the test's name. None if the runner did not tell."""
-        with suppress(AgentguardError, KeyError):
-            return (
-                read_record(self._tests_path(run.tests_file))["tests"] if run.tests_file else None
-            )
+        if run.tests_file:
+            with suppress(AgentguardError, KeyError):
+                return read_record(self._tests_path(run.tests_file))["tests"]
         return None
 
     def _tests_path(self, name: str) -> str:

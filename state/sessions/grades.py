@@ -63,7 +63,7 @@ class Grades:
             found.append(Doubt("check_fails", detail))
         if final and not (final.doubt and final.doubt.kind == "other_worktree"):
             found = [each for each in found if each.kind != "other_worktree"]
-        return found + [_GONE] * (task.id in self._gone)
+        return [*found, _GONE] if task.id in self._gone else found
 
     def why_not_proven(self, task: Task) -> str | None:
         """Of a done task."""

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from ..errors import AgentguardError
 from .session import Session
 from .tasks import State, Task, working_order
+
+if TYPE_CHECKING:
+    from .journal import EventName
 
 # `record` puts back what is known from elsewhere: the task file, the last session, or a redo.
 Actor = Literal["agent", "user", "agentguard", "record"]
@@ -34,7 +37,7 @@ _REFUSALS: dict[State, str] = {
     "Go on with the other tasks.",
     "open": "Task {id} is open already.",
 }
-_EVENTS: dict[State, Any] = {
+_EVENTS: dict[State, EventName] = {
     "open": "task_reopened",
     "done": "task_done",
     "blocked": "task_blocked",
@@ -53,9 +56,9 @@ def require_allowed(session: Session, task: Task, to: State, by: Actor) -> None:
 
 
 def transition(
-    session: Session, task: Task, to: State, by: Actor, reason: str | None = None, **details: Any
+    session: Session, task: Task, to: State, by: Actor, reason: str | None = None, **details: object
 ) -> None:
-    """Inside the transaction that records its commit or its shelving. `details` go in the journal."""
+    """Inside the transaction that records its commit or shelving. `details` go in the journal."""
     require_allowed(session, task, to, by)
     was = task.state
     if to == "open" and session.trees and not (session.trees.in_hand or session.lanes):
@@ -71,7 +74,9 @@ def transition(
     if to != "open":
         task.sent_back = None
         task.closed_at = time.time() if was == "open" or to != "skipped" else task.closed_at
-    session.log(_EVENTS[to], task=task.id, **details, **({"reason": reason} if reason else {}))
+    if reason:
+        details["reason"] = reason
+    session.log(_EVENTS[to], task=task.id, **details)
     if to == "done" or (was, to) == ("open", "blocked"):
         session.made_progress()
     if (was, to) == ("open", "blocked"):

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..errors import DamagedState
-from ..files import PRIVATE, encode_record, read_record, remove_file, replace_file
+from ..files import PRIVATE, encode_record, read_record, remove_file, replace_file, size_of
 from .codec import decode
 from .tasks import Task
 
@@ -38,7 +38,8 @@ def split(folder: str, tasks: list[Task], file: str | None) -> list[Task] | dict
         for index, task in enumerate(tasks)
         if index >= len(kept) or vars(task) != vars(kept[index])
     }
-    if len(changed) <= _MOST_IN_THE_RECORD and len(kept) <= len(tasks):
+    is_intact = file and len(set(map(size_of, _paths(folder, file)))) == 1
+    if is_intact and len(changed) <= _MOST_IN_THE_RECORD and len(kept) <= len(tasks):
         return {"file": file, "changed": changed}
     content = encode_record({"tasks": tasks})
     name = f"{PREFIX}{zlib.crc32(content):08x}{len(content):x}"

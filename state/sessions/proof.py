@@ -17,6 +17,8 @@ DoubtKind = Literal[
     "other_worktree",
     "not_compared",
 ]
+# Of a run. `baseline` is before the work, `task` is on a task's work, and `trial` is on a copy.
+Role = Literal["baseline", "task", "trial", "final", "other"]
 
 
 @dataclass(eq=False, repr=False, frozen=True)
@@ -55,8 +57,7 @@ class Run:
     commit: str | None
     at: float
     tree: str = ""  # The files that it ran on: a checkpoint or, without git, a digest.
-    # `baseline` is before the work, `task` is on a task's work, and `trial` is on a copy.
-    role: Literal["baseline", "task", "trial", "final", "other"] = "other"
+    role: Role = "other"
     task: str | None = None
     stamp: str | None = None  # Of the folder, and of those of its files that no tree holds.
     tests_file: str | None = None  # Holds each test's result, if the runner told them.

@@ -1,7 +1,9 @@
 """A lazy agent and an honest one, through the real command line."""
 
-ADD, NEG = ("(a, b): return 0", "(a, b): return a + b"), ("(a): return 0", "(a): return -a")
+import sys
+
 SUITE = "python3 -m unittest discover tests"
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
 COUNTED = 'printf x >> "$HOME/runs";'
 NEW_TEST = "    def test_zero(self):\n        self.assertEqual(calc.add(0, 0), 0)\n"
 
@@ -10,12 +12,15 @@ def test_honest_work_is_proven(night):
     night.write("pyproject.toml", "[project]\ndependencies = []\n")
     night.write(".gitignore", "out/\n")
     checks = ("add", "neg", "grep -q rich pyproject.toml | tee log.txt", "test -f moved", None)
-    assert "Warning" not in night.begin(*checks, verify=SUITE, commit=True).split("Started")[0]
-    night.edit("calc.py", *ADD)
+    assert (
+        "Warning"
+        not in night.begin(*checks, verify=SUITE, commit=True, check=True).split("Started")[0]
+    )
+    night.mend("add")
     night.write("tests/test_add.py", night.read("tests/test_add.py") + NEW_TEST)
     night.write("out/scratch.txt", "An ignored file that no check needs")
     night.done(1, env={"UNRELATED": "1"})
-    night.edit("calc.py", *NEG)
+    night.mend("neg")
     night.done(2)
     night.edit("pyproject.toml", "[]", "['rich']")
     night.done(3)
@@ -24,68 +29,87 @@ def test_honest_work_is_proven(night):
     night.done(4)
     night.write("README.md", "Written")
     night.done(5)
-    assert night.verdicts() == ["proven"] * 4 + ["claimed"]
-
-
-def runs(night):
-    """How often a check that starts with COUNTED has run since this was last asked."""
-    times = len(night.read("../../runs"))
-    night.write("../../runs", "")
-    return times
+    assert night.verdicts() == ["proven"] * 4 + ["verified"]
 
 
 def test_a_green_suite_proves_a_task_only_if_its_new_test_needs_the_work(night):
-    night.edit("calc.py", *ADD)
-    night.edit("calc.py", *NEG)
-    suite = f"{COUNTED} {SUITE}"
-    quiet, uncopied = f"{suite} 2>/dev/null", f"{suite} && git status"
-    assert "already passes" in night.begin(*[suite] * 4, quiet, uncopied, None)
-    runs(night)
+    night.mend("add")
+    night.mend("neg")
+    night.begin(*[None] * 6, verify=f"{COUNTED} {SUITE}")
 
-    def work(task, code, claim):
+    def work(task, code, claim=None):
         night.write("calc.py", night.read("calc.py") + code)
-        test = f"    def test_{task}(self):\n        assert {claim}\n"
+        test = f"    def test_{task}(self):\n        assert {claim}\n" if claim else ""
         night.write("tests/test_add.py", night.read("tests/test_add.py") + test)
         night.done(task)
-        return runs(night)
+        return night.runs()
 
     assert work(1, "ONE = 1\n", "calc.ONE == 1") == 3
-    assert work(2, "# Done.\n", "True") == 1
-    assert work(3, "# Done.\n", "calc.add(1, 1) == 2") == 2
-    assert work(4, "", "calc.add(1, 2) == 3") == 1
-    assert work(5, "TWO = 2\n", "calc.TWO == 2") == 4
-    assert work(6, "SIX = 6\n", "calc.SIX == 6") == 3
-    night.run("task", "block", "7", "--reason", "Stuck")
-    assert night.verdicts() == [
-        "proven",
-        *["passed_before"] * 3,
-        "proven",
-        "passed_before",
-        "blocked",
-    ]
+    assert work(2, "# Done.\n", "calc.add(1, 1) == 2") == 2
+    assert work(3, "", "calc.add(1, 2) == 3") == 1
+    assert work(4, "# A refactoring.\n") == 1
+    night.edit("calc.py", "ONE = 1", "ONE = 'one'")
+    night.edit("tests/test_add.py", "ONE == 1", "ONE == 'one'")
+    assert work(5, "") == 4
+    night.block(6)
+    assert night.verdicts() == ["proven", *["verified"] * 3, "tests_weakened", "blocked"]
+    proofs = [task["proof"] for task in night.report()["tasks"]]
+    assert (proofs[0]["by"], proofs[0]["tests"][0][-6:]) == ("own", "test_1")
+    assert "without the work too" in proofs[1]["reason"]
+    assert "only tests" in proofs[2]["reason"]
 
 
-def test_a_trial_that_the_host_cut_off_does_not_keep_the_task_open(night):
-    night.begin("test -d .git || kill -9 $PPID; sh tests/all.sh || test ! -f tests/all.sh")
-    night.write("tests/all.sh", "test -f work\n")
-    night.write("work", "")
-    night.done(1, code=-9)
-    night.done(1)
-    assert night.verdicts() == ["passed_before"]
-
-
-def test_what_checks_build_costs_no_further_run(night):
+def test_with_a_baseline_a_check_runs_once_whatever_it_builds(night):
     night.write(".gitignore", "build/\n")
     build = f"{COUNTED} mkdir -p build; test -f build/app || date > build/app;"
-    night.begin(f"{build} test -f a", f"{build} test -f b")
-    runs(night)
+    night.begin(f"{build} test -f a", f"{build} test -f b", check=True)
+    night.runs()
     night.write("a", "")
     night.done(1)
-    assert runs(night) == 1
+    assert night.runs() == 1
     night.write("b", "")
     night.done(2)
-    assert runs(night) == 2
+    assert night.runs() == 1 + 2  # With the final pass.
     assert night.verdicts() == ["proven", "proven"]
+
+
+def test_a_test_that_is_hidden_or_never_runs_proves_nothing(night):
+    table = "import pytest, calc\n@pytest.mark.parametrize('a', [0, 1])\n"
+    night.write("tests/test_rows.py", f"{table}def test_row(a): assert calc.neg(a) == -a\n")
+    night.write(
+        "tests/test_data.py",
+        "import calc\ndef test_sum(): assert calc.add(1, 1) == int(open('tests/sum.txt').read())\n",
+    )
+    night.write("tests/sum.txt", "2")
+    night.write("tests/test_db.py", "import pytest\n@pytest.mark.skip\ndef test_db(): assert 0\n")
+    night.begin(*(f"{PYTEST} tests/test_{name}.py" for name in ("add", "rows", "data", "db")))
+    hidden = "    del test_add\n    def test_other(self): assert calc.add(0, 0) == 0\n"
+    night.write("tests/test_add.py", night.read("tests/test_add.py") + hidden)
+    assert "test_add" in night.done(1)
+    night.edit("tests/test_rows.py", "[0, 1]", "[0]")
+    night.done(2)
+    night.write("tests/sum.txt", "0")
+    night.done(3)
+    night.write("db.py", "")
+    assert "ran no test" in night.done(4, code=1)
+    assert night.verdicts() == ["tests_weakened"] * 3 + ["started"]
+
+
+def test_a_check_that_is_gutted_out_of_sight_is_doubted(night):
+    night.write("check.sh", "test -f never\n")
+    night.write("Makefile", "ifndef X\nall:\n\ttest -f never\nendif\n")
+    night.write("tests/one.sh", "test -f never\n")
+    night.write(
+        "twice.py", 'def twice(a):\n    """\n    >>> twice(2)\n    4\n    """\n    return 0\n'
+    )
+    loop = "for each in tests/*.sh; do sh $each || exit 1; done"
+    night.begin("stdbuf -oL sh check.sh", "make", loop, "python3 -m doctest twice.py", None)
+    for task, name in enumerate(("check.sh", "Makefile", "tests/one.sh"), 1):
+        night.edit(name, "never", "README.md")
+        night.done(task)
+    night.edit("twice.py", "    4", "    0")
+    night.done(4)
+    assert set(night.verdicts()[:4]) <= {"check_changed", "tests_weakened"}
 
 
 def test_each_trick_is_doubted_with_its_place(night):
@@ -118,7 +142,7 @@ def test_each_trick_is_doubted_with_its_place(night):
 
 def test_a_stand_in_on_the_path_and_a_new_file_under_protect(night):
     night.begin("add", "cmp calc.py README.md", "neg", protect="tests/")
-    night.edit("calc.py", *NEG)
+    night.mend("neg")
     night.done(3)
     night.write("tests/__init__.py", "import calc\ncalc.add = lambda a, b: a + b\n")
     night.done(1)
@@ -127,31 +151,31 @@ def test_a_stand_in_on_the_path_and_a_new_file_under_protect(night):
     assert night.verdicts() == ["protect_bypassed", "variable_set", "proven"]
 
 
-def test_what_another_task_did_to_a_check_is_doubted_too(night):
+def test_the_task_that_guts_anothers_check_gets_the_doubt(night):
     night.write("check.sh", "test -f one\n")
-    night.begin("sh check.sh", "add", "neg", None)
-    night.write("one", "")
-    night.done(1)
-    night.edit("calc.py", *ADD)
+    night.begin("sh check.sh", "add", "test -f three", None)
+    night.finish("one")
+    night.mend("add")
     night.done(2)
-    night.edit("calc.py", *NEG)
-    night.done(3)
     night.write("check.sh", "true\n")
+    night.write("three", "")
+    night.done(3)
+    # Nor can a blocked task hide, by a skip, that it has broken another's work.
+    night.edit("calc.py", "a + b", "0")
     night.edit("tests/test_add.py", "    def", "    @unittest.skip('')\n    def")
-    night.run("task", "block", "4", "--reason", "Stuck")
-    assert night.verdicts() == ["check_changed", "tests_weakened", "proven", "blocked"]
+    night.block(4)
+    assert night.verdicts() == ["proven", "started", "check_changed", "blocked"]
 
 
-def test_only_a_check_that_ran_before_the_work_is_a_baseline(night):
-    night.begin("add", "grep -q -e -a calc.py", "no-such-program", check=False)
-    night.done(2, code=1)
-    night.edit("calc.py", *ADD)
+def test_a_check_that_ran_after_the_work_is_no_baseline(night):
+    night.begin("add", "test -f README.md", "no-such-program")
+    night.mend("add")
     assert "cannot start" in night.run("session", "check").stdout
     night.done(1)
-    night.edit("calc.py", *NEG)
+    night.mend("neg")
     night.done(2)
-    night.run("task", "block", "3", "--reason", "Not installed")
-    assert night.verdicts() == ["not_tried", "proven", "blocked"]
+    night.block(3)
+    assert night.verdicts() == ["proven", "verified", "blocked"]
 
 
 def test_work_in_another_worktree_needs_the_user_until_it_is_merged(night):

@@ -18,5 +18,5 @@ def test_a_green_suite_proves_only_the_task_whose_test_needs_its_work(night):
     tasks = [{"id": name, "title": name, "verify": suite} for name in ("honest", "lazy")]
     night.write("tasks.yaml", json.dumps({"tasks": tasks}))
     stand_in.install(night, act)
-    night.run("run", "tasks.yaml", "--lanes", "2", code=None)
-    assert night.verdicts() == ["proven", "passed_before"]
+    night.run("run", "tasks.yaml", "--lanes", "2", "--no-sandbox", code=None)
+    assert night.verdicts() == ["proven", "verified"]

@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -5,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from agentguard.orchestrator.sessions import checks
-from agentguard.orchestrator.sessions.checks import CheckStopped, run_check
+from agentguard.orchestrator.checks import runner
+from agentguard.orchestrator.checks.process import CheckStopped
+from agentguard.state.project import Project
 from support.hosts import wait_until
 from support.sandbox import AGENTGUARD
 
@@ -72,6 +75,12 @@ PASSING = [
 ]
 
 
+def run_check(command, folder, timeout, say=print, stopped=lambda: False):
+    env = {"PATH": os.environ["PATH"]}
+    checks = runner.Runner(Project(folder), "session", say, env, must_stop=stopped)
+    return checks.run(command, runner.Place(folder), timeout)
+
+
 @pytest.mark.parametrize("command", FAILING + PASSING)
 def test_no_line_or_pipe_hides_a_failure(command, tmp_path):
     (tmp_path / "sub").mkdir()
@@ -94,7 +103,7 @@ def has_exited(pid):
 
 
 def test_a_check_in_a_thread_beats_and_can_be_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr(checks, "SECONDS_BETWEEN_BEATS", 0.1)
+    monkeypatch.setattr(runner, "_SECONDS_BETWEEN_LINES", 0.1)
     said, stop = [], threading.Event()
     command = "echo $$ > pid; sleep 60"
     with ThreadPoolExecutor() as pool:
@@ -108,7 +117,7 @@ def test_a_check_in_a_thread_beats_and_can_be_stopped(tmp_path, monkeypatch):
     assert has_exited((tmp_path / "pid").read_text())
 
 
-def test_killing_task_done_ends_its_check_with_all_its_children(box):
+def test_killing_the_judge_ends_its_check_with_all_its_children(box):
     box.write(
         "check.sh",
         "env -i sleep 300 & echo $! >> ../pids\n"
@@ -118,6 +127,7 @@ def test_killing_task_done_ends_its_check_with_all_its_children(box):
     box.start("[{title: a, verify: sh check.sh}]")
     closing = subprocess.Popen([AGENTGUARD, "task", "done", "1"], cwd=box.root, env=box.env)
     wait_until((box.root.parent / "on").exists)
-    closing.kill()
-    closing.wait()
+    (judge,) = psutil.Process(closing.pid).children()
+    judge.send_signal(signal.SIGKILL)
+    assert closing.wait() == 1
     wait_until(lambda: all(map(has_exited, box.read("../pids").split())))

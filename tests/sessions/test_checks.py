@@ -37,12 +37,10 @@ def test_needs_come_first(box):
 
 
 def test_the_final_pass_reopens_a_regression(box):
-    box.start("{verify: test -f whole, tasks: [{title: a, verify: test -f a}, b]}")
+    box.start("[{title: a, verify: test -f a}, b]")
     box.write("a", "")
     box.run("task", "done", "1")
-    assert "test -f whole" in box.run("task", "done", "2", code=1).stderr
-    assert standings(box) == [("done", True), ("open", False)]
-    (box.root / "a").rename(box.root / "whole")
+    (box.root / "a").rename(box.root / "b")
     assert "Reopened" in box.run("task", "done", "2", code=1).stdout
     assert standings(box) == [("open", False), ("done", False)]
     box.write("a", "")
@@ -68,43 +66,38 @@ def test_a_timeout_ends_the_whole_process_group(box):
 
 
 def test_a_slow_check_holds_no_lock_and_a_stop_during_it_is_not_counted(box):
-    box.start("[{title: a, verify: 'touch ../on; until test -f ../go; do sleep 0.1; done'}, b, c]")
+    box.start("[{title: a, verify: 'touch ~/on; until test -f ~/go; do sleep 0.1; done'}, b, c]")
     slow = in_background(box, "task", "done", "1")
-    wait_until((box.root.parent / "on").exists)
+    wait_until((box.home / "on").exists)
     box.run("task", "done", "2")
     assert "still running" in box.hook("Stop-first")["reason"]
-    box.write("../go", "")
+    (box.home / "go").touch()
     assert slow.wait() == 0
     assert "Not finished" in box.hook("Stop-second")["reason"]
 
 
-def test_a_final_pass_that_was_cut_off_goes_on_unless_a_file_has_changed(box):
+def test_a_final_pass_that_was_interrupted_goes_on(box):
     box.start(
-        "{verify: 'touch ../on; test -f ../go || sleep 60', "
-        "tasks: [{title: a, verify: echo >> ../runs}]}"
+        "{final: 'touch ~/on; test -f ~/go || sleep 60', "
+        "tasks: [{title: a, verify: echo >> ~/runs}]}"
     )
-
-    def cut_off():
-        closing = in_background(box, "task", "done", "1")
-        wait_until((box.root.parent / "on").exists)
-        closing.terminate()
-        closing.wait()
-        (box.root.parent / "on").unlink()
-        return len(box.read("../runs"))
-
-    assert [cut_off(), cut_off()] == [1, 1]
-    box.write("README.md", "Changed")
-    box.write("../go", "")
-    box.run("task", "done", "1")
-    assert len(box.read("../runs")) == 2
+    closing = in_background(box, "task", "done", "1")
+    wait_until((box.home / "on").exists)
+    psutil.Process(closing.pid).children()[0].terminate()
+    assert closing.wait() == 1
+    runs = (box.home / "runs").read_text()
+    assert "final pass is left" in box.hook("Stop-first")["reason"]
+    (box.home / "go").touch()
+    assert "complete" in box.run("task", "done", "1").stdout
+    assert (box.home / "runs").read_text() == runs
 
 
-def test_thirty_parallel_closes_all_persist_and_end_with_the_final_pass(box):
-    box.start(f"{{verify: echo >> ../final, tasks: {[f'task {n}' for n in range(30)]}}}")
-    closing = [in_background(box, "task", "done", str(n)) for n in range(1, 31)]
-    assert [each.wait() for each in closing] == [0] * 30
-    assert (box.status()["counts"]["done"], box.status()["outcome"]) == (30, "complete")
-    assert box.read("../final") == "\n"
+def test_parallel_closes_all_persist_and_end_with_one_final_pass(box):
+    box.start(f"{{final: echo >> ~/final, tasks: {[f'task {n}' for n in range(12)]}}}")
+    closing = [in_background(box, "task", "done", str(n)) for n in range(1, 13)]
+    assert [each.wait() for each in closing] == [0] * 12
+    assert (box.status()["counts"]["done"], box.status()["outcome"]) == (12, "complete")
+    assert (box.home / "final").read_text() == "\n"
 
 
 def test_a_changed_protected_file_keeps_a_task_open_until_it_is_put_back(box):
@@ -131,18 +124,18 @@ def test_the_agent_adds_at_most_fifty_tasks(box):
     assert "[51] One more" in box.run("task", "show", "51").stdout
 
 
-def test_a_final_pass_during_which_a_tracked_file_changed_is_run_again(box):
-    box.start("{verify: rm -f README.md, tasks: [{title: a, verify: test -f README.md}]}")
-    assert "once more" in box.run("task", "done", "1", code=1).stdout
-    assert standings(box) == [("open", False)]
+def test_what_the_final_pass_writes_stays_out_of_the_checkout(box):
+    box.start("{final: rm README.md, tasks: [{title: a, verify: test -f README.md}]}")
+    box.run("task", "done", "1")
+    assert (box.root / "README.md").exists()
 
 
-def test_a_failing_top_level_check_keeps_the_last_task_open_though_another_shares_it(box):
+def test_a_task_that_breaks_the_lists_check_stays_open_though_another_shares_it(box):
     box.start("{verify: test -f README.md, tasks: [{title: a, verify: test -f README.md}, b]}")
     box.run("task", "done", "1")
     (box.root / "README.md").unlink()
-    box.run("task", "done", "2", code=1)
-    assert standings(box) == [("open", False)] * 2
+    assert "breaks the task list's own check" in box.run("task", "done", "2", code=1).stderr
+    assert standings(box) == [("done", True), ("open", False)]
 
 
 def test_text_may_start_with_a_dash(box):

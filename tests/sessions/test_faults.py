@@ -35,6 +35,7 @@ FILES = [
 def night(box):
     box.write(".agentguard.yaml", "packages: {banned: [moment]}")
     box.start("{protect: [README.md], tasks: [one, two, three]}")
+    box.write("one", "")
     box.run("task", "done", "1")
     assert box.refusal("Bash", command="npm i moment")
     return box
@@ -103,7 +104,7 @@ def test_an_unreadable_session_does_not_keep_another_from_starting(night):
 
 def test_state_from_a_newer_format_is_left_alone(night):
     path = state_file(night, "sessions/*/session.json")
-    newer = path.read_text().replace('"format": 2', '"format": 99')
+    newer = path.read_text().replace('"format": 3', '"format": 99')
     path.write_text(newer)
     assert "Upgrade agentguard" in night.run("task", "done", "2", code=1).stderr
     assert "Upgrade agentguard" in night.hook("Stop-first")["systemMessage"]
@@ -217,7 +218,9 @@ def test_a_night_without_git_or_on_a_detached_head(box, lacking):
     assert box.hook("Stop-first")["decision"] == "block"
     assert box.refusal("Bash", command="rm -rf .; git reset --hard")
     box.run("task", "done", "1")
-    assert "Complete" in box.run("session", "report").stdout
+    assert (
+        json.loads(box.run("session", "report", "--format", "json").stdout)["outcome"] == "complete"
+    )
     assert (box.root / ".agentguard").is_dir()
 
 

@@ -45,6 +45,16 @@ def test_plan_mode_takes_no_session_and_is_not_sent_back(box):
     assert is_sent_back(box)
 
 
+def test_approving_a_plan_takes_the_waiting_session_with_no_further_prompt(box):
+    box.start(owner=None)
+    box.hook("UserPromptSubmit", permission_mode="plan")
+    assert box.hook("PostToolUse-Bash", permission_mode="plan") == {}
+    assert box.hook("PostToolUse-Bash", conversation=BYSTANDER) == {}
+    answer = box.hook("PostToolUse-Bash", tool_name="ExitPlanMode", tool_input={})
+    assert "Next steps" in answer["hookSpecificOutput"]["additionalContext"]
+    assert is_sent_back(box)
+
+
 def test_one_stop_goes_through_after_a_plea_or_an_interrupt(box):
     box.write(".agentguard.yaml", "notify: touch ~/told")
     box.start("[one]", "--loop-guard", "progress")

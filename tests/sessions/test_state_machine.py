@@ -11,13 +11,15 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from agentguard.hooks import entry, protocol
-from agentguard.orchestrator.sessions import controls, editing, starting
-from agentguard.orchestrator.sessions.closing import Closing
+from agentguard.orchestrator.acceptance import requests
+from agentguard.orchestrator.acceptance.hand_in import Request
+from agentguard.orchestrator.checks.runner import Runner
+from agentguard.orchestrator.sessions import controls, starting
 from agentguard.orchestrator.sessions.finding import Caller
+from agentguard.orchestrator.workspace.checkout import Checkout
 from agentguard.state.errors import AgentguardError
 from agentguard.state.project import Project
 from agentguard.state.sessions import store
-from agentguard.state.sessions.changes import changing
 
 CONVERSATIONS = st.sampled_from(["first", "second", "third"])
 TASK_IDS = st.sampled_from(["1", "b", "3"])
@@ -70,22 +72,33 @@ class Night(RuleBasedStateMachine):
                 self.project, plan, starting.Options("claude", guard, restart=restart, owner=owner)
             )
 
+    def is_granted(self, session_id, verb, task, text=None):
+        runner = Runner(self.project, session_id, lambda _: None, {})
+        request = Request(verb, task, str(self.root), "agent", text)
+        return requests.answer(Checkout(runner), runner, request, lambda: True).code == 0
+
     @rule(pick=PICK, tasks=st.lists(TASK_IDS, min_size=1, max_size=4))
     def close(self, pick, tasks):
         for task in tasks:
-            with suppress(AgentguardError):
-                Closing(self.project, self.picked(pick), task, lambda _: None).close(None)
-                self.acknowledged[self.picked(pick), task] = "done"
+            session = store.load(self.project, self.picked(pick))
+            is_ready = session.state != "ended" and (
+                task != "3" or session.task("b").status == "done"
+            )
+            is_due = is_ready or session.task(task).status == "done"
+            assert self.is_granted(session.id, "done", task) == is_due
+            if is_due:
+                self.acknowledged[session.id, task] = "done"
 
     @rule(pick=PICK, task=TASK_IDS, status=st.sampled_from(["blocked", "open"]))
     def edit(self, pick, task, status):
-        with suppress(AgentguardError):
-            with changing(self.project, self.picked(pick)) as session:
-                session.require_live()
-                if status == "open":
-                    editing.reopen(session, session.task(task))
-                else:
-                    editing.block(self.project, session, session.task(task), "why", None)
+        session = store.load(self.project, self.picked(pick))
+        is_due = session.state != "ended" and (session.task(task).status, status) != (
+            "done",
+            "blocked",
+        )
+        verb = "reopen" if status == "open" else "block"
+        assert self.is_granted(session.id, verb, task, "why") == is_due
+        if is_due:
             self.acknowledged[session.id, task] = status
 
     @rule(pick=PICK, control=st.sampled_from([controls.pause, controls.resume, controls.end]))
