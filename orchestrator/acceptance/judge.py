@@ -17,6 +17,7 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task, working_order
 from ...state.text import listed
 from ..checks.runner import Runner
+from ..workspace.moves import working_on
 from ..workspace.protocol import Candidate, SentBack, Workspace
 from . import steps
 from .final_pass import ELSEWHERE, FinalPass
@@ -166,6 +167,10 @@ class Judge:
 
     def _what_follows(self) -> int:
         """1 if the final pass has found something to mend."""
+        if (trees := self.session.trees) and trees.unfinished:
+            with working_on(self.project, self.id) as mover:  # It finishes what a kill cut short.
+                for line in mover.remarks:
+                    self.say(line)
         if not self.workspace.has_one_worker:
             if self.by == "agent":
                 self.say(STOP_NOW)

@@ -18,6 +18,17 @@ def committed(night):
     return night.git("show", "--name-only", "--format=").split()
 
 
+def killed(night, moment, *arguments):
+    """Run a `task` command whose judge dies as it comes to that function."""
+    script = (
+        "import os, runpy; from agentguard.state.checkpoints import writing\n"
+        f"writing.{moment} = lambda *_: os.kill(os.getpid(), 9)\n"
+        "runpy.run_module('agentguard', run_name='__main__')"
+    )
+    command, env = [sys.executable, "-c", script, "task"], {"CLAUDE_CODE_SESSION_ID": OWNER}
+    assert "interrupted" in night.call([*command, *arguments], env=env, code=1).stderr
+
+
 def test_a_check_closes_nothing_and_its_pass_is_used_for_the_commit(night):
     night.begin('printf x >> "$HOME/runs"; test -f a', None, commit=True)
     assert "exit code 1" in night.agent("check", code=1)
@@ -88,20 +99,20 @@ def test_shelved_work_comes_back_after_an_answer_and_for_a_close(night):
 def test_a_block_that_is_killed_leaves_nothing_to_the_next_tasks_commit(night, moment):
     night.begin(None, None, None, commit=True)
     night.write("half", "")
-    script = (
-        "import os, runpy; from agentguard.state.checkpoints import writing\n"
-        f"writing.{moment} = lambda *_: os.kill(os.getpid(), 9)\n"
-        "runpy.run_module('agentguard', run_name='__main__')"
-    )
-    command = [sys.executable, "-c", script, "task", "block", "1", "--reason", "Stuck"]
-    assert (
-        "interrupted" in night.call(command, env={"CLAUDE_CODE_SESSION_ID": OWNER}, code=1).stderr
-    )
+    killed(night, moment, "block", "1", "--reason", "Stuck")
     night.block(1)
     assert not (night.root / "half").exists()
     night.write("b", "")
     night.done(2)
     assert committed(night) == ["b"]
+
+
+def test_a_close_that_is_killed_is_finished_by_the_same_command(night):
+    night.begin("test -f a", commit=True)
+    night.write("a", "")
+    killed(night, "put_in_place", "done", "1")
+    assert "complete" in night.done(1)
+    assert (committed(night), night.verdicts()) == (["a"], ["proven"])
 
 
 def test_a_nearly_full_disk_closes_nothing_and_a_second_undo_takes_nothing(night):
@@ -112,11 +123,8 @@ def test_a_nearly_full_disk_closes_nothing_and_a_second_undo_takes_nothing(night
     assert night.status()["counts"]["done"] == 0
     night.done(1)
     assert committed(night) == ["a"]
-    night.hook("Stop-first")
-    night.hook("Stop-second")
-    night.run("task", "undo", "1")
-    night.hook("UserPromptSubmit")
     night.write("b", "Half done")
-    night.hook("PostToolUse-Bash")
+    night.run("session", "pause")
+    night.run("task", "undo", "1")
     night.run("task", "undo", "1", code=None)
     assert night.read("b") == "Half done"

@@ -3,17 +3,18 @@ from agentguard.state.sessions import store
 
 
 def test_a_long_list_survives_damage_a_clean_and_reloads(box):
-    def damage(pattern):
-        for path in box.root.glob(f".agentguard/sessions/*/{pattern}"):
-            path.write_text("{")
+    def damage(is_spare):
+        for path in box.root.glob(".agentguard/sessions/*/tasks-*"):
+            if ("spare" in path.name) == is_spare:
+                path.write_text("{")
 
     titles = [f"Step {number}" for number in range(1, 61)]
     box.start(str(titles))
     box.commit("Tasks")
     box.run("task", "done", "60")
-    damage("tasks-*[0-9a-f].json")
+    damage(is_spare=False)
     box.run("task", "note", "2", "Kept")
-    damage("tasks-*.spare.json")
+    damage(is_spare=True)
     box.git("clean", "-xdfq")
     assert "59 of 60" in box.hook("Stop-first")["reason"]
     project, session_id = Project(str(box.root)), box.status()["id"]
