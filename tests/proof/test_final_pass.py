@@ -22,7 +22,7 @@ def test_a_block_runs_the_pass_and_the_lists_check_holds_nothing_beside_it(night
     night.hook("Stop-first")
     assert night.verdicts() == ["proven", "proven", "blocked"]
     night.hook("UserPromptSubmit")
-    night.write("a", "The agent's edit")
+    night.write("late", "The agent's edit")
     night.hook("Stop-first")
     assert night.verdicts() == ["verified", "verified", "blocked"]
 

@@ -109,7 +109,7 @@ def test_a_changed_protected_file_keeps_a_task_open_until_it_is_put_back(box):
         box.write(name, "changed")
     refusal = box.run("task", "done", "1", code=1).stderr
     assert "changed: tests/a.py. " in refusal
-    box.call(["sh", "-c", refusal.splitlines()[-1]])
+    box.call(["sh", "-c", refusal.splitlines()[1]])
     assert box.read("tests/a.py") == "not yet committed"
     box.run("task", "done", "1")
 
