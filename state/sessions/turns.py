@@ -70,9 +70,15 @@ def is_as_judged(project: Project, session: Session) -> bool:
     if not session.trees:  # Without checkpoints, a stop compares the files.
         return True
     with suppress(AgentguardError, OSError):
-        checkpoints, now = Checkpoints(project, session.id), agents_files(project, session)
-        return not work_between(checkpoints, session.delivery.files, now)
+        return not changed_since_judged(project, session)
     return False
+
+
+def changed_since_judged(project: Project, session: Session) -> list[str]:
+    if not (session.delivery and session.trees):
+        return []
+    checkpoints, now = Checkpoints(project, session.id), agents_files(project, session)
+    return work_between(checkpoints, session.delivery.files, now)
 
 
 def work_between(checkpoints: Checkpoints, before: str, after: str) -> list[str]:
