@@ -40,6 +40,7 @@ def respond(event: Event, origin: Origin, project: Project) -> Reply | None:
         return None
     from ...state.sessions import turns
     from ...state.sessions.changes import HOOK_PATIENCE, changing
+    from ...state.text import listed
 
     remove_file(path)
     if session_id not in project.session_ids():
@@ -50,9 +51,10 @@ def respond(event: Event, origin: Origin, project: Project) -> Reply | None:
         session.stopped_at = time.time()
     if turns.is_as_judged(project, session):
         return None
+    names = listed(turns.changed_since_judged(project, session), 5) or "Files"
     return Reply(
-        warning=f"{SIGNATURE} Files changed after the final pass, so no task counts as rechecked. "
-        "`agentguard session check` runs the checks again."
+        warning=f"{SIGNATURE} {names} changed after the final pass, so no task counts as "
+        "rechecked. `agentguard session check` runs the checks again."
     )
 
 

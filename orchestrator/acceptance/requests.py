@@ -13,7 +13,7 @@ from ...state.checkpoints.store import Checkpoints
 from ...state.errors import AgentguardError, DamagedState, NightCannotGoOn
 from ...state.files import read_record, remove_file, write_record
 from ...state.project import Project
-from ...state.sessions import activity, editing, store
+from ...state.sessions import activity, editing, store, turns
 from ..checks.process import CheckStopped
 from ..checks.runner import Runner
 from ..workspace.protocol import Workspace
@@ -36,6 +36,11 @@ def answer(
         if request.verb in ("done", "check", "block"):
             return _judged(workspace, runner, request, is_heard, review)
         if request.verb == "recheck":
+            if (
+                request.by == "user"
+                and store.latest(runner.project, runner.session_id).state == "ended"
+            ):
+                turns.set_users_work_apart(runner.project, runner.session_id)  # After a crash.
             return Verdict(int(not baseline.check(workspace)))
         for line in edit(Project(runner.project.root, request.folder), runner.session_id, request):
             runner.say(line)

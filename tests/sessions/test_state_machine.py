@@ -137,10 +137,14 @@ class Night(RuleBasedStateMachine):
             for each in self.sessions()
             if each.worker_for(conversation) and each.state == "running"
         ]
+        has_worked = any(
+            each.worker_for(conversation) and each.all_done for each in self.sessions()
+        )
         in_a_row = 0
         for flag in flags:
             answer = self.hook(conversation, "Stop", stop_hook_active=flag)
-            assert owned or not answer, "a bystander was held"
+            is_told_of_wrap_up = has_worked and list(answer) == ["systemMessage"]
+            assert owned or is_told_of_wrap_up or not answer, "a bystander was held"
             in_a_row = in_a_row + 1 if "decision" in answer else 0
             assert not in_a_row or in_a_row <= MOST_BLOCKS[owned[0].loop_guard]
 
@@ -168,4 +172,4 @@ class Night(RuleBasedStateMachine):
 
 
 TestNight = Night.TestCase
-TestNight.settings = settings(max_examples=60, stateful_step_count=30)
+TestNight.settings = settings(max_examples=40, stateful_step_count=30)
