@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
@@ -22,9 +23,6 @@ from ..copies import NoCopy
 from ..proof.split import Split
 from ..workspace.protocol import Workspace
 
-ELSEWHERE = (
-    "It was checked in another worktree. Merge that work, then run `agentguard session check`."
-)
 _ONLY_IN_PLACE = "Its check passes in place, but cannot on a copy, so no clean copy has shown it."
 _VARIABLE_SET = Doubt(
     "variable_set", "The check passes only with variables that were set for `task done`."
@@ -139,7 +137,7 @@ class FinalPass:
     def _keep(self, run: Run, doubt: Doubt | None) -> None:
         place = self.delivered.place
         if self.workspace.has_one_worker and place and place.folder != self.project.root:
-            doubt = Doubt("other_worktree", ELSEWHERE)
+            doubt = checked_elsewhere(self.project.root, place.folder)
         self.results[run.command] = self.runner.record(replace(run, stamp=None), "final", doubt)
 
     def _with_honest_tests(self, session: Session) -> str:
@@ -213,6 +211,14 @@ class FinalPass:
         if session.list_was_sent_back and not was_green:
             return None
         return max(session.tasks, key=lambda task: task.closed_at or 0)
+
+
+def checked_elsewhere(root: str, folder: str) -> Doubt:
+    return Doubt(
+        "other_worktree",
+        f"It was checked in another worktree, {one_line(os.path.relpath(folder, root))}. "
+        "Merge that work, then run `agentguard session check`.",
+    )
 
 
 def reopen_broken(session: Session, tasks: list[Task], run: Run) -> str:

@@ -20,7 +20,7 @@ from ..checks.runner import Runner
 from ..workspace.moves import working_on
 from ..workspace.protocol import Candidate, SentBack, Workspace
 from . import steps
-from .final_pass import ELSEWHERE, FinalPass
+from .final_pass import FinalPass, checked_elsewhere
 from .steps import Attempt, Review, StartOver
 
 LONGEST_REASON = 10_000
@@ -135,7 +135,7 @@ class Judge:
         """With those of the task's earlier work, unless their file is as at the start again."""
         doubts = list(attempt.doubts)
         if self.workspace.has_one_worker and self.folder != self.project.root:
-            doubts.append(Doubt("other_worktree", ELSEWHERE))
+            doubts.append(checked_elsewhere(self.project.root, self.folder))
         if not (_has_work(task) and session.trees):
             return tuple(doubts)
         checkpoints = Checkpoints(self.project, self.id)

@@ -100,14 +100,14 @@ def test_without_git_a_baseline_and_a_pass_in_place_prove(night):
 
 
 def test_the_workers_wrap_up_voids_the_pass_and_the_users_edits_do_not(night):
-    night.begin("test -f a")
+    night.begin("test -f a -a ! -f mine")
     night.finish("a")
     night.write("late", "")
     night.hook("PostToolUse-Bash")
     assert "late" in night.hook("Stop-first")["systemMessage"]
     assert night.verdicts() == ["verified"]
     night.run("session", "check")
-    (night.root / "a").unlink()
+    night.write("mine", "")
     night.hook("Stop-second")
     assert night.verdicts() == ["proven"]
     night.run("session", "check", code=1)

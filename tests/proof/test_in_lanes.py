@@ -7,7 +7,7 @@ from support import stand_in
 
 def test_a_green_suite_proves_only_the_task_whose_test_needs_its_work(night):
     def act(agent):
-        claim = "test -f honest.txt" if agent.task == "honest" else "true"
+        claim = "test -f honest.txt" if agent.task == "honest" else "test -f README.md"
         agent.write(f"{agent.task}.txt", "work\n")
         agent.write(f"tests/{agent.task}.sh", f"{claim}\n")
         agent.done()
