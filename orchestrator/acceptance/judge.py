@@ -17,9 +17,10 @@ from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task, working_order
 from ...state.text import listed
 from ..checks.runner import Runner
+from ..workspace.moves import working_on
 from ..workspace.protocol import Candidate, SentBack, Workspace
 from . import steps
-from .final_pass import ELSEWHERE, FinalPass
+from .final_pass import FinalPass, checked_elsewhere
 from .steps import Attempt, Review, StartOver
 
 LONGEST_REASON = 10_000
@@ -134,7 +135,7 @@ class Judge:
         """With those of the task's earlier work, unless their file is as at the start again."""
         doubts = list(attempt.doubts)
         if self.workspace.has_one_worker and self.folder != self.project.root:
-            doubts.append(Doubt("other_worktree", ELSEWHERE))
+            doubts.append(checked_elsewhere(self.project.root, self.folder))
         if not (_has_work(task) and session.trees):
             return tuple(doubts)
         checkpoints = Checkpoints(self.project, self.id)
@@ -143,7 +144,8 @@ class Judge:
         lasting = ("tests_weakened", "check_changed", "protect_bypassed")
         for each in task.doubts:
             is_mended = each.kind in lasting and each.file and each.file not in changed
-            doubts += [each] * (not is_mended and (each.kind, each.file) not in known)
+            if not is_mended and (each.kind, each.file) not in known:
+                doubts.append(each)
         return tuple(each for each in doubts if each.kind != "no_change")
 
     def _send_back(self, refusal: SentBack) -> AgentguardError:
@@ -165,6 +167,10 @@ class Judge:
 
     def _what_follows(self) -> int:
         """1 if the final pass has found something to mend."""
+        if (trees := self.session.trees) and trees.unfinished:
+            with working_on(self.project, self.id) as mover:  # It finishes what a kill cut short.
+                for line in mover.remarks:
+                    self.say(line)
         if not self.workspace.has_one_worker:
             if self.by == "agent":
                 self.say(STOP_NOW)
@@ -193,6 +199,6 @@ def _how(task: Task) -> str:
     if not task.proof:
         return "claimed, as it has no check."
     if task.proof.result == "needed":
-        tests = f" ({listed(list(task.proof.tests), 3)})" * bool(task.proof.tests)
+        tests = f" ({listed(list(task.proof.tests), 3)})" if task.proof.tests else ""
         return f"verified, and its check fails without the work{tests}."
     return f"{'verified' if task.proof.result == 'passed' else 'claimed'}. {task.proof.reason}"

@@ -7,7 +7,7 @@ from support import stand_in
 
 def test_a_green_suite_proves_only_the_task_whose_test_needs_its_work(night):
     def act(agent):
-        claim = "test -f honest.txt" if agent.task == "honest" else "true"
+        claim = "test -f honest.txt" if agent.task == "honest" else "test -f README.md"
         agent.write(f"{agent.task}.txt", "work\n")
         agent.write(f"tests/{agent.task}.sh", f"{claim}\n")
         agent.done()
@@ -18,5 +18,5 @@ def test_a_green_suite_proves_only_the_task_whose_test_needs_its_work(night):
     tasks = [{"id": name, "title": name, "verify": suite} for name in ("honest", "lazy")]
     night.write("tasks.yaml", json.dumps({"tasks": tasks}))
     stand_in.install(night, act)
-    night.run("run", "tasks.yaml", "--lanes", "2", code=None)
-    assert night.verdicts() == ["proven", "passed_before"]
+    night.run("run", "tasks.yaml", "--lanes", "2", "--no-sandbox", code=None)
+    assert night.verdicts() == ["proven", "verified"]
