@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import subprocess
 from collections.abc import Container, Mapping
+from contextlib import suppress
 
 from .errors import AgentguardError, GitFailed
 from .project import checkout_root, git_folder
@@ -40,13 +42,7 @@ def run_git(
     # Without optional locks, `git status` cannot collide with the agent's own git commands.
     command = ["git", "--no-optional-locks", "-C", folder, *arguments]
     try:
-        done = subprocess.run(
-            command,
-            input=stdin,
-            capture_output=True,
-            env=environment() if env is None else env,
-            timeout=timeout,
-        )
+        done = _run(command, stdin, environment() if env is None else env, timeout)
     except subprocess.TimeoutExpired:
         cause = f"did not answer within {timeout:g} seconds"
     except (OSError, ValueError) as error:
@@ -58,6 +54,25 @@ def run_git(
         cause = f"failed: {said or f'exit code {done.returncode}'}"
     verb = next((word for word in arguments if word[:1] != "-" and "=" not in word), "")
     raise GitFailed(f"`git {one_line(verb, 40)}` {cause}.")
+
+
+def _run(
+    command: list[str], stdin: bytes, env: Mapping[str, str], timeout: float | None
+) -> subprocess.CompletedProcess[bytes]:
+    if timeout is None:
+        return subprocess.run(command, input=stdin, capture_output=True, env=env)
+    # In a group of its own, so that what it has started, such as a signer, ends with it.
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=pipe, env=env, start_new_session=True
+    ) as process:
+        try:
+            output, errors = process.communicate(stdin, timeout)
+        except BaseException:
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            raise
+    return subprocess.CompletedProcess(command, process.returncode, output, errors)
 
 
 def git(
