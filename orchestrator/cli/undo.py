@@ -15,7 +15,7 @@ from ...state.masking import without_secrets
 from ...state.project import Project, find_project
 from ...state.sessions import backup, store
 from ..sessions.finding import called_by, find_session
-from ..workspace import queries, undo
+from ..workspace import queries, session_undo, undo
 from ..workspace.moves import trees_of
 from .asking import ask
 from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
@@ -91,13 +91,13 @@ def undo_session(
     session: SessionOption = None,
 ) -> None:
     """Put files back as they were when the session started."""
-    say(*undo.undo_session(*_find(session), paths or [], lost))
+    say(*session_undo.undo_session(*_find(session), paths or [], lost))
 
 
 @session_commands.with_example("redo", "session redo")
 def redo_session(session: SessionOption = None) -> None:
     """Take back the last `session undo`."""
-    say(*undo.redo_session(*_find(session)))
+    say(*session_undo.redo_session(*_find(session)))
 
 
 def _find(wanted: str | None) -> tuple[Project, str]:

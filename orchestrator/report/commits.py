@@ -92,10 +92,8 @@ def _revisions(project: Project, session: Session, history: History) -> list[str
     if session.agent_is_at_work:
         sign = journal.last_sign(project, session.id)
         seen = session.trees and session.trees.head
-        tips.append(
-            (pulls.head_at(project.root, sign, seen) if sign else git.head_commit(project.root))
-            or ""
-        )
+        head = pulls.head_at(project.root, sign, seen) if sign else git.head_commit(project.root)
+        tips.append(head or "")
     revisions = [tip for tip in dict.fromkeys(tips) if _is_commit_id(tip)]
     if _is_commit_id(session.start_commit or ""):
         revisions.append(f"^{session.start_commit}")

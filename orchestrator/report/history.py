@@ -35,7 +35,7 @@ _NOTICES: dict[EventName, str] = {
     "paused": "The session was paused",
     "resumed": "The session was resumed",
     "restored": "The .agentguard folder was deleted, and brought back from its copy",
-    "users_work_left_out": "The agent had committed your uncommitted work, which was taken out again",
+    "users_work_left_out": "Your uncommitted work was taken out of the agent's commits",
     "session_undone": "Files were put back as they were at the start",
     "session_redone": "The last `session undo` was taken back",
 }

@@ -23,6 +23,7 @@ from ..proof.split import Split
 from ..taskfiles import read_task_file
 from ..taskfiles.model import id_and_title
 from ..workspace import queries
+from ..workspace.undo import REJECTED
 from .finding import readable_sessions
 from .matching import Changes, pair
 
@@ -123,9 +124,7 @@ def _why_not(old: Task, new: Task, gone: set[str], grades: Grades) -> str | None
 
 def _take_up(session: Session, old: Task, new: Task, changes: Changes) -> None:
     """With its shelved work, to go on from, or its rejected work, to look at."""
-    is_rejected = any(
-        note.by == "user" and note.text.startswith("Rejected: ") for note in old.notes
-    )
+    is_rejected = any(note.by == "user" and note.text.startswith(REJECTED) for note in old.notes)
     earlier = [replace(each, state="undone") for each in old.changes] if is_rejected else []
     new.changes = tuple(
         replace(each, head_before=None, head_after=None) for each in queries.shelved(old) or earlier

@@ -97,13 +97,14 @@ def skip(project: Project, session_id: str, task_id: str, reason: str | None, sh
         session.restate_outcome()
         _tell(session, _news_of_skip(session, task, is_in_hand), task)
 
+    lines: list[str] = []
     if is_in_hand:
         lines = turns.set_users_work_apart(project, session_id)
         workspace = workspace_of(before, Runner(project, session_id, show, os.environ))
         lines += workspace.shelve(task_id, project.root, record)
     else:
         with changing(project, session_id) as session:
-            lines = record(session, None) or []
+            record(session, None)
     session = store.load(project, session_id)
     show(f"Task {task.id} is skipped until you run `agentguard task reopen {task.id}`.")
     if held := held_ids(session.tasks) - held_ids(before.tasks):

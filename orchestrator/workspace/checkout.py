@@ -1,4 +1,4 @@
-"""The user's checkout as a workspace. One agent works the list in it, beside the user's own work."""
+"""The user's checkout as a workspace. One agent works the list in it, beside the user's work."""
 
 from __future__ import annotations
 

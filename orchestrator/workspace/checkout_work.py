@@ -79,9 +79,8 @@ class Work:
             return self._note(mover, record)
         paths = self._paths()
         if not commits.can_commit(self.checkpoints):
-            mover.remarks += [
-                "Its work is left uncommitted: git's folder is read-only here."
-            ] * bool(paths)
+            if paths:
+                mover.remarks.append("Its work is left uncommitted: git's folder is read-only.")
             return self._note(mover, record, paths)
         tree, left = self._tasks_part()
         move = Move(".", self.now.tree, self.now.tree, old_commit=self.head)
@@ -120,9 +119,9 @@ class Work:
             trees.head = trees.base = move.new_commit or self.head
             session.log("shelved", task=self.task.id, commit=move.new_commit)
 
+        if operation := git.operation_under_way(self.root):
+            return self._leave_in_place(mover, record, f"A {operation} is under way.")
         try:
-            if operation := git.operation_under_way(self.root):
-                raise Conflict([], "", f"A {operation} is under way.")
             move = mover.plan(self.root, self.now, self.before)
             move.old_commit = self.head
             if commits.can_commit(self.checkpoints):
@@ -130,15 +129,18 @@ class Work:
                 move.unstage = sorted(set(self._paths()) - self._users_paths())
             mover.carry_out(move, shelved)
         except Conflict as conflict:
-            mover.remarks.append(f"Its work could not be shelved, and stays. {conflict}")
-            self._note(mover, record)
-            return False
+            return self._leave_in_place(mover, record, str(conflict))
         paths = self._paths()
         mover.remarks.append(
             f"Its work on {count(len(paths), 'file')} is shelved, so that the next task starts "
             f"clean ({listed(paths, 5)})."
         )
         return True
+
+    def _leave_in_place(self, mover: Mover, record: Record, why: str) -> bool:
+        mover.remarks.append(f"Its work could not be shelved, and stays. {why}")
+        self._note(mover, record)
+        return False
 
     def _start_of_worktree(self, session: Session) -> str:
         """One that the agent made. It is not the session's, so nothing is done to it."""

@@ -19,11 +19,15 @@ from . import commits
 _HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _OUT = ".git/agentguard-result"
 # A formatter's hook mends files and then refuses, so its changes count either way.
-_SCRIPT = f"""\
-printf %s {{message}} | git -c gc.auto=0 -c maintenance.auto=false commit --quiet \
---no-gpg-sign --cleanup=whitespace --file=-; code=$?; git add -u; tree=$(git write-tree); \
-printf '%s\\n^%s\\n' $tree {{tree}} | git pack-objects -q --revs --stdout > {_OUT}.pack; \
-{{{{ echo $tree; git log -1 --no-show-signature --format=%B; }}}} > {_OUT} 2>/dev/null; exit $code"""
+_SCRIPT = """\
+printf %s {message} | git -c gc.auto=0 -c maintenance.auto=false commit --quiet \
+    --no-gpg-sign --cleanup=whitespace --file=-
+code=$?
+git add -u
+tree=$(git write-tree)
+printf '%s\\n^%s\\n' $tree {tree} | git pack-objects -q --revs --stdout > {out}.pack
+(echo $tree; git log -1 --no-show-signature --format=%B) > {out} 2>/dev/null
+exit $code"""
 
 
 class Verdict(NamedTuple):
@@ -49,7 +53,7 @@ def ask_hooks(
     timeout: float,
 ) -> Verdict:
     checkpoints, root = Checkpoints(runner.project, runner.session_id), runner.project.root
-    script = _SCRIPT.format(message=shlex.quote(message), tree=tree)
+    script = _SCRIPT.format(message=shlex.quote(message), tree=tree, out=_OUT)
     identity = {} if commits.has_identity(root) else OWN_IDENTITY
     with copies.of(tree, head, runner.env, branch=branch, all_ignored=True) as copy:
         place = Place(copy.folder, tree, head, env=identity | copy.env)

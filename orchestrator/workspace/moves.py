@@ -35,8 +35,6 @@ class Conflict(AgentguardError):
     def __init__(self, paths: list[str], why: str, advice: str) -> None:
         super().__init__(
             f"Nothing was changed, because these have {why}: {listed(paths, 50)}. {advice}"
-            if paths
-            else advice
         )
         self.paths = paths
 

@@ -18,11 +18,8 @@ def leave_out_users_work(mover: Mover) -> None:
     checkpoints, trees, root = mover.checkpoints, mover.trees, mover.project.root
     if trees.head != git.head_commit(root) or git.operation_under_way(root):
         return
-    paths = set(
-        differences.paths_of(
-            differences.changed(checkpoints, *uncommitted_work(checkpoints, trees))
-        )
-    )
+    work = differences.changed(checkpoints, *uncommitted_work(checkpoints, trees))
+    paths = set(differences.paths_of(work))
     if not (paths or trees.staged) or not commits.can_commit(checkpoints):
         return
     base, head = (merging.tree_of(checkpoints, each) for each in (trees.base, trees.head))
@@ -46,7 +43,7 @@ def leave_out_users_work(mover: Mover) -> None:
 
     mover.carry_out(Move(None, old_commit=trees.head, new_commit=new[-1]), record)
     mover.remarks.append(
-        f"The user's uncommitted work was in the agent's commits, and is taken out: {listed(taken)}."
+        f"The user's uncommitted work is taken out of the agent's commits: {listed(taken)}."
     )
 
 

@@ -35,9 +35,8 @@ def session_change(project: Project, session: Session) -> Pair | None:
         return None
     if session.lanes:
         return _change_of_lanes(checkpoints, session)
-    if session.state == "ended" and checkpoints.holds(last := trees.left or trees.latest):
-        last = turns.agents_files(project, session)
-        return trees.start, last
+    if session.state == "ended" and checkpoints.holds(trees.left or trees.latest):
+        return trees.start, turns.agents_files(project, session)
     return trees.start, taking.take(checkpoints, project.root).tree
 
 
@@ -186,9 +185,7 @@ def branch_left(project: Project, session: Session) -> str | None:
     branch = session.trees and session.trees.branch
     if not branch or branch == git.current_branch(project.root):
         return None
-    tip = (
-        git.git(project.root, "rev-parse", "--verify", "-q", f"refs/heads/{branch}") or ""
-    ).strip()
+    tip = tip_of(project, branch)
     return tip if tip and not is_taken(project, session, tip) else None
 
 
@@ -208,8 +205,12 @@ def undos_in_force(session: Session) -> list[Undo]:
 
 def branch_tip(project: Project, session: Session) -> str | None:
     """Of the night's own branch, under lanes."""
-    asked = ("rev-parse", "--verify", "-q", f"refs/heads/{session.branch}")
-    return (git.git(project.root, *asked) or "").strip() or None if session.branch else None
+    return tip_of(project, session.branch) if session.branch else None
+
+
+def tip_of(project: Project, branch: str) -> str | None:
+    asked = ("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
+    return (git.git(project.root, *asked) or "").strip() or None
 
 
 def is_taken(project: Project, session: Session, commit: str | None = None) -> bool:

@@ -22,6 +22,10 @@ def reverse_of(change: Change) -> Change:
     return Change(change.after, change.before, change.state, *heads)
 
 
+def reverse_of_move(move: Move) -> Change:
+    return reverse_of(Change(move.before, move.after, "kept", move.old_commit, move.new_commit))
+
+
 class Replay:
     """Two trees are worked out side by side: the checkout's files, and the branch's.
 
@@ -120,7 +124,9 @@ class Replay:
 
     def outcome(self, move: Move) -> str:
         paths = differences.paths_of(differences.changed(self.checkpoints, move.before, move.after))
-        files = f"{count(len(paths), 'file')} changed" + f" ({listed(paths)})" * bool(paths)
+        files = f"{count(len(paths), 'file')} changed"
+        if paths:
+            files += f" ({listed(paths)})"
         branch = "" if move.checkout else f" on {self.session.branch}"
         return f"{files}, in commit {move.new_commit[:10]}{branch}" if move.new_commit else files
 
@@ -136,8 +142,8 @@ class Replay:
             if any((each.before, each.after) in touching for each in task.changes)
         ]
         if not names:
-            return "Take the later change out first."
-        return f"Later tasks changed them too: {listed(names)}. Undo those first."
+            return "A later change, which is no task's, has to go first."
+        return f"Later tasks changed them too, and their work has to go first: {listed(names)}."
 
     def _place(self, like: Move | None) -> str | None:
         """The checkout, or None for the night's branch. A redo goes where its undo went."""

@@ -17,13 +17,14 @@ from ...state.sessions import journal, turns
 from ...state.sessions.session import Session
 from ...state.text import listed
 from . import commits
-from .queries import branch_tip, branch_to_take
+from .queries import branch_tip, branch_to_take, tip_of
 
 
 def begin(project: Project, session: Session, last: Session | None = None) -> list[str]:
     """For a session that is about to be saved. `last` is the one that it goes on from."""
     cannot = "no checkpoints are taken and nothing can be undone"
-    cannot += ", and tasks are not committed" * session.work.commit
+    if session.work.commit:
+        cannot += ", and tasks are not committed"
     if not taking.can_take(project.root):
         return [f"Warning: this is not a git repository, or git is missing, so {cannot}."]
     if session.work.commit:
@@ -42,7 +43,7 @@ def begin(project: Project, session: Session, last: Session | None = None) -> li
         remarks.append("Git has no user.name or user.email, so commits are made as agentguard.")
     if session.work.commit and commits.wants_signing(project.root):
         remarks.append(
-            "Commits are signed. If your key locks in the night, they are not, and the report says so."
+            "Commits are signed. If the key locks in the night, they are not: the report tells."
         )
     if session.lanes:
         trees.base = trees.latest = taking.of_commit(checkpoints, session.start_commit or "", first)
@@ -151,20 +152,16 @@ def _switch(project: Project, session_id: str) -> str | None:
     if not (is_protected_branch(project, branch) if branch else head):
         return None
     work, exists = _free_branch(project, session_id, head)
-    git.run_git(root, "switch", *["-c"] * (not exists), work)
+    git.run_git(root, "switch", *([work] if exists else ["-c", work]))
     return f"Moved from {branch or 'a detached HEAD'} to the work branch {work}."
 
 
 def _free_branch(project: Project, session_id: str, at: str | None) -> tuple[str, bool]:
     """A name that no branch has, unless that is `at` this commit, and whether it exists."""
-
-    def tip(name: str) -> str | None:
-        return git.git(project.root, "rev-parse", "--verify", "-q", f"refs/heads/{name}")
-
     # A branch cannot lie below another's name.
-    first = f"agentguard{'-' if tip('agentguard') else '/'}{session_id}"
+    first = f"agentguard{'-' if tip_of(project, 'agentguard') else '/'}{session_id}"
     name, number = first, 1
-    while (taken := tip(name)) and taken.strip() != at:
+    while (taken := tip_of(project, name)) and taken != at:
         number += 1
         name = f"{first}-{number}"
     return name, bool(taken)

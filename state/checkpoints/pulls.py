@@ -26,7 +26,7 @@ def new_commits(
     made_here = {commit for commit, action in _reflog(checkout) if re.match(_MADE_HERE, action)}
     others = {commit for _, commit in rows} - made_here
     if others:  # Else they were made in another worktree of the agent's, or there is no reflog.
-        fetched = ["FETCH_HEAD"] * os.path.exists(f"{git_folder(checkout)}/FETCH_HEAD")
+        fetched = ["FETCH_HEAD"] if os.path.exists(f"{git_folder(checkout)}/FETCH_HEAD") else []
         local = set(_lines(checkout, "rev-list", *span, "--not", "--remotes", *fetched))
         others -= {commit for at, commit in rows if commit in local and int(at) >= int(started_at)}
     newest = [commit for _, commit in rows if commit in others][-200:]

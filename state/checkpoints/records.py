@@ -38,6 +38,16 @@ class Move:
 
 
 @dataclass(eq=False, repr=False)
+class Reopened:
+    """A task as it was before an undo."""
+
+    state: Literal["open", "done", "blocked", "skipped"]
+    title: str
+    verify: str | None
+    reason: str | None
+
+
+@dataclass(eq=False, repr=False)
 class Undo:
     """What a redo needs to know of an undo."""
 
@@ -45,8 +55,7 @@ class Undo:
     move: Move
     task: str | None  # None for `session undo`.
     latest: str
-    # Of each task that it reopened, by id: `state`, `title`, `verify` and `reason`, as they were.
-    reopened: dict[str, dict[str, str | None]]
+    reopened: dict[str, Reopened]  # By the task's id.
 
 
 @dataclass(eq=False, repr=False)

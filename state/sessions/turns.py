@@ -49,10 +49,10 @@ def set_users_work_apart(project: Project, session_id: str) -> list[str]:
             turn.begin()
 
     _update(project, session_id, change)
+    if not unclear:
+        return []
     names = listed(sorted(set(unclear)))
-    return [f"Left as yours, since they changed after the agent was last seen: {names}."] * bool(
-        unclear
-    )
+    return [f"Left as yours, since they changed after the agent was last seen: {names}."]
 
 
 def agents_files(project: Project, session: Session) -> str:

@@ -26,6 +26,10 @@ class Night:
                 self.box.write(name, content)
         return self.box.run("task", "done", task, **options).output
 
+    def tool_call_ends(self):
+        """As a host reports after each edit. It is the agent's sign of life."""
+        self.box.hook("PostToolUse-Bash")
+
     def files(self):
         """Each file's bytes and permissions, or a link's target. Ignored ones too."""
         found = {}

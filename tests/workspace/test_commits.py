@@ -27,7 +27,7 @@ def test_a_commit_holds_the_tasks_change_and_nothing_of_the_users(box, night):
 
     (box.root / "moved.txt").rename(box.root / "renamed.txt")
     (box.root / "draft.txt").rename(box.root / "final.txt")
-    said = night.done(
+    refusal = night.done(
         "1",
         {
             "apart.txt": text(at0="staged\n", at10="unstaged\n", at20="task\n", **end),
@@ -37,7 +37,10 @@ def test_a_commit_holds_the_tasks_change_and_nothing_of_the_users(box, night):
             ".gitignore": "",
             "debug.txt": "sent tok3n-0f-the-user-91\n",
         },
+        code=1,
     )
+    assert "debug.txt" in refusal
+    said = night.done("1")
 
     assert night.committed() == [
         ".gitignore",
@@ -89,7 +92,7 @@ def test_the_agents_own_commits_stay_and_a_hooks_refusal_goes_back_to_it(box, ni
     assert night.git_status() == sorted([*before, " M a.txt", "?? b.txt"])
 
     night.done("1", {"b.txt": "done\n"})
-    assert night.subjects() == ["one", "The agent's own", "First"]
+    assert night.subjects() == ["The agent's own", "The agent's own", "First"]
     assert box.git("show", "HEAD:b.txt") == "done\nformatted"
     assert night.git_status() == before
     assert "+formatted" in box.run("task", "diff", "1").stdout
@@ -125,7 +128,8 @@ def test_a_blocked_tasks_work_is_shelved_and_can_come_back(box, night):
     night.done("3", {"three.py": "three\n"})
     assert night.committed() == ["three.py"]
     night.done("1", {"half.py": "whole\n"})
-    assert night.committed() == [".gitignore", "half.py", "staged.py"]
+    assert night.committed() == [".gitignore", "README.md", "half.py", "staged.py"]
+    assert box.git("show", "HEAD:README.md") == "# Project\nhalf"
     assert box.read("README.md").endswith("half\n")
 
 
@@ -181,9 +185,11 @@ def test_a_value_from_a_secret_file_is_harmless_once_committed_code_has_it(box, 
     box.write("app.py", "cookie = 'session_id'\n")
     box.commit("App")
     night.start("[one]", commit=True)
-    said = night.done("1", {"login.py": "get('session_id')\n", "client.py": "'q8Zr4Lm2Xv9Tb7'\n"})
+    files = {"login.py": "get('session_id')\n", "client.py": "'q8Zr4Lm2Xv9Tb7'\n"}
+    said = night.done("1", files, code=1)
+    assert "client.py" in said and "login.py" not in said
+    night.done("1")
     assert night.committed() == ["login.py"]
-    assert "secret's value: client.py" in said
 
 
 def test_a_blocked_task_can_be_brought_back_and_closed_as_the_redo_says(box, night):

@@ -2,14 +2,18 @@
 
 import os
 import random
+import time
 
 import pytest
 
-from agentguard.orchestrator.workspace import keeping, undoing
-from agentguard.state.checkpoints import users_files
+from agentguard.orchestrator.acceptance.judge import Judge
+from agentguard.orchestrator.checks.runner import Runner
+from agentguard.orchestrator.workspace import session_undo, undo
+from agentguard.orchestrator.workspace.checkout import Checkout
 from agentguard.state.errors import AgentguardError
 from agentguard.state.project import Project
 from agentguard.state.sessions import store
+from agentguard.state.sessions.changes import changing
 
 SEEDS = int(os.environ.get("NIGHTS", "4"))
 SHARED = ["app.txt", "lib/core.txt", "draft.txt"]  # The last is untracked.
@@ -50,10 +54,11 @@ class Play:
         self.users_lines[name, slot] = self.write_line(name, slot, "USER")
 
     def user_edits(self):
-        with store.transaction(self.project, self.id) as session:
-            users_files.worker_left(self.project, self.id, session.trees)
-            self.write_users_line(self.random.choice(SHARED), self.random.choice([2, 4]))
-            users_files.worker_back(self.project, self.id, session.trees)
+        with changing(self.project, self.id) as session:
+            session.stopped_at = time.time()
+        self.write_users_line(self.random.choice(SHARED), self.random.choice([2, 4]))
+        with changing(self.project, self.id) as session:
+            session.stopped_at = None
 
     def agent_edits(self):
         name = self.random.choice(["new", "new/inner", "lib/extra.txt", "more/a b.txt"])
@@ -72,10 +77,13 @@ class Play:
     def close(self):
         for _ in range(self.random.randint(1, 3)):
             self.agent_edits()
-        task_id, is_done = self.random.choice(TASKS), self.random.random() < 0.7
-        (keeping.keep if is_done else keeping.set_aside)(self.project, self.id, task_id)
-        with store.transaction(self.project, self.id) as session:
-            session.task(task_id).status = "done" if is_done else "blocked"
+        task = store.load(self.project, self.id).task(self.random.choice(TASKS))
+        runner = Runner(self.project, self.id, print, os.environ)
+        judge = Judge(Checkout(runner), runner, task.id, self.project.root, "agent")
+        if task.status == "open" and self.random.random() < 0.3:
+            judge.block("Stuck")
+        else:
+            judge.done(None, None, None)
 
     def attempt(self, command, *arguments):
         """Whether it changed a file. One that is refused changes nothing at all."""
@@ -89,19 +97,19 @@ class Play:
 
     def undo_task(self):
         task_id, before = self.random.choice(TASKS), self.night.files()
-        if self.attempt(undoing.undo_task, task_id) and self.random.random() < 0.5:
-            undoing.redo_task(self.project, self.id, task_id)
+        if self.attempt(undo.undo_task, task_id) and self.random.random() < 0.5:
+            undo.redo_task(self.project, self.id, task_id)
             assert self.night.files() == before
 
     def redo_task(self):
-        self.attempt(undoing.redo_task, self.random.choice(TASKS))
+        self.attempt(undo.redo_task, self.random.choice(TASKS))
 
     def undo_and_redo_session(self):
         before = self.night.files(), self.night.git_status()
-        if self.attempt(undoing.undo_session, [], False):
+        if self.attempt(session_undo.undo_session, [], False):
             assert self.night.files() == self.evening
             self.box.git("gc", "-q", "--prune=now")
-            undoing.redo_session(self.project, self.id)
+            session_undo.redo_session(self.project, self.id)
         assert (self.night.files(), self.night.git_status()) == before
 
     def check(self):
