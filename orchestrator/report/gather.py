@@ -297,5 +297,5 @@ def _cleaned(value: Any, clean: Callable[[str], str]) -> Any:
     if is_dataclass(value):
         for name, item in vars(value).items():
             if item and not isinstance(item, int | float | datetime):
-                setattr(value, name, plain(item) if name in _OUR_WORDS else _cleaned(item, clean))
+                vars(value)[name] = plain(item) if name in _OUR_WORDS else _cleaned(item, clean)
     return value

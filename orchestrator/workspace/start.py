@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...hooks.guards.queries import is_protected_branch
 from ...state import git
-from ...state.checkpoints import merging, taking, users_files
+from ...state.checkpoints import differences, merging, taking, users_files
 from ...state.checkpoints.ignored import IgnoredFiles
 from ...state.checkpoints.records import Trees
 from ...state.checkpoints.store import LARGEST_FILE, Checkpoints
@@ -51,10 +51,11 @@ def begin(project: Project, session: Session, last: Session | None = None) -> li
         session.log("branched", branch=session.branch)
         return remarks
     trees.left = first.tree  # Until a conversation takes the session.
-    trees.staged = users_files.staged(checkpoints, head) if at_start.uncommitted else None
     remarks += IgnoredFiles(project, session.id).save([*at_start.ignored, *first.secret])
     if last and last.outcome != "complete":
         _take_over_work_under_way(checkpoints, trees, last)
+    if at_start.uncommitted:
+        trees.staged = _staged_by_user(checkpoints, trees)
     if last and (branch := branch_to_take(project, last)):
         remarks.append(
             f"Warning: the last night's work is on {branch}, which you have not merged, so this "
@@ -124,6 +125,15 @@ def _take_over_work_under_way(checkpoints: Checkpoints, trees: Trees, last: Sess
         if last.trees.head == trees.head and last.trees.commits:
             trees.base, trees.commits = last.trees.base, last.trees.commits
         trees.users = [merging.tree_of(checkpoints, trees.base), without]
+
+
+def _staged_by_user(checkpoints: Checkpoints, trees: Trees) -> str | None:
+    """Not the files that only the last night's agent has changed."""
+    committed, users = users_files.uncommitted_work(checkpoints, trees)
+    begun = differences.changed(checkpoints, trees.latest, trees.start)
+    shared = set(turns.work_between(checkpoints, committed, users)) if begun else set[str]()
+    known = {each.path: each.old for each in begun if each.path not in shared}
+    return users_files.staged(checkpoints, trees.head, committed, known)
 
 
 def _left_out_of(checkpoint: taking.Checkpoint) -> Iterator[str]:

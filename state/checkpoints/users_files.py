@@ -67,17 +67,23 @@ def uncommitted_work(checkpoints: Checkpoints, trees: Trees) -> tuple[str, str]:
     return at_start.committed or merging.tree_of(checkpoints, None), at_start.users or trees.start
 
 
-def staged(checkpoints: Checkpoints, head: str | None) -> str | None:
-    """The user's index as a tree, unless it is as HEAD. It may hold a version that no file does."""
+def staged(
+    checkpoints: Checkpoints, head: str | None, onto: str, known: merging.Files
+) -> str | None:
+    """`onto` with what the user has staged, which may be a version that no file holds.
+
+    `known` has their version of the files that an agent may have staged. None if nothing is.
+    """
     tree = merging.tree_of(checkpoints, head)
     changes = parsed(checkpoints.git("diff-index", "--cached", "-z", "--raw", "--no-renames", tree))
     secret = taking.secret_among(checkpoints, [each.path for each in changes]) if changes else []
     files = {
         each.path: each.new for each in changes if each.path not in secret and each.status != "U"
     }
-    if not files:
+    index = merging.carry(checkpoints, tree, merging.edited(checkpoints, tree, files), onto)
+    index = merging.edited(checkpoints, index, known)
+    if index == onto:
         return None
-    index = merging.edited(checkpoints, tree, files)
     checkpoints.unpack(checkpoints.pack(index, less=tree))
     return index
 

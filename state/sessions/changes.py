@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from ..errors import AgentguardError
 from ..files import open_private, remove_file
 from ..project import Project
-from . import activity, store
+from . import activity, journal, store
 from .session import Session
 
 # Well inside the ten seconds that a host gives a hook.
@@ -45,7 +45,7 @@ def changing(
     try:
         with store.transaction(project, session_id, patience) as session:
             before = (session.outcome, session.stopped_at)
-            was_at_work = session.agent_is_at_work
+            was_at_work, was_live = session.agent_is_at_work, session.state != "ended"
             yield session
             is_news = last_word or (
                 (session.outcome, session.stopped_at) != before
@@ -68,6 +68,8 @@ def changing(
         turns.follow(project, session_id)
         now = store.latest(project, session_id)
         session.trees, session.delivery = now.trees, now.delivery
+    if was_live and session.state == "ended":
+        _discard_copies(project, session)
     if session.new_questions or session.new_alerts:
         from .notify import send_news
 
@@ -86,6 +88,16 @@ def fail_session(project: Project, session_id: str, reason: str) -> None:
     with changing(project, session_id, HOOK_PATIENCE) as session:
         if session.state != "ended":
             session.end("failed", reason)
+
+
+def _discard_copies(project: Project, session: Session) -> None:
+    """Of the ignored files that are intact. If an agent's stop is still to come, that does it."""
+    is_watched = session.supervised or journal.last_beat(project, session.id)
+    if not (session.agent_is_at_work and is_watched):
+        from ..checkpoints.ignored import IgnoredFiles
+
+        with suppress(AgentguardError, OSError):
+            IgnoredFiles(project, session.id).discard_intact()
 
 
 def _compare_without_checkpoints(project: Project, session: Session) -> None:

@@ -153,13 +153,19 @@ class _Turn:
         checkpoints, trees, root = self.checkpoints, self.trees, self.project.root
         left, now = trees.left or trees.latest, taking.take(checkpoints, root).tree
         committed, users = users_files.uncommitted_work(checkpoints, trees)
+        worked = set(work_between(checkpoints, trees.latest, left))
+        worked -= set(work_between(checkpoints, left, now))
+        had_staged = differences.entries(checkpoints, trees.staged or committed, worked)
+        known = {path: had_staged.get(path) for path in worked}
         shared = carry(checkpoints, self.session, left, now)
         if (head := git.head_commit(root)) != trees.head:
             old, new = (merging.tree_of(checkpoints, each) for each in (trees.head, head))
             committed = merging.carry(checkpoints, old, new, committed)
             _carry_commits(checkpoints, self.session, trees.head, head)
             trees.head = head
-        trees.left, trees.staged = now, users_files.staged(checkpoints, head)
+            for path in work_between(checkpoints, old, new):
+                known.pop(path, None)
+        trees.left, trees.staged = now, users_files.staged(checkpoints, head, committed, known)
         trees.users = [committed, merging.carry(checkpoints, left, now, users)]
         return shared
 

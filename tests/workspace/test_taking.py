@@ -15,7 +15,7 @@ VALUE, PUBLIC = "k7Qz91xWm4Lp0aTr", "p3Vn58cYe2Hs6dUb"
 def started(box):
     store = Checkpoints(Project(str(box.root)), "night")
     store.project.make_state_folder()
-    return store, users_files.take_first(store, box.git("rev-parse", "HEAD"), None)[0].tree
+    return store, users_files.take_first(store, box.git("rev-parse", "HEAD")).tree
 
 
 def changes(store, before, checkpoint):

@@ -87,7 +87,10 @@ def test_a_whole_session_goes_back_and_forth_with_every_kind_of_file(box, night,
         ODD[3]: "",
         ODD[4]: "",
     }
-    night.done("1", files | untouched)
+    said = night.done("1", files | untouched, code=int(commit))
+    if commit:
+        assert "becomes-link" in said
+        night.done("1")
     box.write("begun.txt", "under way\n")
     morning, morning_status = night.files(), night.git_status()
     assert night.report()["lost_files"] == ["photo.bin", "private.txt"]
@@ -198,12 +201,13 @@ def test_an_ignored_file_in_the_way_stops_an_undo(box, night):
 _DYING = """
 import os, sys
 from agentguard.__main__ import main
-left = int(sys.argv.pop(1))
+left, has_begun = int(sys.argv.pop(1)), False
 def count(event, arguments):
-    global left
+    global left, has_begun
     git_words = arguments[1] if event == "subprocess.Popen" else ()
     is_file = event in ("os.rename", "os.remove") and "/work-" in str(arguments[:2])
-    if is_file or "update-ref" in git_words or "diff-index" in git_words:
+    has_begun |= is_file
+    if is_file or (has_begun and ("update-ref" in git_words or "diff-index" in git_words)):
         left -= 1
         if left < 0:
             os._exit(137)

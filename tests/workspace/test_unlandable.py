@@ -22,7 +22,7 @@ class Lane:
         box.git("add", "-A")
         box.git("commit", "-qm", "More", env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00"})
         self.store = Checkpoints(Project(str(box.root)), "night")
-        users_files.take_first(self.store, box.git("rev-parse", "HEAD"), None)
+        users_files.take_first(self.store, box.git("rev-parse", "HEAD"))
         box.git("worktree", "add", "-q", "--detach", self.folder)
 
     def begin(self):

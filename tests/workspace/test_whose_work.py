@@ -182,8 +182,11 @@ def test_the_copies_of_ignored_files_go_when_a_session_ends_with_them_intact(box
     else:
         night.start("[one]")
         assert copies()
+        if end == "stop":
+            night.tool_call_ends()
         box.run(*(("session", "end") if end == "session end" else ("task", "done", "1")))
     if end == "stop":
+        assert copies()  # The agent may still wrap up.
         box.hook("Stop-first")
     assert not copies()
 
