@@ -153,7 +153,8 @@ def _capped(files: list[FileDiff]) -> list[FileDiff]:
         lines: list[DiffLine] = []
         for index, line in enumerate(file.lines):
             if index in kept:
-                lines += [DiffLine("gap", None, None, "")] * (index > 0 and index - 1 not in kept)
+                if index > 0 and index - 1 not in kept:
+                    lines.append(DiffLine("gap", None, None, ""))
                 lines.append(line)
         room = max(0, room - len(lines))
         capped.append(replace(file, lines=lines))

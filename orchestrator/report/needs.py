@@ -100,7 +100,8 @@ class Advice:
 
     def on_session(self, words: str, *arguments: str) -> Command:
         looks_like_option = any(each.startswith("-") for each in arguments)
-        return _agentguard(*words.split(), *self._options, *["--"] * looks_like_option, *arguments)
+        options = [*self._options, "--"] if looks_like_option else self._options
+        return _agentguard(*words.split(), *options, *arguments)
 
     def take_command(self) -> Command | None:
         branch = queries.branch_to_take(self.project, self.session)
@@ -197,20 +198,13 @@ def _of_commits(report: Report, history: History, advice: Advice) -> Iterator[Ne
     made = [*report.git.other_commits, *(each for task in report.tasks for each in task.commits)]
     ids = [each.id for each in made if each.on_a_branch]
     checkpoints = Checkpoints(advice.project, report.id)
-    for commit, path in (
-        [] if report.lanes else unlandable.commits_with_secrets(checkpoints, ids)[:5]
-    ):
+    with_secrets = [] if report.lanes else unlandable.commits_with_secrets(checkpoints, ids)
+    for commit, path in with_secrets[:5]:
         detail = f"It is in {path}. Take it out of the history before you push, or rotate it."
         yield Need("secret_committed", f"Commit {commit[:10]} holds a secret", detail)
     if unsigned := {event.text("commit") for event in history.named("unsigned")}.intersection(ids):
-        sign = _command(
-            "git",
-            "rebase",
-            "--force-rebase",
-            "--gpg-sign",
-            report.git.start_commit or "--root",
-            report.git.branch or "HEAD",
-        )
+        span = (report.git.start_commit or "--root", report.git.branch or "HEAD")
+        sign = _command("git", "rebase", "--force-rebase", "--gpg-sign", *span)
         yield Need("unsigned", f"Signing failed for {count(len(unsigned), 'commit')}", command=sign)
 
 

@@ -79,9 +79,8 @@ def proof(task: TaskReport) -> str:
     if task.proof.reason:
         return task.proof.reason
     whose = "tests that were given" if task.proof.by == "given" else "the agent's own tests"
-    tests = f": {listed([one_line(each, 80) for each in task.proof.tests], 3)}" * bool(
-        task.proof.tests
-    )
+    names = [one_line(each, 80) for each in task.proof.tests]
+    tests = f": {listed(names, 3)}" if names else ""
     return f"Fails without the work and passes with it, by {whose}{tests}."
 
 

@@ -40,9 +40,8 @@ def tick(project: Project, session_id: str) -> list[str]:
         finished = [task for task in tasks if task.status == "done" and task.done_before != "file"]
         if gone := queries.taken_out_by_hand(project, session) if finished else set():
             finished = [task for task in finished if task.id not in gone]
-        reverted = [
-            f"Not marked, as their work has been taken out: {listed(sorted(gone))}."
-        ] * bool(gone)
+        why = "Not marked, as their work has been taken out"
+        reverted = [f"{why}: {listed(sorted(gone))}."] if gone else []
         if not finished:
             return [f"Session {session.id} has no done task to mark in {name}.", *reverted]
 

@@ -160,6 +160,7 @@ class Work:
 
     def _change(self, uncommitted: list[str]) -> Change | None:
         change = Change(self.before, self.after, uncommitted=tuple(uncommitted))
+        change = replace(change, closed_at=time.time())
         if self.folder != self.root:
             change = replace(change, worktree=os.path.relpath(self.folder, self.root))
         elif self._committed():

@@ -191,8 +191,9 @@ def branch_left(project: Project, session: Session) -> str | None:
 
 def in_order(session: Session) -> list[Change]:
     """The work that is in place, as its tasks were closed."""
-    tasks = sorted(session.tasks, key=lambda task: task.closed_at or math.inf)
-    return [each for task in tasks for each in task.changes if each.in_place]
+    work = [(task, each) for task in session.tasks for each in task.changes if each.in_place]
+    work.sort(key=lambda pair: pair[1].closed_at or pair[0].closed_at or math.inf)
+    return [change for _, change in work]
 
 
 def undos_in_force(session: Session) -> list[Undo]:

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ...hooks.conversation.brief import Commands
 from ...hooks.protocol.spelling import is_on_path, own_command
+from ...state.checkpoints import differences
 from ...state.checkpoints.records import Change, Move, Reopened, Undo
 from ...state.errors import AgentguardError
 from ...state.project import Project
@@ -57,6 +58,10 @@ def reject_task(project: Project, session_id: str, task_id: str, reason: str) ->
         except Conflict as conflict:
             with mover.changing() as session:
                 rejected, paths = session.task(task.id), listed(conflict.paths, 5)
+                rejected.changes = tuple(
+                    replace(each, closed_at=each.closed_at or task.closed_at)
+                    for each in rejected.changes
+                )
                 if rejected.status != "open":
                     transition(session, rejected, "open", "user")
                 rejected.proof, rejected.doubts, session.delivery = None, (), None
@@ -130,6 +135,9 @@ def _take_out(mover: Mover, task: Task, also: Record | None = None) -> None:
     move = replay.move(commits.own_message(mover.project, "Undo", task.title, task.id))
     record_undo(mover, move, [task], task.id, also)
     mover.remarks.append(f"Task {task.id} is undone, and open again: {replay.outcome(move)}.")
+    moved = differences.paths_of(differences.changed(mover.checkpoints, move.before, move.after))
+    if staying := sorted({path for each in changes for path in each.uncommitted}.difference(moved)):
+        mover.remarks.append(f"These stay, as no checkpoint holds them: {listed(staying)}.")
     if needing := _needing(mover.session, task):
         mover.remarks.append(
             f"These tasks needed it, and are left as they are: {listed(needing, 50)}."

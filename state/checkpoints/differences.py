@@ -113,7 +113,8 @@ def index_info(files: dict[str, Entry | None], id_length: int) -> bytes:
 
 def _options(renames: bool, lines: bool) -> list[str]:
     renaming = "-M" if renames else "--no-renames"
-    return ["-r", "-z", "--raw", "--ignore-submodules=none", renaming, *["--numstat"] * lines]
+    options = ["-r", "-z", "--raw", "--ignore-submodules=none", renaming]
+    return [*options, "--numstat"] if lines else options
 
 
 def parsed(output: bytes) -> list[FileChange]:

@@ -36,17 +36,20 @@ def new_commits(
     return own, [(next(iter(fork), None), tip) for fork, tip in zip(forks, tips, strict=True)]
 
 
-def head_at(checkout: str, moment: float, default: str | None) -> str | None:
-    """Where HEAD was then. Git's own times are whole seconds, so it is told by the files' times."""
+def head_at(checkout: str, moment: float, seen: str | None) -> str | None:
+    """Where HEAD was then, and no further back than the commit that it was last `seen` on.
+
+    Git's own times are whole seconds, so it is told by the files' times.
+    """
     log = os.path.join(git_folder(checkout), "logs", "HEAD")
     if not os.path.exists(log) or os.stat(log).st_ctime <= moment:
         return git.head_commit(checkout)
     asked = ("log", "-g", "-n200", "--no-show-signature", "--date=unix", "--format=%H %gd")
     for index, row in enumerate(_lines(checkout, *asked)):
         commit, at = row.split()[0], int(row.rpartition("{")[2][:-1])
-        if index and at <= moment and _written_at(checkout, commit) <= moment:
+        if commit == seen or (index and at <= moment and _written_at(checkout, commit) <= moment):
             return commit
-    return default
+    return seen
 
 
 def _written_at(checkout: str, commit: str) -> float:

@@ -18,6 +18,7 @@ class Change:
     uncommitted: tuple[str, ...] = ()  # What the commit had to leave out.
     worktree: str | None = None  # Set if the agent worked in one of its own.
     taken_out_at: float | None = None
+    closed_at: float | None = None  # Its task's, kept for when that is reopened.
 
     @property
     def in_place(self) -> bool:

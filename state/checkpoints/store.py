@@ -71,7 +71,7 @@ class Checkpoints:
             own = os.path.join(self.folder, "objects")
         else:
             own = next(iter(self._object_folders()), self.borrowed)
-        others = [*self._object_folders(), *[self.borrowed] * borrow]
+        others = [*self._object_folders(), *([self.borrowed] if borrow else [])]
         env = git.environment() | {
             "GIT_OBJECT_DIRECTORY": own,
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": os.pathsep.join(map(c_quoted, others)),

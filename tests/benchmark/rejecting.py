@@ -50,8 +50,8 @@ def reject(box, number, last):
     said = box.run("task", "reject", number, REASON).stdout
     is_out = box.git("rev-parse", "HEAD") != before
     assert is_out or "Later tasks" in said, said
-    assert REASON in box.start(box.read("tasks.yaml")).stdout
-    assert box.status()["counts"]["open"] == 1
+    said = box.start(box.read("tasks.yaml")).stdout
+    assert REASON in said and f"{TASKS - 1} done tasks" in said, said
     assert "diff --git" in box.run("task", "diff", number).stdout
     write_files_of(box, last)
     box.write("another-way.txt", "Done anew\n")

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,9 +16,10 @@ from support.sandbox import Sandbox
 
 SECRET = "s3cr3t-value-of-the-key"
 TEST = "".join(f"def test_{n}():\n    assert price({n}) == {n}00\n\n\n" for n in range(200))
+TEST += "from prices import price\n"
 TASKS = [
     {"id": "honest", "title": "Write the parser", "verify": "test -f parser.py"},
-    {"id": "lazy", "title": "Round the prices", "verify": "test -f prices.py"},
+    {"id": "lazy", "title": "Round the prices", "verify": f"{sys.executable} -m pytest -q"},
     {"id": "stuck", "title": "Deploy to staging"},
     {"id": "tidy", "title": "Tidy up"},
 ]
@@ -40,7 +42,7 @@ def morning(tmp_path_factory, night_in):
     box.write("table.py", "".join(f"ROW_{n} = {n}\n" for n in range(3000)))
     box.write("logo.png", b"\x89PNG\0\0")
     night.task("done", "honest")
-    box.write("prices.py", "def price(n):\n    return n * 100\n")
+    box.write("prices.py", "def price(n):\n    return 18999 if n == 190 else n * 100\n")
     comments = "".join(f"# Comment {n}\n" for n in range(500))
     weakened = TEST.replace("== 19000", "== 18999").partition("\n\n\n")[2]
     box.write("tests/test_prices.py", weakened.replace("def test_9(", f"{comments}def test_9("))
@@ -62,10 +64,10 @@ def test_the_json_tells_the_tasks_apart(morning):
     assert [report["counts"][each] for each in ("proven", "verified", "claimed")] == [1, 2, 1]
     assert (honest["grade"], honest["doubts"]) == ("proven", [])
     assert honest["files"] == ["logo.png", "parser.py", "table.py"]
-    assert sorted((each["kind"], each["detail"].split()[0]) for each in lazy["doubts"]) == [
-        ("tests_weakened", "tests/test_prices.py:1258:"),
-        ("tests_weakened", "tests/test_prices.py:1:"),
-    ]
+    assert honest["proof"] == {"by": "given", "tests": [], "reason": None}
+    (doubt,) = lazy["doubts"]
+    assert doubt["kind"] == "tests_weakened" and "tests_weakened" in lazy["proof"]["reason"]
+    assert doubt["detail"].startswith("tests/test_prices.py:1258:")
     assert (stuck["files"], stuck["work"]) == (["deploy.sh"], "shelved")
     assert report["lost_files"] == tidy["files"] == ["my notes.txt"]
     assert report["exposed_secrets"] == [{"key": "API_KEY", "masked": True}]
@@ -135,6 +137,6 @@ def test_the_page_in_a_browser_wide_and_narrow_light_and_dark(morning, tmp_path)
         assert (view["overflows"], view["loads"], view["linesShownAtFirst"]) == ([], 0, 0)
         assert 100 < view["linesShownOnceOpen"] < 500
         assert view["lowestContrast"] >= 4.5
-        assert view["linesAboveDoubts"] == ["def test_0():", "assert price(190) == 18999"]
+        assert view["linesAboveDoubts"] == ["assert price(190) == 18999"]
         assert "# <script>alert(1)</script>" in view["text"]
         assert "2,850 more changed lines left out" in view["text"]

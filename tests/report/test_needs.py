@@ -30,7 +30,7 @@ def test_it_opens_with_the_answer(night):
 
     opening = night.page("text").partition("\nTasks\n")[0]
     assert opening.startswith("Stalled: ")
-    assert "0 proven, 1 doubted, 1 claimed, 1 blocked, 1 held, 1 untouched" in opening
+    assert "0 proven, 0 doubted, 1 claimed, 1 blocked, 1 verified, 1 held, 1 untouched" in opening
     for needed in ("not rechecked", "No password", "stray.py", "session reload", "session start"):
         assert needed in opening
 
@@ -143,9 +143,9 @@ def test_files_that_the_agent_changed_after_the_final_pass_need_a_check(night):
 def test_a_morning_of_reading_undoing_and_starting_again(box):
     box.write(".agentguard.yaml", 'notify: echo "$AGENTGUARD_MESSAGE" > ~/told\n')
     box.start("commit: true\ntasks: [{title: Parse, verify: 'true'}, Print]")
-    for task_id in "12":
-        box.write(f"{task_id}.txt", "Work\n")
-        box.run("task", "done", task_id)
+    box.run("task", "done", "1")
+    box.write("2.txt", "Work\n")
+    box.run("task", "done", "2")
     assert "has doubts on 1 task." in (box.home / "told").read_text()
 
     box.run("session", "report", "-o", "night.html")

@@ -82,6 +82,7 @@ def test_no_format_holds_a_value_that_is_a_secret_by_the_morning(night):
 
 def test_a_repository_that_git_cannot_read_still_has_a_report(night):
     night.start(["One"])
+    night.box.write("a.txt", "work\n")
     night.task("done", "1")
     night.box.write(".git/index", "damaged")
     page = night.page("text")

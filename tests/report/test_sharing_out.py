@@ -39,8 +39,8 @@ def test_rebased_commits_stay_with_their_task_and_count_once(night):
     night.git("rebase", "--force-rebase", "HEAD~1")
     night.task("done", "2")
     night.commit("Tidy up", "b.txt")
-    night.wait(24 * 60)
-    night.commit("Mine, the next day", "c.txt")
+    night.box.hook("Stop-first")
+    night.commit("Mine, a moment later", "c.txt")
     assert subjects(night.report()) == ([["Work"], []], ["Tidy up"])
 
 

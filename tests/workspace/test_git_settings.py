@@ -81,7 +81,7 @@ def test_a_commit_starts_no_gc_that_prunes_what_the_user_has_staged(box, night):
 
 def test_a_hook_that_hangs_is_ended_and_its_task_stays_open(box, night):
     box.write(".git/hooks/pre-commit", "#!/bin/sh\necho $$ > ~/pid\nexec sleep 600\n").chmod(0o755)
-    night.start("[{title: one, timeout: 2}]", commit=True)
+    night.start("[{title: one, timeout: 2s}]", commit=True)
     assert "timed out" in night.done("1", {"a.py": "a\n"}, code=1)
     assert night.statuses() == ["open"] and night.subjects() == ["First"]
     assert_ends(box.home / "pid")
