@@ -90,7 +90,7 @@ class Grades:
         """The latest that bears on the task: its hand-in, or its check before or after the work."""
         check = self.session.check_of(task)
         runs = [run for run in self.evidence.of_task(task.id) if run.role == "task"]
-        if len(runs) > 1 and runs[-1].passed and runs[-2].command == check:
+        if len(runs) > 1 and runs[-1].passed and runs[-2].command == check != runs[-1].command:
             runs.pop()  # The list's check ran after the task's own.
         if check and (task.verify or task.status == "done"):
             runs += (run for run in self.evidence.of(check) if run.role in ("baseline", "final"))
