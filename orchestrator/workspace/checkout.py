@@ -21,7 +21,7 @@ from ..checks.runner import Place, Runner
 from ..copies import Copies
 from . import queries, undo
 from .checkout_work import Work
-from .moves import Mover, working_on
+from .moves import Mover, trees_of, working_on
 from .own_commits import leave_out_users_work
 from .protocol import Candidate, Delivered, Record, SentBack
 from .start import leave_protected_branch
@@ -127,7 +127,10 @@ class Checkout:
         if not session.trees:
             place = self._place_without_git(folder)
             return Delivered(place.tree, place.tree, place)
-        trees, now = session.trees, taking.take(self.checkpoints, folder)
+        if session.state == "ended" and not session.trees.left:  # No stop has come since.
+            turns.set_users_work_apart(self.project, self.id)
+            session = store.load(self.project, self.id)
+        trees, now = trees_of(session), taking.take(self.checkpoints, folder)
         files = turns.agents_files(self.project, session) if trees.left else now.tree
         if branch := queries.branch_left(self.project, session):
             return Delivered(taking.of_commit(self.checkpoints, branch), files, None)

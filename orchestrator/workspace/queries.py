@@ -140,6 +140,11 @@ def gone_from_checkout(
     # Later tasks may rework an earlier one's files, so it is the night's end that counts.
     in_root = [each.after for each in in_order(session) if not each.worktree]
     night_end = next(filter(checkpoints.holds, reversed(in_root)), now)
+    if wholly and checkout and (left := session.trees.left) and checkpoints.holds(left):
+        polished = differences.changed(checkpoints, session.trees.latest, left)
+        night_end = merging.edited(
+            checkpoints, night_end, {e.path: e.new for e in polished if e.new}
+        )
     pairs = {task.id: [(e.before, e.after) for e in task.changes if e.in_place] for task in tasks}
     work = differences.changed_in_each(checkpoints, chain(*pairs.values()))
     since = cache(lambda end: _since(checkpoints, end, now))

@@ -58,6 +58,7 @@ def test_the_users_commits_after_a_stall_are_not_the_nights(night):
 
     night.box.run("session", "pause")
     night.box.run("session", "resume")
+    night.box.hook("UserPromptSubmit")
     night.work(5)
     night.commit("The rest", "c.txt")
     night.task("done", "1")
