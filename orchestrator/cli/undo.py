@@ -97,17 +97,17 @@ def undo_session(
     session: SessionOption = None,
 ) -> None:
     """Put files back as they were when the session started."""
-    from ..workspace import undo
+    from ..workspace import session_undo
 
-    say(*undo.undo_session(*_find(session), paths or [], lost))
+    say(*session_undo.undo_session(*_find(session), paths or [], lost))
 
 
 @session_commands.with_example("redo", "session redo")
 def redo_session(session: SessionOption = None) -> None:
     """Take back the last `session undo`."""
-    from ..workspace import undo
+    from ..workspace import session_undo
 
-    say(*undo.redo_session(*_find(session)))
+    say(*session_undo.redo_session(*_find(session)))
 
 
 def _find(wanted: str | None) -> tuple[Project, str]:

@@ -35,9 +35,8 @@ def session_change(project: Project, session: Session) -> Pair | None:
         return None
     if session.lanes:
         return _change_of_lanes(checkpoints, session)
-    if session.state == "ended" and checkpoints.holds(last := trees.left or trees.latest):
-        last = turns.agents_files(project, session)
-        return trees.start, last
+    if session.state == "ended" and checkpoints.holds(trees.left or trees.latest):
+        return trees.start, turns.agents_files(project, session)
     return trees.start, taking.take(checkpoints, project.root).tree
 
 
@@ -141,6 +140,11 @@ def gone_from_checkout(
     # Later tasks may rework an earlier one's files, so it is the night's end that counts.
     in_root = [each.after for each in in_order(session) if not each.worktree]
     night_end = next(filter(checkpoints.holds, reversed(in_root)), now)
+    if wholly and checkout and (left := session.trees.left) and checkpoints.holds(left):
+        polished = differences.changed(checkpoints, session.trees.latest, left)
+        night_end = merging.edited(
+            checkpoints, night_end, {e.path: e.new for e in polished if e.new}
+        )
     pairs = {task.id: [(e.before, e.after) for e in task.changes if e.in_place] for task in tasks}
     work = differences.changed_in_each(checkpoints, chain(*pairs.values()))
     since = cache(lambda end: _since(checkpoints, end, now))
@@ -186,16 +190,15 @@ def branch_left(project: Project, session: Session) -> str | None:
     branch = session.trees and session.trees.branch
     if not branch or branch == git.current_branch(project.root):
         return None
-    tip = (
-        git.git(project.root, "rev-parse", "--verify", "-q", f"refs/heads/{branch}") or ""
-    ).strip()
+    tip = tip_of(project, branch)
     return tip if tip and not is_taken(project, session, tip) else None
 
 
 def in_order(session: Session) -> list[Change]:
     """The work that is in place, as its tasks were closed."""
-    tasks = sorted(session.tasks, key=lambda task: task.closed_at or math.inf)
-    return [each for task in tasks for each in task.changes if each.in_place]
+    work = [(task, each) for task in session.tasks for each in task.changes if each.in_place]
+    work.sort(key=lambda pair: pair[1].closed_at or pair[0].closed_at or math.inf)
+    return [change for _, change in work]
 
 
 def undos_in_force(session: Session) -> list[Undo]:
@@ -208,8 +211,12 @@ def undos_in_force(session: Session) -> list[Undo]:
 
 def branch_tip(project: Project, session: Session) -> str | None:
     """Of the night's own branch, under lanes."""
-    asked = ("rev-parse", "--verify", "-q", f"refs/heads/{session.branch}")
-    return (git.git(project.root, *asked) or "").strip() or None if session.branch else None
+    return tip_of(project, session.branch) if session.branch else None
+
+
+def tip_of(project: Project, branch: str) -> str | None:
+    asked = ("rev-parse", "--verify", "-q", f"refs/heads/{branch}")
+    return (git.git(project.root, *asked) or "").strip() or None
 
 
 def is_taken(project: Project, session: Session, commit: str | None = None) -> bool:

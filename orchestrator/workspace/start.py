@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ...hooks.guards.queries import is_protected_branch
 from ...state import git
-from ...state.checkpoints import merging, taking, users_files
+from ...state.checkpoints import differences, merging, taking, users_files
 from ...state.checkpoints.ignored import IgnoredFiles
 from ...state.checkpoints.records import Trees
 from ...state.checkpoints.store import LARGEST_FILE, Checkpoints
@@ -17,13 +17,14 @@ from ...state.sessions import journal, turns
 from ...state.sessions.session import Session
 from ...state.text import listed
 from . import commits
-from .queries import branch_tip, branch_to_take
+from .queries import branch_tip, branch_to_take, tip_of
 
 
 def begin(project: Project, session: Session, last: Session | None = None) -> list[str]:
     """For a session that is about to be saved. `last` is the one that it goes on from."""
     cannot = "no checkpoints are taken and nothing can be undone"
-    cannot += ", and tasks are not committed" * session.work.commit
+    if session.work.commit:
+        cannot += ", and tasks are not committed"
     if not taking.can_take(project.root):
         return [f"Warning: this is not a git repository, or git is missing, so {cannot}."]
     if session.work.commit:
@@ -42,7 +43,7 @@ def begin(project: Project, session: Session, last: Session | None = None) -> li
         remarks.append("Git has no user.name or user.email, so commits are made as agentguard.")
     if session.work.commit and commits.wants_signing(project.root):
         remarks.append(
-            "Commits are signed. If your key locks in the night, they are not, and the report says so."
+            "Commits are signed. If the key locks in the night, they are not: the report tells."
         )
     if session.lanes:
         trees.base = trees.latest = taking.of_commit(checkpoints, session.start_commit or "", first)
@@ -50,10 +51,11 @@ def begin(project: Project, session: Session, last: Session | None = None) -> li
         session.log("branched", branch=session.branch)
         return remarks
     trees.left = first.tree  # Until a conversation takes the session.
-    trees.staged = users_files.staged(checkpoints, head) if at_start.uncommitted else None
     remarks += IgnoredFiles(project, session.id).save([*at_start.ignored, *first.secret])
     if last and last.outcome != "complete":
         _take_over_work_under_way(checkpoints, trees, last)
+    if at_start.uncommitted:
+        trees.staged = _staged_by_user(checkpoints, trees)
     if last and (branch := branch_to_take(project, last)):
         remarks.append(
             f"Warning: the last night's work is on {branch}, which you have not merged, so this "
@@ -125,6 +127,15 @@ def _take_over_work_under_way(checkpoints: Checkpoints, trees: Trees, last: Sess
         trees.users = [merging.tree_of(checkpoints, trees.base), without]
 
 
+def _staged_by_user(checkpoints: Checkpoints, trees: Trees) -> str | None:
+    """Not the files that only the last night's agent has changed."""
+    committed, users = users_files.uncommitted_work(checkpoints, trees)
+    begun = differences.changed(checkpoints, trees.latest, trees.start)
+    shared = set(turns.work_between(checkpoints, committed, users)) if begun else set[str]()
+    known = {each.path: each.old for each in begun if each.path not in shared}
+    return users_files.staged(checkpoints, trees.head, committed, known)
+
+
 def _left_out_of(checkpoint: taking.Checkpoint) -> Iterator[str]:
     kinds = {
         f"files over {LARGEST_FILE // 2**20} MB": checkpoint.too_large,
@@ -151,20 +162,16 @@ def _switch(project: Project, session_id: str) -> str | None:
     if not (is_protected_branch(project, branch) if branch else head):
         return None
     work, exists = _free_branch(project, session_id, head)
-    git.run_git(root, "switch", *["-c"] * (not exists), work)
+    git.run_git(root, "switch", *([work] if exists else ["-c", work]))
     return f"Moved from {branch or 'a detached HEAD'} to the work branch {work}."
 
 
 def _free_branch(project: Project, session_id: str, at: str | None) -> tuple[str, bool]:
     """A name that no branch has, unless that is `at` this commit, and whether it exists."""
-
-    def tip(name: str) -> str | None:
-        return git.git(project.root, "rev-parse", "--verify", "-q", f"refs/heads/{name}")
-
     # A branch cannot lie below another's name.
-    first = f"agentguard{'-' if tip('agentguard') else '/'}{session_id}"
+    first = f"agentguard{'-' if tip_of(project, 'agentguard') else '/'}{session_id}"
     name, number = first, 1
-    while (taken := tip(name)) and taken.strip() != at:
+    while (taken := tip_of(project, name)) and taken != at:
         number += 1
         name = f"{first}-{number}"
     return name, bool(taken)

@@ -26,7 +26,7 @@ def new_commits(
     made_here = {commit for commit, action in _reflog(checkout) if re.match(_MADE_HERE, action)}
     others = {commit for _, commit in rows} - made_here
     if others:  # Else they were made in another worktree of the agent's, or there is no reflog.
-        fetched = ["FETCH_HEAD"] * os.path.exists(f"{git_folder(checkout)}/FETCH_HEAD")
+        fetched = ["FETCH_HEAD"] if os.path.exists(f"{git_folder(checkout)}/FETCH_HEAD") else []
         local = set(_lines(checkout, "rev-list", *span, "--not", "--remotes", *fetched))
         others -= {commit for at, commit in rows if commit in local and int(at) >= int(started_at)}
     newest = [commit for _, commit in rows if commit in others][-200:]
@@ -36,17 +36,20 @@ def new_commits(
     return own, [(next(iter(fork), None), tip) for fork, tip in zip(forks, tips, strict=True)]
 
 
-def head_at(checkout: str, moment: float, default: str | None) -> str | None:
-    """Where HEAD was then. Git's own times are whole seconds, so it is told by the files' times."""
+def head_at(checkout: str, moment: float, seen: str | None) -> str | None:
+    """Where HEAD was then, and no further back than the commit that it was last `seen` on.
+
+    Git's own times are whole seconds, so it is told by the files' times.
+    """
     log = os.path.join(git_folder(checkout), "logs", "HEAD")
     if not os.path.exists(log) or os.stat(log).st_ctime <= moment:
         return git.head_commit(checkout)
     asked = ("log", "-g", "-n200", "--no-show-signature", "--date=unix", "--format=%H %gd")
     for index, row in enumerate(_lines(checkout, *asked)):
         commit, at = row.split()[0], int(row.rpartition("{")[2][:-1])
-        if index and at <= moment and _written_at(checkout, commit) <= moment:
+        if commit == seen or (index and at <= moment and _written_at(checkout, commit) <= moment):
             return commit
-    return default
+    return seen
 
 
 def _written_at(checkout: str, commit: str) -> float:

@@ -18,6 +18,7 @@ class Change:
     uncommitted: tuple[str, ...] = ()  # What the commit had to leave out.
     worktree: str | None = None  # Set if the agent worked in one of its own.
     taken_out_at: float | None = None
+    closed_at: float | None = None  # Its task's, kept for when that is reopened.
 
     @property
     def in_place(self) -> bool:
@@ -38,6 +39,16 @@ class Move:
 
 
 @dataclass(eq=False, repr=False)
+class Reopened:
+    """A task as it was before an undo."""
+
+    state: Literal["open", "done", "blocked", "skipped"]
+    title: str
+    verify: str | None
+    reason: str | None
+
+
+@dataclass(eq=False, repr=False)
 class Undo:
     """What a redo needs to know of an undo."""
 
@@ -45,8 +56,7 @@ class Undo:
     move: Move
     task: str | None  # None for `session undo`.
     latest: str
-    # Of each task that it reopened, by id: `state`, `title`, `verify` and `reason`, as they were.
-    reopened: dict[str, dict[str, str | None]]
+    reopened: dict[str, Reopened]  # By the task's id.
 
 
 @dataclass(eq=False, repr=False)
@@ -64,7 +74,7 @@ class Trees:
     since: float = 0.0  # Files that no checkpoint holds are the agent's if written after this.
     in_hand: str | None = None  # Whose work is under way, if a task before it has been reopened.
     left: str | None = None  # Between turns: the checkout as the agent left it.
-    staged: str | None = None  # The user's index, if it differed from HEAD.
+    staged: str | None = None  # The first of `users` with what the user has staged, if anything.
     # The user's uncommitted work, as the files of HEAD and of the checkout. Empty: the start's.
     users: list[str] = field(default_factory=list)
     branch: str | None = None  # Where the checkout was when a task was last closed.

@@ -39,8 +39,8 @@ def test_rebased_commits_stay_with_their_task_and_count_once(night):
     night.git("rebase", "--force-rebase", "HEAD~1")
     night.task("done", "2")
     night.commit("Tidy up", "b.txt")
-    night.wait(24 * 60)
-    night.commit("Mine, the next day", "c.txt")
+    night.box.hook("Stop-first")
+    night.commit("Mine, a moment later", "c.txt")
     assert subjects(night.report()) == ([["Work"], []], ["Tidy up"])
 
 
@@ -58,6 +58,7 @@ def test_the_users_commits_after_a_stall_are_not_the_nights(night):
 
     night.box.run("session", "pause")
     night.box.run("session", "resume")
+    night.box.hook("UserPromptSubmit")
     night.work(5)
     night.commit("The rest", "c.txt")
     night.task("done", "1")
