@@ -85,6 +85,8 @@ def _on_tool(
     running = owned if owned and owned.state == "running" else None
     if running:
         journal.beat(project, running.id)
+        if not _only_waits(event):
+            journal.sign_of_life(project, running.id)
     if isinstance(event, BeforeTool):
         if running and _is_question(event) and _user_is_there(origin, running):
             return None
@@ -120,6 +122,13 @@ def _news(event: AfterTool, origin: Origin, project: Project, marker: Marker) ->
     if marker.has_news_for(origin.conversation) or _is_question(event):
         return _on_conversation(event, origin, project, [marker])
     return None
+
+
+def _only_waits(event: BeforeTool | AfterTool) -> bool:
+    """Such a call changes no file, so what changes meanwhile is the doing of a check."""
+    command = getattr(event.actions[0], "command", "") if len(event.actions) == 1 else ""
+    asks = command.partition("agentguard task ")[2].startswith(("done", "check"))
+    return asks and not any(sign in command for sign in ";&|<>`$\n")
 
 
 def _is_question(event: BeforeTool | AfterTool) -> bool:

@@ -118,11 +118,11 @@ def has_git(folder: str) -> bool:
 
 
 def require_version(folder: str, for_what: str) -> None:
-    """Raises if git lacks `merge-tree --write-tree`. `for_what` is a noun, such as "lanes"."""
+    """Raises if git is older than any that was tried. `for_what` is a noun, such as "lanes"."""
     found = re.search(r"(\d+)\.(\d+)", git(folder, "version") or "")
-    if found and (int(found[1]), int(found[2])) < (2, 38):
+    if found and (int(found[1]), int(found[2])) < (2, 34):
         raise AgentguardError(
-            f"Git 2.38 or later is needed for {for_what}, and this is {found[0]}. Upgrade git."
+            f"Git 2.34 or later is needed for {for_what}, and this is {found[0]}. Upgrade git."
         )
 
 

@@ -35,7 +35,8 @@ class Gate:
         if self.session.state != "running" or self.stop.subagent_running or self._is_repeated():
             return None
         self.worker.stop_decided = time.monotonic()
-        journal.renew_sign(self.project, self.session.id)
+        if not activity.running_checks(self.project, self.session):
+            journal.renew_sign(self.project, self.session.id)
         return self.verdict()
 
     def verdict(self) -> Reply | None:

@@ -25,6 +25,8 @@ from .proving import prove
 # Reads the candidate, and raises SentBack unless it approves.
 Review = Callable[[Candidate, Proof | None, list[Doubt]], None]
 
+_SHELVED = ""  # Among the paths that an agent was warned of.
+
 
 class StartOver(Exception):
     """`first` needs no workspace, which other tasks may use meanwhile."""
@@ -79,6 +81,16 @@ def work_that_cannot_land(
         Doubt("not_landed", f"It did not land: {why}.", path)
         for path, why in list(found.items())[:10]
     )
+
+
+def shelved_work(attempt: Attempt, session: Session, task: Task, candidate: Candidate) -> None:
+    """The agent may have done it anew, or not know of it. So it is asked, once."""
+    if candidate.leaves_shelved_work and _SHELVED not in task.warned_of:
+        with changing(attempt.runner.project, session.id) as changed:
+            changed.task(task.id).warned_of += (_SHELVED,)
+        redo = Commands(attempt.runner.project, session.id).task("redo", task.id)
+        text = "The work of its earlier try is still shelved. Unless you have done that anew,"
+        raise SentBack("left_out", f"{text} bring it back:\n  {redo}")
 
 
 def checks(attempt: Attempt, session: Session, task: Task, candidate: Candidate) -> None:
@@ -145,6 +157,7 @@ Step = Callable[[Attempt, Session, Task, Candidate], None]
 CHECKING: tuple[Step, ...] = (protected_files, checks, protected_files)
 CLOSING: tuple[Step, ...] = (
     protected_files,
+    shelved_work,
     work_that_cannot_land,
     checks,
     protected_files,

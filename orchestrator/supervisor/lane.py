@@ -174,7 +174,8 @@ class Lane(ABC):
             has_answered, now = host.seen.model_answered, time.monotonic()
             is_waiting = self.is_waiting()
             self.seconds_at_work, last = self.seconds_at_work + (now - last) * (not is_waiting), now
-            self.while_running()
+            if not is_waiting:
+                self.while_running()
             session = self.night.session
             account = self._account(session, launch)
             earlier = session.tokens.get(account, 0)

@@ -73,6 +73,7 @@ class Checkout:
             work.tree_to_commit(),
             work.own_commits,
             [each for each in left_out if each.is_work and work.commits],
+            bool(queries.shelved(work.task)),
         )
 
     def check(self, candidate: Candidate, command: str, timeout: float, runner: Runner) -> Run:

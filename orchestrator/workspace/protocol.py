@@ -39,6 +39,7 @@ class Candidate:
     to_commit: str | None = None  # The tree of its commit, if it is to get one.
     own_commits: list[str] = field(default_factory=list)  # The agent's, oldest first.
     unlandable: list[Unlandable] = field(default_factory=list)
+    leaves_shelved_work: bool = False
     message: str = ""
 
     @property

@@ -61,7 +61,6 @@ def read(project: Project, session_id: str) -> tuple[list[dict[str, Any]], int]:
 
 def beat(project: Project, session_id: str) -> None:
     """Note that the agent is at work. Cheap enough for every tool call."""
-    sign_of_life(project, session_id)
     now, last = time.time(), last_beat(project, session_id)
     if last is not None and 0 <= now - last < _SECONDS_BETWEEN_BEATS:
         return

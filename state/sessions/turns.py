@@ -19,7 +19,7 @@ from ..errors import AgentguardError
 from ..generated import is_cache
 from ..project import Project
 from ..text import listed
-from . import journal, store
+from . import activity, journal, store
 from .session import Session
 
 _NOT_OF_TURNS = ("unfinished", "undos")
@@ -43,6 +43,8 @@ def set_users_work_apart(project: Project, session_id: str) -> list[str]:
     unclear: list[str] = []
 
     def change(turn: _Turn) -> None:
+        if turn.session.host_running and activity.is_supervised(project, session_id):
+            return  # It has not.
         unclear[:] = [] if turn.trees.left else turn.end()
         unclear.extend(turn.take_in_users_changes())
         if turn.session.agent_is_at_work:

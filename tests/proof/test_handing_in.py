@@ -88,8 +88,9 @@ def test_shelved_work_comes_back_after_an_answer_and_for_a_close(night):
     assert committed(night) == ["c"]
     night.run("task", "answer", "1", "Use b")
     assert "task redo 1" in night.agent("next")
-    night.agent("redo", 1)
     night.write("b", "")
+    assert "still shelved" in night.done(1, code=1)
+    night.agent("redo", 1)
     night.done(1)
     assert committed(night) == ["a", "b"]
     assert night.verdicts() == ["proven", "proven"]

@@ -29,7 +29,7 @@ def test_a_good_install_is_proven_without_touching_the_live_session(box):
     assert box.status() == before
 
 
-@pytest.mark.parametrize(("version", "is_old"), [("2.9.5", True), ("2.38.0 (Apple Git-1)", False)])
+@pytest.mark.parametrize(("version", "is_old"), [("2.9.5", True), ("2.34.0 (Apple Git-1)", False)])
 def test_a_git_that_is_too_old_is_named(box, version, is_old):
     script = f"""#!/bin/sh
         case "$*" in *" version") echo "git version {version}"; exit; esac
@@ -38,7 +38,7 @@ def test_a_git_that_is_too_old_is_named(box, version, is_old):
     box.write("old/git", script)
     (box.root / "old/git").chmod(0o755)
     said = box.run("doctor", code=1, env={"PATH": f"{box.root}/old:{box.env['PATH']}"}).stdout
-    assert ("Git 2.38 or later is needed" in said) == is_old
+    assert ("Git 2.34 or later is needed" in said) == is_old
 
 
 def test_no_hooks_is_a_fault(box):
