@@ -32,7 +32,7 @@ _confined_roots: set[str] = set()
 
 
 def run_nothing_of(root: str) -> None:
-    """From now on, git runs no hook for us. In a confined night, the agent could have written it."""
+    """From now on, git runs no hook for us: the agent could have written it."""
     _confined_roots.add(root)
 
 

@@ -97,7 +97,8 @@ def _feedback(worker: Worker, session: Session) -> str:
 def _instructions(task: Task, session: Session, commands: Commands) -> str:
     lines = [
         "This folder is your own git worktree. Do this one task, and only here. agentguard "
-        "commits and merges it, and checks it without your ignored files. Nobody is there to answer questions.",
+        "commits and merges it, and checks it without your ignored files. Nobody is there to "
+        "answer questions.",
         to_close(task, commands),
         "Add `--note TEXT` to `task done` for what later tasks should know.",
     ]

@@ -94,6 +94,8 @@ class Codex(SettingsHost):
 
     def listed_hooks(self, root: Path) -> list[Json] | None:
         """Our hooks, as Codex's own server lists them. This only asks; it approves nothing."""
+        from ...processes import end_tree  # Slow to import.
+
         client = {"clientInfo": {"name": "agentguard", "version": __version__}}
         requests = (
             {"id": 1, "method": "initialize", "params": client},
