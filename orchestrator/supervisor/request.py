@@ -87,6 +87,8 @@ def run_night(request: Request, display: Display) -> tuple[Project, Session] | N
         session = _started(project, plan, settings, request, display) if plan else earlier
         if session is None:
             return None
+        if not plan:  # The last run may have crashed.
+            display.say(*turns.set_users_work_apart(project, session.id))
         busy = f"Another `agentguard run` is supervising session {session.id}."
         lock = stack.enter_context(locks.holding(project.supervisor_lock(session.id), 0.5, busy))
         stack.enter_context(kept_awake())
@@ -247,8 +249,6 @@ def _started(
 def _take_over(
     project: Project, session_id: str, settings: Settings, request: Request, display: Display
 ) -> Session:
-    if request.file is None:  # The last run may have crashed.
-        display.say(*turns.set_users_work_apart(project, session_id))
     with changing(project, session_id) as session:
         session.require_live()
         session.host_running, session.channel = False, project.outside_path("channels", session_id)
