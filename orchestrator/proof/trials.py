@@ -1,4 +1,8 @@
-"""What a task's checks show: that they pass, that the work was needed, and that nothing broke."""
+"""What a task's checks show: that they pass, that the work was needed, and that nothing broke.
+
+A close costs four runs: in place, the two trials, and the whole change on a copy. A verdict never
+rests on one failure of a test that the task did not touch, so such a run is repeated.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ from collections.abc import Callable
 from ...state.sessions.evidence import Evidence
 from ...state.sessions.proof import Doubt, Proof, Run
 from ...state.text import listed, one_line
+from .reading import SOURCE
 from .split import Split
 
 _MOST_NAMES = 200
@@ -16,10 +21,17 @@ _MISSING = (
     r"|can(?:not|'t) (?:open|find)|could not find|no test files? found|no module named \S*test"
 )
 _NOT_NEEDED = "Its check passes without the work too, so it shows only that nothing broke."
+_NONE_TURNED = "No test that can fail went from failing to passing."
+_BY_CHANCE = "Only a test that passes and fails by chance went from failing to passing."
+_BAD_COPY = "the check does not pass on a clean copy, even with the whole change."
 
 
 class NoTrial(Exception):
     """Its text says why the trial could not be made. Such a trial never counts as held."""
+
+
+class _NotShown(Exception):
+    """Its text says why the work is not shown to be needed."""
 
 
 class Broke(Exception):
@@ -45,125 +57,152 @@ class Trials:
     ) -> None:
         self.evidence, self.split, self.on_copy = evidence, split, on_copy
         self.before, self.after = before, after
+        self._ran_extra: set[str] = set()  # The commands that have had a run beyond the four.
 
     def of_red_suite(self, run: Run, again: Callable[[], Run]) -> tuple[Run, Doubt | None]:
         """The list's check has failed. Returns the run that counts, or raises Broke."""
         earlier = self._before_the_task(run.command)
         if earlier is None or not (broken := self._broken(earlier, run)):
             return run, None
-        if doubt := self._of_tests_first(earlier, run, broken):
+        if doubt := self._of_tests_first(earlier, broken):
             return run, doubt
+        self._ran_extra.add(run.command)
         second = again()  # A flaky failure is not the task's.
-        if second.passed or not (
-            still := [e for e in self._broken(earlier, second) if e in broken]
-        ):
-            return second, None
-        raise Broke(second, list(filter(None, still)))
+        still = [] if second.passed else self._broken(earlier, second)
+        if still := [test for test in still if test in broken]:
+            raise Broke(second, list(filter(None, still)))
+        return second, None
 
     def needed(self, run: Run, is_own: bool) -> Proof:
         """`run` is of the task's check on its work. The list's may be red, as it was before."""
-        result = "passed" if run.passed else "red"
+        split = self.split
         try:
-            tests, reason = self._needed(run, is_own)
+            if split and not split.code:
+                raise _NotShown(
+                    "It changed only tests and their settings, so there is no work for them to show."
+                )
+            if split and split.judges:
+                tests = self._by_the_new_tests(split, run)
+                by = "given" if self._was_given(split, run.command, tests) else "own"
+            else:
+                tests, by = self._by_the_baseline(run, is_own), "given"
+            return Proof(run.command, "needed", None, by, (*tests[:_MOST_NAMES],))
         except NoTrial as obstacle:
-            tests, reason = [], f"No trial could be made: {obstacle}"
-        if reason:
-            red = "The list's check fails, as it did before the task."
-            return Proof(run.command, result, reason if run.passed else red)
-        wrote_tests = bool(self.split and self.split.judges)
-        is_given = not wrote_tests or any(not self._is_touched(test) for test in tests)
-        return Proof(
-            run.command, "needed", None, "given" if is_given else "own", (*tests[:_MOST_NAMES],)
-        )
+            reason = f"No trial could be made: {obstacle}"
+        except _NotShown as why:
+            reason = str(why)
+        if run.passed:
+            return Proof(run.command, "passed", reason)
+        return Proof(run.command, "red", "The list's check fails, as it did before the task.")
 
     def nothing_broken(self, command: str, run: Run | None) -> Doubt | None:
-        """The old tests on the new code. `run` is of the new ones, if it was made. Raises NoTrial."""
-        if not (self.split and (tree := self.split.new_code_old_tests())):
+        """The old tests on the new code. `run` is of the new ones, if made. Raises NoTrial."""
+        if not ((split := self.split) and (tree := split.new_code_old_tests())):
             return None
         old = self.on_copy(command, tree)
-        if old.passed:
+        if old.passed or (run and not self._is_worse(old, run)):
             return None
         control = self.on_copy(command, self.after)
-        if not control.passed and (run is None or run.passed):
-            raise NoTrial("the check does not pass on a copy, even with the whole change.")
-        failing = self._failed(old)
-        if not failing:
-            was_whole = control.passed and not old.no_test_ran
-            return (
-                self.split.blame([]) if was_whole and not self._is_new_check(command, old) else None
-            )
-        if self._is_new_check(command, old) and not set(failing) & set(
-            self.evidence.tests(control) or ()
-        ):
+        failed, now = self._with(old, "failed"), self._tests(control)
+        failing = [test for test in failed if now.get(test) != "failed"]
+        if not control.passed and not (failing and now):
+            if run is None or run.passed:
+                raise NoTrial(_BAD_COPY)
             return None
-        failing = [test for test in failing if test not in self._failed(control)]
-        if failing and not any(map(self._is_touched, failing)):  # They may be flaky.
-            second = self._failed(self.on_copy(command, tree, again=True))
-            failing = [test for test in failing if test in second]
-        return self.split.blame(failing) if failing else None
+        if self._is_new_check(old) and now.keys().isdisjoint(failed):
+            return None
+        if not failed:
+            return None if old.no_test_ran else split.blame([])
+        if all(now.get(test) == "passed" and not split.is_touched(test) for test in failing):
+            failing = self._failing_again(command, tree, failing)
+        return split.blame(failing) if failing else None
 
-    def _needed(self, run: Run, is_own: bool) -> tuple[list[str], str | None]:
-        """The tests that went from failing to passing, or why nothing did."""
-        split = self.split
-        if split and not split.code:
-            return (
-                [],
-                "It changed only tests and their settings, so there is no work for them to show.",
-            )
-        if not (split and split.judges):
-            return self._by_the_baseline(run, is_own)
-        without = self.on_copy(run.command, split.old_code_new_tests())
+    def _by_the_new_tests(self, split: Split, run: Run) -> list[str]:
+        """The tests that fail without the work, and pass with it."""
+        tree = split.old_code_new_tests()
+        without = self.on_copy(run.command, tree)
         if without.passed:
-            return [], _NOT_NEEDED
-        control = self.on_copy(run.command, self.after)
-        if run.passed and not control.passed:
-            raise NoTrial("the check does not pass on a clean copy, even with the whole change.")
-        now, then = self.evidence.tests(control), self.evidence.tests(without)
-        if now is None:
-            is_shown = control.passed and split.has_live_tests()
-            return [], None if is_shown else "Its new tests are skipped, or cannot fail."
-        passing = [test for test, result in now.items() if result == "passed"]
-        turned = [test for test in passing if (then or {}).get(test) == "failed"]
-        # A test file that cannot be loaded on the old code names none of its tests.
-        turned += (t for t in passing if t not in (then or {}) and split.is_touched(t))
-        flaky = self._flaky(run.command)
-        turned = [test for test in turned if split.is_live(test) and test not in flaky]
-        if turned and not any(map(split.is_touched, turned)):
-            second = self.on_copy(run.command, split.old_code_new_tests(), again=True)
-            turned = [test for test in turned if test in self._failed(second)]
-        return turned, None if turned else "No test that can fail went from failing to passing."
+            raise _NotShown(_NOT_NEEDED)
+        if run.tests_file is None:
+            if not (run.passed and split.has_live_tests()):
+                raise _NotShown("Its new tests are skipped, or cannot fail.")
+            return self._held_on_a_copy(run, [])
+        then = self._tests(without)
+        turned = [
+            test
+            for test in self._with(run, "passed")
+            # A test file that cannot be loaded on the old code names none of its tests.
+            if (then[test] == "failed" if test in then else split.is_touched(test))
+            and split.is_live(test)
+        ]
+        if not turned:
+            raise _NotShown(_NONE_TURNED)
+        if not any(map(split.is_touched, turned)):
+            turned = self._failing_again(run.command, tree, turned)
+        return self._held_on_a_copy(run, self._steady(run.command, turned))
 
-    def _by_the_baseline(self, run: Run, is_own: bool) -> tuple[list[str], str | None]:
-        earlier = self._known_before(run.command)
+    def _by_the_baseline(self, run: Run, is_own: bool) -> list[str]:
+        """As `_by_the_new_tests`, for a task that changed no test."""
+        command, earlier = run.command, self._known_before(run.command)
         if is_own and not earlier:
-            earlier = next((e for e in self.evidence.of(run.command) if e.role == "baseline"), None)
+            earlier = next((e for e in self.evidence.of(command) if e.role == "baseline"), None)
         if not earlier:
             if self.before is None:
-                return (
-                    [],
-                    "Its check was not run before the work, and without git it cannot be now.",
+                raise _NotShown(
+                    "Its check was not run before the work, and without git it cannot be now."
                 )
-            earlier = self.on_copy(run.command, self.before)
+            earlier = self.on_copy(command, self.before)
         if earlier.passed:
-            return [], _NOT_NEEDED
-        if (
-            earlier.role == "trial"
-            and run.passed
-            and not self.on_copy(run.command, self.after).passed
-        ):
-            raise NoTrial("the check does not pass on a clean copy, even with the whole change.")
-        now, failed = self.evidence.tests(run) or {}, self._failed(earlier)
+            raise _NotShown(_NOT_NEEDED)
+        then, failed, now = self._tests(earlier), self._with(earlier, "failed"), self._tests(run)
         turned = [test for test in failed if now.get(test) == "passed"]
-        if not turned and any(test not in now for test in failed):  # A file that did not load.
-            then = self.evidence.tests(earlier) or {}
-            turned = [
-                test for test, result in now.items() if result == "passed" and test not in then
-            ]
-        flaky = self._flaky(run.command)
-        steady = [test for test in turned if test not in flaky]
-        if steady or (run.passed and not turned):
-            return steady, None
-        return [], "Only a test that passes and fails by chance went from failing to passing."
+        if turned and earlier.role == "trial":
+            turned = self._steady(command, self._failing_again(command, earlier.tree, turned))
+        elif turned:
+            turned = self._steady(command, turned)
+        elif any(test not in now for test in failed):  # A file that did not load.
+            turned = [test for test in self._with(run, "passed") if test not in then]
+        # Code alone can have a failing test skipped, or leave it out.
+        if not turned and (not run.passed or (failed and now)):
+            raise _NotShown(_NONE_TURNED)
+        return self._held_on_a_copy(run, turned) if earlier.role == "trial" else turned
+
+    def _held_on_a_copy(self, run: Run, tests: list[str]) -> list[str]:
+        """Those that pass there with the whole change, so that the copy did not make them fail."""
+        tree = self.split and run.command in self._ran_extra and self.split.new_code_old_tests()
+        # This spares a fifth run. The final pass tries the new tests on a copy in any case.
+        if tree and tests and not self._is_worse(self.on_copy(run.command, tree), run):
+            return tests
+        control = self.on_copy(run.command, self.after)
+        now = self._tests(control)
+        held = [test for test in tests if now.get(test) == "passed"]
+        if not (held if tests and now else control.passed):
+            raise NoTrial(_BAD_COPY)
+        return held
+
+    def _failing_again(self, command: str, tree: str, tests: list[str]) -> list[str]:
+        self._ran_extra.add(command)
+        second = self._tests(self.on_copy(command, tree, again=True))
+        return [test for test in tests if second.get(test) == "failed"]
+
+    def _steady(self, command: str, tests: list[str]) -> list[str]:
+        """Without those that have failed and passed on the same files, in the same kind of place."""
+        first: dict[tuple[str, bool], Run] = {}
+        flaky: set[str] = set()
+        for run in self.evidence.of(command):
+            other = first.setdefault((run.tree, run.role == "trial"), run)
+            if other.tests_file != run.tests_file:
+                flaky |= {*self._with(run, "failed")} ^ {*self._with(other, "failed")}
+        if steady := [test for test in tests if test not in flaky]:
+            return steady
+        raise _NotShown(_BY_CHANCE)
+
+    def _was_given(self, split: Split, command: str, tests: list[str]) -> bool:
+        """Whether one of the tests failed as it was. An old test may fail on the task's own data."""
+        old = [test for test in tests if not split.is_touched(test)]
+        if earlier := self._known_before(command):
+            return not set(old).isdisjoint(self._with(earlier, "failed"))
+        return bool(old) and all(re.search(SOURCE, path) for path in split.judges)
 
     def _known_before(self, command: str) -> Run | None:
         if self.before is None:
@@ -171,54 +210,52 @@ class Trials:
         return self.evidence.on(command, self.before, "baseline", "task", "final", "other")
 
     def _before_the_task(self, command: str) -> Run | None:
+        runs = self.evidence.of(command)
         if self.before is None:
-            runs = self.evidence.of(command)
             return next((run for run in reversed(runs) if run.passed), runs[0])
+        if known := self._known_before(command):
+            return known
+        self._ran_extra.add(command)
         try:
-            return self._known_before(command) or self.on_copy(command, self.before)
+            return self.on_copy(command, self.before)
         except NoTrial:
-            return next((run for run in self.evidence.of(command) if run.passed), None)
+            return next((run for run in runs if run.passed), None)
 
     def _broken(self, earlier: Run, run: Run) -> list[str]:
         """The tests that fail now and did not then. "" stands for a failure without a name."""
-        then = self.evidence.tests(earlier)
-        if then is None and not earlier.passed:
-            return []
-        newly = [test for test in self._failed(run) if (then or {}).get(test) != "failed"]
-        if not earlier.passed and any(
-            name not in (self.evidence.tests(run) or {}) for name in self._failed(earlier)
-        ):
-            # A file that did not load then hid its tests, and maybe all others.
-            newly = [test for test in newly if test in (then or {})]
-        return newly or [""] * earlier.passed
+        if earlier.passed:
+            return self._with(run, "failed") or [""]
+        then, now = self._tests(earlier), self._tests(run)
+        # A file that did not load then hid its tests, and maybe all others.
+        is_whole = bool(earlier.tests_file) and now.keys() >= {*self._with(earlier, "failed")}
+        return [
+            test
+            for test in self._with(run, "failed")
+            if (then[test] != "failed" if test in then else is_whole)
+        ]
 
-    def _of_tests_first(self, earlier: Run, run: Run, broken: list[str]) -> Doubt | None:
+    def _of_tests_first(self, earlier: Run, broken: list[str]) -> Doubt | None:
         """A task that adds only tests may leave them failing, for a later task to make pass."""
-        split, then = self.split, self.evidence.tests(earlier) or {}
-        if not split or split.code or not split.judges or any(test in then for test in broken):
+        split = self.split
+        if not split or split.code or not split.judges or self._tests(earlier).keys() & broken:
             return None
-        if not any(broken) and (tree := split.new_code_old_tests()) and tree != self.before:
+        if not any(broken) and split.new_code_old_tests() not in (None, self.before):
             return None
         names = f": {listed([one_line(test, 80) for test in broken], 5)}" if any(broken) else ""
         return Doubt("tests_failing", f"Its new tests do not pass yet{names}.", split.judges[0])
 
-    def _is_new_check(self, command: str, old: Run) -> bool:
+    def _is_new_check(self, old: Run) -> bool:
         """The task itself was to write what the check runs, so there is no old one to fail."""
-        earlier = self._known_before(command)
+        earlier = self._known_before(old.command)
         return bool(re.search(_MISSING, old.output)) and not (earlier and earlier.passed)
 
-    def _failed(self, run: Run) -> list[str]:
-        return [test for test, each in (self.evidence.tests(run) or {}).items() if each == "failed"]
+    def _is_worse(self, run: Run, than: Run) -> bool:
+        """A failure without names may be any."""
+        failed = {*self._with(run, "failed")}
+        return not run.passed and not (failed and failed <= {*self._with(than, "failed")})
 
-    def _is_touched(self, test: str) -> bool:
-        return bool(self.split and self.split.is_touched(test))
+    def _tests(self, run: Run) -> dict[str, str]:
+        return self.evidence.tests(run) or {}
 
-    def _flaky(self, command: str) -> set[str]:
-        """The tests that have both failed and passed on the same files, in the same kind of place."""
-        first: dict[tuple[str, bool], Run] = {}
-        found: set[str] = set()
-        for run in self.evidence.of(command):
-            other = first.setdefault((run.tree, run.role == "trial"), run)
-            if other.tests_file != run.tests_file:
-                found |= set(self._failed(run)) ^ set(self._failed(other))
-        return found
+    def _with(self, run: Run, outcome: str) -> list[str]:
+        return [test for test, each in self._tests(run).items() if each == outcome]
