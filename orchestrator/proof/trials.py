@@ -21,6 +21,7 @@ _MISSING = (
     r"|can(?:not|'t) (?:open|find)|could not find|no test files? found|no module named \S*test"
 )
 _NOT_NEEDED = "Its check passes without the work too, so it shows only that nothing broke."
+_ONLY_TESTS = "It changed only tests and their settings, so there is no work for them to show."
 _NONE_TURNED = "No test that can fail went from failing to passing."
 _BY_CHANCE = "Only a test that passes and fails by chance went from failing to passing."
 _BAD_COPY = "the check does not pass on a clean copy, even with the whole change."
@@ -78,9 +79,7 @@ class Trials:
         split = self.split
         try:
             if split and not split.code:
-                raise _NotShown(
-                    "It changed only tests and their settings, so there is no work for them to show."
-                )
+                raise _NotShown(_ONLY_TESTS)
             if split and split.judges:
                 tests = self._by_the_new_tests(split, run)
                 by = "given" if self._was_given(split, run.command, tests) else "own"
@@ -186,7 +185,7 @@ class Trials:
         return [test for test in tests if second.get(test) == "failed"]
 
     def _steady(self, command: str, tests: list[str]) -> list[str]:
-        """Without those that have failed and passed on the same files, in the same kind of place."""
+        """Without those that have failed and passed on the same files, in one kind of place."""
         first: dict[tuple[str, bool], Run] = {}
         flaky: set[str] = set()
         for run in self.evidence.of(command):
@@ -198,7 +197,7 @@ class Trials:
         raise _NotShown(_BY_CHANCE)
 
     def _was_given(self, split: Split, command: str, tests: list[str]) -> bool:
-        """Whether one of the tests failed as it was. An old test may fail on the task's own data."""
+        """Whether one of them failed as it was. An old test may fail on the task's own data."""
         old = [test for test in tests if not split.is_touched(test)]
         if earlier := self._known_before(command):
             return not set(old).isdisjoint(self._with(earlier, "failed"))
