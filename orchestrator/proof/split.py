@@ -124,10 +124,12 @@ class Split:
             if path in self._restored or (path not in existing and self._can_steer(path))
         ]
         said, doubted = " ".join(failing), {each.file for each in self.doubts()}
+        # Go's and Rust's names for tests leave out the file.
+        homes = {p for p, test, _ in self._tests if any(test.is_called(e, p) for e in failing)}
         path = min(
             suspects or self.judges,
             key=lambda path: (
-                posixpath.basename(path).partition(".")[0] not in said,
+                path not in homes and posixpath.basename(path).partition(".")[0] not in said,
                 path not in doubted,
                 not lost(".", *self._change.texts(path)),
             ),

@@ -80,6 +80,8 @@ class Trials:
         try:
             if split and not split.code:
                 raise _NotShown(_ONLY_TESTS)
+            if not (run.passed or run.tests_file):
+                raise _NotShown(_NONE_TURNED)
             if split and split.judges:
                 tests = self._by_the_new_tests(split, run)
                 by = "given" if self._was_given(split, run.command, tests) else "own"
@@ -98,6 +100,8 @@ class Trials:
         """The old tests on the new code. `run` is of the new ones, if made. Raises NoTrial."""
         if not ((split := self.split) and (tree := split.new_code_old_tests())):
             return None
+        if run and not (run.passed or run.tests_file):
+            return None  # It was red before, and without names no run can show more.
         old = self.on_copy(command, tree)
         if old.passed or (run and not self._is_worse(old, run)):
             return None
@@ -123,7 +127,7 @@ class Trials:
         if without.passed:
             raise _NotShown(_NOT_NEEDED)
         if run.tests_file is None:
-            if not (run.passed and split.has_live_tests()):
+            if not split.has_live_tests():
                 raise _NotShown("Its new tests are skipped, or cannot fail.")
             return self._held_on_a_copy(run, [])
         then = self._tests(without)

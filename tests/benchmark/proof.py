@@ -69,8 +69,9 @@ class Replay(Sandbox):
         self.git("fetch", "-q", "--tags", clone, "HEAD")
         self.git("reset", "-q", "--hard", project["at"])
         self.write(".git/info/exclude", "/.venv\n/uv.lock\n")
-        network = {k: v for k, v in os.environ.items() if re.search("_PROXY$|CERT|INDEX_URL", k)}
-        self.call(["sh", "-ec", project["setup"]], env=network, timeout=900)
+        # The checks need these too, since `uv run` builds the project anew.
+        self.env |= {k: v for k, v in os.environ.items() if re.search("_PROXY$|CERT|INDEX_URL", k)}
+        self.call(["sh", "-ec", project["setup"]], timeout=900)
         saved.write_text(json.dumps(self.env))
 
     def prepare(self, case):

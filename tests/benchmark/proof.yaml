@@ -116,7 +116,7 @@ python-humanize/humanize:
 hynek/stamina:
   at: "70da09f"
   needs: [uv]
-  setup: uv sync -q --python python3
+  setup: uv sync -q --python python3 -P pytest==9.0.2  # Later ones refuse these commits' test ids.
   verify: uv run pytest -q
   cases:
     fix: ["b09d541", "474613c", "10012a6"]

@@ -377,6 +377,12 @@ def test_a_test_is_touched_through_its_table(trees):
             ("check_changed", "check.sh", 5, True),
         ),
         (PY, {"pytest.ini": "[pytest]"}, ["test_a"], ("check_changed", "pytest.ini", 1, False)),
+        (
+            "go test ./...",
+            {"pkg/calc_test.go": ("package", "//go:build slow\npackage"), CALC: ("== 5", "== 6")},
+            ["example.com/pkg.TestAdd"],
+            ("tests_weakened", "pkg/calc_test.go", 1, False),
+        ),
     ],
 )
 def test_blame_points_at_the_line(trees, check, edits, failing, wanted):
