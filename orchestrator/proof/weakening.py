@@ -142,7 +142,7 @@ def place(before: str, after: str, hint: str = "", start: int = 1) -> tuple[int,
             return next(
                 (at for at, line in lines if hint.strip() in line), lines[0][0]
             ), text is before
-    return (line_at(after, after.find(hint)), False) if after else (1, True)
+    return (max(start, line_at(after, after.find(hint))), False) if after else (1, True)
 
 
 def _settings(text: str) -> dict[str, set[str]]:

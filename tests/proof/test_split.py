@@ -369,6 +369,12 @@ def test_a_test_is_touched_through_its_table(trees):
             [f"{CALC}::test_add"],
             ("tests_weakened", CALC, 5, True),
         ),
+        (
+            PY,
+            {CALC: ("def test_add", "@pytest.mark.skip\ndef test_add")},
+            [f"{CALC}::test_add"],
+            ("tests_weakened", CALC, 6, False),
+        ),
         (PY, {"data/cases.json": "[]"}, [], ("tests_weakened", "data/cases.json", 1, False)),
         (
             SH,
