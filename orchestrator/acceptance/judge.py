@@ -12,7 +12,7 @@ from ...state.errors import AgentguardError
 from ...state.sessions import store, turns
 from ...state.sessions.changes import changing
 from ...state.sessions.lifecycle import Actor, require_allowed, transition
-from ...state.sessions.proof import Doubt
+from ...state.sessions.proof import Doubt, Proof
 from ...state.sessions.session import Session
 from ...state.sessions.tasks import Task, working_order
 from ...state.text import listed
@@ -115,9 +115,9 @@ class Judge:
                     if now.check_of(closed) != session.check_of(task):
                         raise StartOver  # A reload has changed it.
                     # Work that mends a task keeps what its first part has shown.
-                    stands = _has_work(task) and task.proof and task.proof.result == "needed"
-                    is_new = attempt.proof and attempt.proof.result == "needed"
-                    closed.proof = task.proof if stands and not is_new else attempt.proof
+                    shown = (attempt.proof, task.proof if _has_work(task) else None)
+                    is_idle = any(each.kind == "no_change" for each in attempt.doubts)
+                    closed.proof = max(shown[::-1] if is_idle else shown, key=_strength)
                     closed.doubts, closed.warned_of = doubts, ()
                     branch = now.branch or (now.trees and now.trees.branch)
                     transition(now, closed, "done", self.by, commit=commit, branch=branch)
@@ -188,6 +188,10 @@ class Judge:
         self.workspace.require_own(task.id, self.folder)
         if needs := [need for need in task.needs if session.task(need).status != "done"]:
             raise AgentguardError(f"Task {task.id} stays open: close {listed(needs)} first.")
+
+
+def _strength(proof: Proof | None) -> int:
+    return ("red", "passed", "needed").index(proof.result) if proof else -1
 
 
 def _has_work(task: Task) -> bool:
