@@ -34,7 +34,8 @@ def changed(
     """`before` and `after` are checkpoints or commits."""
     if before == after:
         return []
-    return parsed(checkpoints.git("diff-tree", *_options(renames, lines), before, after))
+    asked = ("diff-tree", *_options(renames, lines), before, after)
+    return parsed(checkpoints.about((before, after), *asked))
 
 
 def changed_in_each(

@@ -85,7 +85,8 @@ def tree_of(checkpoints: Checkpoints, commit: str | None) -> str:
     """No commit has the empty tree."""
     if commit is None:
         return checkpoints.word("hash-object", "-t", "tree", "--stdin")
-    return checkpoints.word("rev-parse", "--verify", f"{commit}^{{tree}}")
+    asked = ("rev-parse", "--verify", f"{commit}^{{tree}}")
+    return checkpoints.about((commit,), *asked).decode().strip()
 
 
 def folders_of(path: str) -> list[str]:

@@ -7,10 +7,12 @@ They are then written to the state folder, and copied over by the next caller th
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 from .. import git
@@ -93,6 +95,12 @@ class Checkpoints:
     def word(self, *arguments: str, **options: Any) -> str:
         """For a command that prints one id."""
         return self.git(*arguments, **options).decode().strip()
+
+    def about(self, ids: tuple[str, ...], *arguments: str) -> bytes:
+        """For a question about these objects alone. Their ids fix the answer, so it is kept."""
+        if not all(re.fullmatch(r"[0-9a-f]{40,64}", each) for each in ids):
+            return self.git(*arguments)
+        return _answer(self.project.root, self.session_id, arguments)
 
     def holds(self, checkpoint: str) -> bool:
         """One that a sandbox left in the state folder is gone with that folder."""
@@ -188,6 +196,11 @@ class Checkpoints:
         except OSError:
             return False
         return True
+
+
+@lru_cache(maxsize=32)
+def _answer(root: str, session_id: str, arguments: tuple[str, ...]) -> bytes:
+    return Checkpoints(Project(root), session_id).git(*arguments)
 
 
 def nul_joined(names: Iterable[str]) -> bytes:
