@@ -67,12 +67,6 @@ def is_tools_own(path: str) -> bool:
     return _has_part(_OF_TOOLS, path)
 
 
-def is_generated(checkout: str, path: str) -> bool:
-    """Any of the above."""
-    by_name = is_cache(path) or is_build_output(path) or is_tools_own(path)
-    return by_name or is_installed(checkout, path)
-
-
 def is_built(checkout: str, path: str) -> bool:
     """An ignored file that a build made, though its name does not say so. It reads the file."""
     full = os.path.join(checkout, path)

@@ -35,12 +35,9 @@ class Project:
         return os.path.join(git_folder(self.root), "agentguard", "live", *parts)
 
     def outside_path(self, kind: str, session_id: str) -> str:
-        """Apart from the project, since hosts and test runners read the folders above their own."""
-        import zlib
+        import zlib  # No hook comes here.
 
-        home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-        name = f"{session_id}-{zlib.crc32(os.fsencode(self.root)):08x}"
-        return real_path(os.path.join(home, "agentguard", kind, name))
+        return state_home(kind, f"{session_id}-{zlib.crc32(os.fsencode(self.root)):08x}")
 
     def live_ids(self) -> list[str]:
         return _ids_in(self.state_path("live"), ".json")
@@ -56,6 +53,12 @@ class Project:
         if not os.path.exists(ignore_file := self.state_path(".gitignore")):
             with open(ignore_file, "w", encoding="utf-8", opener=open_private) as file:
                 file.write("*\n")
+
+
+def state_home(*parts: str) -> str:
+    """Apart from any project, since hosts and test runners read the folders above their own."""
+    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return real_path(os.path.join(home, "agentguard", *parts))
 
 
 def find_project(cwd: str, hint: str | None = None) -> Project:

@@ -101,12 +101,9 @@ def delete_copies(project: Project, session_id: str) -> None:
 
 
 def _places(project: Project, session_id: str) -> Iterator[str]:
-    """Apart from the project, since test runners read the folders above their own."""
-    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    name = f"{session_id}-{_short(project.root)}"
-    yield f"{real_path(f'{home}/agentguard/copies')}/{name}"
+    yield (place := project.outside_path("copies", session_id))
     with suppress(OSError):
-        yield f"{real_path(tempfile.gettempdir())}/agentguard-copies-{name}"
+        yield f"{real_path(tempfile.gettempdir())}/agentguard-copies-{os.path.basename(place)}"
 
 
 def _is_ours(place: str) -> bool:

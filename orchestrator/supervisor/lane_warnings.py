@@ -39,7 +39,11 @@ def remarks(project: Project, session: Session) -> Iterator[str]:
             f"Warning: this project has {missing[0]}, so a new worktree probably needs setting up. "
             f"Add a line such as `setup: {_NEEDS_SETUP[missing[0]]}` to the task file."
         )
-    if install := next(_editable_installs(project), None):
+    own = Path(project.root)  # `setup` makes each worktree an environment in that one's place.
+    installs = (
+        e for e in _editable_installs(project) if not (session.work.setup and e.is_relative_to(own))
+    )
+    if install := next(installs, None):
         yield (
             f"Warning: {install} is an editable install of this checkout, so a lane's checks may "
             "import your checkout's code and not the lane's. Have `setup` make an environment in "

@@ -98,13 +98,6 @@ def read_blobs(checkpoints: Checkpoints, blobs: Iterable[str]) -> dict[str, byte
     return dict(_contents(output))
 
 
-def read_files(checkpoints: Checkpoints, checkpoint: str, paths: Iterable[str]) -> dict[str, bytes]:
-    """By path. One that is no file in the checkpoint is left out."""
-    blobs = {path: entry.blob for path, entry in entries(checkpoints, checkpoint, paths).items()}
-    contents = read_blobs(checkpoints, blobs.values())
-    return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
-
-
 def index_info(files: dict[str, Entry | None], id_length: int) -> bytes:
     """For `update-index -z --index-info`. Removals go first, as a file may replace a folder."""
     removed = Entry("0", "0" * id_length)

@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 from .. import generated
-from ..config.secret_files import saved_folder
 from ..errors import AgentguardError
 from ..files import content_of, make_private_folder, read_record, remove_file, write_record
 from ..project import Project
@@ -44,8 +43,7 @@ class IgnoredFiles:
 
     def __init__(self, project: Project, session_id: str) -> None:
         self._root = project.root
-        name = f"{session_id}-{zlib.crc32(os.fsencode(project.root)):08x}"
-        self.folder = os.path.join(saved_folder(), name)
+        self.folder = project.outside_path("saved", session_id)
         self._record = os.path.join(self.folder, "record.json")
 
     def save(self, ignored: Iterable[str]) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..files import real_path
-from ..project import checkout_root
+from ..project import checkout_root, state_home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,8 +39,7 @@ _LONGEST_READ = 256 * 1024
 
 def saved_folder() -> str:
     """Where sessions keep copies of the user's ignored files. All that is in it is secret."""
-    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return real_path(os.path.join(home, "agentguard", "saved"))
+    return state_home("saved")
 
 
 class SecretFiles:

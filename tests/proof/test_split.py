@@ -7,11 +7,12 @@ import tomllib
 import pytest
 
 from agentguard.orchestrator.proof.split import Split
-from agentguard.state.checkpoints.differences import Entry, read_files
+from agentguard.state.checkpoints.differences import Entry
 from agentguard.state.checkpoints.merging import edited, tree_of
 from agentguard.state.checkpoints.store import Checkpoints
 from agentguard.state.project import Project
 from support.sandbox import Sandbox
+from support.trees import read_files
 
 FILES = {
     "check.sh": '#!/bin/sh\nset -e\n. "$(dirname "$0")/tools/lib.sh"\npytest tests/test_a.py\n'

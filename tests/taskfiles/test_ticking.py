@@ -170,7 +170,7 @@ def test_work_that_waits_on_the_nights_branch_is_pointed_out(box):
     project = find_project(str(box.root))
     with changing(project, box.status()["id"]) as session:
         session.lanes, session.branch = 2, "night"
-    box.git("branch", "night", box.git("commit-tree", "-pHEAD", "-ma", "HEAD^{tree}").strip())
+    box.call(["sh", "-c", "git switch -c night; git rm README.md; git commit -ma; git switch -"])
     assert "To take it: git merge night" in box.run("session", "tick").stdout
     box.git("merge", "night")
     assert "git merge" not in box.run("session", "tick").stdout

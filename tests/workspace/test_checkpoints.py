@@ -4,6 +4,7 @@ import shutil
 from agentguard.state.checkpoints import differences, taking
 from agentguard.state.checkpoints.store import Checkpoints
 from agentguard.state.project import Project
+from support.trees import read_files
 
 
 def store_of(box):
@@ -35,7 +36,7 @@ def test_a_checkpoint_has_the_users_files_and_leaves_their_git_alone(box):
     store = store_of(box)
     first = taking.take(store)
 
-    files = differences.read_files(store, first.tree, differences.entries(store, first.tree))
+    files = read_files(store, first.tree, differences.entries(store, first.tree))
     assert files == {
         ".gitignore": b"*.log\n",
         "README.md": b"# Project\n",
@@ -95,9 +96,7 @@ def test_checkpoints_outlast_a_rewritten_history_and_a_clean(box, monkeypatch):
         box.git("gc", "-q", "--prune=now")
         box.git("clean", "-ffdx")
 
-        read = [
-            differences.read_files(store, tree, ["README.md"]) for tree in (first, second, third)
-        ]
+        read = [read_files(store, tree, ["README.md"]) for tree in (first, second, third)]
         assert [files["README.md"].decode() for files in read] == [
             f"{name}\n",
             f"{name} again\n",

@@ -6,6 +6,7 @@ from agentguard.state.checkpoints import differences, merging
 from agentguard.state.checkpoints.differences import Entry
 from agentguard.state.checkpoints.store import Checkpoints
 from agentguard.state.project import Project
+from support.trees import read_files
 
 LONG = "".join(f"line {number}\n" for number in range(20))
 
@@ -26,7 +27,7 @@ def merge(box):
             tree, conflicts = merging.merged(store, base, ours, theirs)
         else:
             tree, conflicts = vars(merging.replay(store, base, theirs, onto=ours)).values()
-        found = differences.read_files(store, tree, differences.entries(store, tree))
+        found = read_files(store, tree, differences.entries(store, tree))
         return {name: text.decode() for name, text in found.items()}, conflicts
 
     return merge
