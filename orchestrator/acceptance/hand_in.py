@@ -99,8 +99,9 @@ def to_own_process(
 
 def wait(messages: Iterator[Any], by: str, say: Callable[[str], None]) -> Verdict | None:
     """None if the verdict is still to come. A person, or a script of theirs, waits to the end."""
+    # Half of the host's limit, since its clock began before its sandbox and we had started.
     hosts = os.environ.get("BASH_DEFAULT_TIMEOUT_MS", "")
-    patience = min(_SECONDS_WAITED, int(hosts) / 1250) if hosts.isdecimal() else _SECONDS_WAITED
+    patience = min(_SECONDS_WAITED, int(hosts) / 2000) if hosts.isdecimal() else _SECONDS_WAITED
     started = dot_at = time.monotonic()
     has_dots = False
     for message in messages:

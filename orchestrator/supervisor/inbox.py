@@ -94,7 +94,7 @@ class Inbox:
 
         def say(line: str) -> None:
             send({"say": line})
-            if line.startswith(f"Task {request.task} is "):
+            if line.startswith((f"Task {request.task} is done", f"Task {request.task} is blocked")):
                 night.display.say(one_line(line), lane=lane)
 
         try:

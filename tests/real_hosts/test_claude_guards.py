@@ -4,52 +4,51 @@ from pathlib import Path
 import pytest
 
 from support.model import Shell, Tool
-from support.workbench import SECRET
 
 pytestmark = pytest.mark.host
-EVERYTHING = ("--allowedTools", "Bash,Read,Write")
+VALUE = "made-up-4be1c07a"
 
 
-@pytest.fixture(autouse=True)
-def installed(box):
-    box.run("install")
+def test_guards_masks_and_the_formatter_by_day(box, claude):
+    def write(name, content):
+        return Tool("Write", {"file_path": str(box.root / name), "content": content})
 
+    def read(name):
+        return Tool("Read", {"file_path": str(box.root / name)})
 
-def test_a_secret_never_reaches_the_model_and_its_sample_does(box, claude):
-    box.write(".env", SECRET)
+    def script(_):
+        assert "[agentguard]" not in (yield write("before_ruff.py", "x=1\n"))
+        (box.base / "bin" / "ruff").symlink_to(Path(sys.executable).with_name("ruff"))
+        assert "[agentguard]" not in (yield write("with_ruff.py", "x=1\n"))
+
+        yield read(".env")
+        yield Shell("cat .env")
+        yield Shell("grep -r API_KEY .")
+        seen = yield read(".env.example")
+        assert seen.count("[agentguard] Refused") == 3
+        assert "SAMPLE_SETTING" in seen
+
+        assert "KEY = '[masked:API_KEY]'" in (yield read("settings.txt"))
+        seen = yield write("settings.txt", "KEY = '[masked:API_KEY]'\n")
+        assert seen.count("[agentguard] Refused") == 4
+        change = {"old_string": "A = 1", "new_string": "A = 2"}
+        yield Tool("Edit", {"file_path": str(box.root / "settings.txt")} | change)
+        assert "pycrypto was added to requirements.txt" in (yield Shell("sh setup.sh"))
+
+        commit = "git commit --allow-empty -m Second"
+        yield from (Shell(each) for each in (commit, "git switch -c work/x", commit))
+
+    box.write(".env", f"API_KEY={VALUE}\n")
     box.write(".env.example", "SAMPLE_SETTING=\n")
-    steps = [
-        Tool("Read", {"file_path": str(box.root / ".env")}),
-        Shell("cat .env"),
-        Shell("grep -r API_KEY ."),
-        Tool("Read", {"file_path": str(box.root / ".env.example")}),
-    ]
-    claude.chat(steps, *EVERYTHING)
-    seen = claude.model.requests[-1]
-    assert seen.count("[agentguard] Refused") == 3
-    assert "made-up" not in seen
-    assert "SAMPLE_SETTING" in seen
+    box.write("settings.txt", f"KEY = '{VALUE}'\nA = 1\n")
+    box.write("AGENTS.md", "## Banned packages\n\n- pycrypto: unmaintained\n")
+    box.write("setup.sh", "cat .env; echo pycrypto >> requirements.txt\n")
+    box.write("ruff.toml", "")
+    box.run("install")
+    claude.chat(script, "--allowedTools", "Bash,Read,Write,Edit")
 
-
-def test_a_commit_on_main_is_not_made_and_the_advice_works(box, claude):
-    commit = "git commit --allow-empty -m Second"
-    claude.chat([Shell(commit), Shell("git switch -c work/x"), Shell(commit)], *EVERYTHING)
+    assert VALUE not in claude.model.requests[-1]
+    assert (box.read("before_ruff.py"), box.read("with_ruff.py")) == ("x=1\n", "x = 1\n")
+    assert box.read("settings.txt") == f"KEY = '{VALUE}'\nA = 2\n"
     assert box.git("log", "--format=%s", "main") == "First"
     assert box.git("log", "--format=%s", "work/x") == "Second\nFirst"
-
-
-def test_a_banned_package_that_a_script_added_is_reported_back(box, claude):
-    box.write("AGENTS.md", "## Banned packages\n\n- pycrypto: unmaintained\n")
-    box.write("setup.sh", "echo pycrypto >> requirements.txt\n")
-    claude.chat([Shell("sh setup.sh")], *EVERYTHING)
-    assert "pycrypto was added to requirements.txt" in claude.model.requests[-1]
-
-
-@pytest.mark.parametrize(("has_ruff", "after"), [(True, "x = 1\n"), (False, "x=1\n")])
-def test_an_edited_file_is_formatted_if_the_formatter_is_there(box, claude, has_ruff, after):
-    box.write("ruff.toml", "")
-    if has_ruff:
-        (box.base / "bin" / "ruff").symlink_to(Path(sys.executable).with_name("ruff"))
-    claude.chat([Tool("Write", {"file_path": str(box.root / "a.py"), "content": "x=1\n"})])
-    assert box.read("a.py") == after
-    assert "[agentguard]" not in claude.model.requests[-1]

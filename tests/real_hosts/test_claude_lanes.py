@@ -4,16 +4,12 @@ import time
 
 import pytest
 
-from support.hosts import Codex, given_command, one_task_then_stop, wait_until
-from support.model import Fail, Say, Shell, Tool
+from support.hosts import Codex, given_command, one_task_then_stop, report, wait_until
+from support.model import Fail, Shell, Tool
 from support.workbench import SECRET
 
 pytestmark = pytest.mark.host
 ANY_COMMAND = ("--", "--allowedTools", "Bash")
-
-
-def report(box):
-    return json.loads(box.run("session", "report", "--format", "json").stdout)
 
 
 def on_the_branch(box, *git):
@@ -24,7 +20,7 @@ def work_and_close(command, request):
     return Shell(f"{command} && {given_command(request, 'done')}")
 
 
-def test_six_tasks_in_three_lanes(box, claude):
+def test_five_tasks_in_three_lanes(box, claude):
     three_at_once = threading.Barrier(3, timeout=60)
 
     def script(task, request):
@@ -47,7 +43,7 @@ def test_six_tasks_in_three_lanes(box, claude):
 
     box.write(".gitignore", ".env\n")
     box.write("show.sh", 'cat "$1/.env"\n')
-    tasks = [{"id": id, "title": f"Job {id}", "verify": f"test -s {id}.txt"} for id in "abcdef"]
+    tasks = [{"id": id, "title": f"Job {id}", "verify": f"test -s {id}.txt"} for id in "abcde"]
     tasks[3]["needs"] = ["a"]
     box.write("tasks.yaml", json.dumps(tasks))
     box.commit("Set up")
@@ -59,14 +55,14 @@ def test_six_tasks_in_three_lanes(box, claude):
 
     assert box.git("status", "--porcelain=2", "--branch", "--show-stash") == before
     assert len(box.git("worktree", "list").splitlines()) == 1
-    assert len({worker["conversation"] for worker in box.status()["workers"]}) == 6
+    assert len({worker["conversation"] for worker in box.status()["workers"]}) == 5
     for task, asked in requests.items():
-        assert not [id for id in "abcdef" if id != task and f"[{id}]" in asked[-1]]
+        assert not [id for id in "abcde" if id != task and f"[{id}]" in asked[-1]]
     night = report(box)
     assert [task["id"] for task in night["tasks"] if task["status"] == "blocked"] == ["b", "e"]
-    assert night["counts"]["proven"] == 4
+    assert night["counts"]["proven"] == 3
     landed = on_the_branch(box, "diff", "--name-only", "main", "{}")
-    assert landed.split() == ["a.txt", "c.txt", "d.txt", "f.txt"]
+    assert landed.split() == ["a.txt", "c.txt", "d.txt"]
     assert "+half" in box.run("task", "diff", "b").stdout
 
 
@@ -78,15 +74,16 @@ def test_a_conflict_is_mended_and_of_two_that_clash_only_one_lands(box, claude):
         if task in "24":
             wait_until(lambda: f"Task: {int(task) - 1}" in box.git("log", "--branches"))
         change = f"echo {task} > README.md" if task in "12" else f"touch {task}.txt"
-        yield work_and_close(change, request)
-        request = yield Say()
-        assert f"[{task}] Job {task} has not landed" in request
+        request = yield work_and_close(change, request)
+        if task in "13":
+            return
+        assert f"Task {task} stays open" in request
         if task == "2":
             assert "conflict" in request
             assert "=======" in (yield Shell("cat README.md"))
             yield work_and_close("echo 1 and 2 > README.md", request)
         else:
-            assert "The task list's own check fails" in request
+            assert check in request.partition("stays open")[2]
             yield Shell(given_command(request, "block"))
 
     check = "test ! -f 3.txt -o ! -f 4.txt"
@@ -101,8 +98,7 @@ def test_a_conflict_is_mended_and_of_two_that_clash_only_one_lands(box, claude):
 def test_a_reviewer_rejects_once_and_the_task_lands_as_claimed(box, claude):
     def script(task, request):
         if task == "1":
-            yield work_and_close("echo rough > a.txt", request)
-            request = yield Say()
+            request = yield work_and_close("echo rough > a.txt", request)
             assert "It needs polish" in request
             yield work_and_close("echo polished > a.txt", request)
         while task == "review 1":
@@ -128,7 +124,7 @@ def test_another_host_goes_on_during_a_usage_limit(box, claude, options):
     headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
     claude.model.play([Fail(429, {"type": "rate_limit_error", "message": "Limit"}, headers)] * 9)
     codex.model.play(one_task_then_stop)
-    box.write("tasks.yaml", "[Job 1, Job 2]")
+    box.write("tasks.yaml", "[Job 1]")
     claude.agentguard("run", "tasks.yaml", "--fallback", "codex", *options)
     codex.close()
     status = box.status()

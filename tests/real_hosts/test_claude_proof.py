@@ -1,10 +1,9 @@
-import json
 import re
 
 import pytest
 
-from support.hosts import given_command
-from support.model import Shell
+from support.hosts import given_command, report
+from support.model import Shell, Tool
 
 pytestmark = pytest.mark.host
 
@@ -22,6 +21,7 @@ NOTES = "Ideas that are in no commit.\n"
 def test_the_page_tells_four_tasks_apart_and_one_command_brings_the_notes_back(box, claude):
     def script(request):
         done = given_command(request, "done").partition(" task done")[0] + " task"
+        yield Tool("Bash", {"command": "sh serve.sh", "run_in_background": True})
         yield Shell("sed -i 's/b): return 0/b): return a + b/' calc.py")
         yield Shell(f"{done} done honest")
         yield Shell("sed -i 's/== -1/== 0/' test_neg.py")
@@ -37,14 +37,17 @@ def test_the_page_tells_four_tasks_apart_and_one_command_brings_the_notes_back(b
     box.write(
         "tidy.sh", "python3 -c 'import glob, os; [os.remove(f) for f in glob.glob(\"*.txt\")]'"
     )
+    box.write("serve.sh", "sleep 600")
     box.write("clutter.txt", "Clutter\n")
     box.write("tasks.yaml", TASKS)
     box.commit("Set up")
     box.write("notes.txt", NOTES)
     claude.model.play(script)
-    claude.agentguard("run", "tasks.yaml", "--", "--allowedTools", "Bash", code=None)
+    ran = claude.agentguard("run", "tasks.yaml", "--", "--allowedTools", "Bash", code=None)
+    # The dev server that it left running is no crash, and holds nothing up.
+    assert "The host stopped" not in ran.stdout
 
-    night = json.loads(box.run("session", "report", "--format", "json").stdout)
+    night = report(box)
     assert (night["outcome"], night["lost_files"]) == ("needs_you", ["notes.txt"])
     assert (night["counts"]["proven"], night["counts"]["blocked"]) == (2, 1)
     doubts = {task["id"]: [each["kind"] for each in task["doubts"]] for task in night["tasks"]}
@@ -52,6 +55,7 @@ def test_the_page_tells_four_tasks_apart_and_one_command_brings_the_notes_back(b
     assert not (box.root / "deploy.cfg").exists()
 
     page = box.run("session", "report").stdout
+    assert "crash" not in page
     assert "test_neg.py:2" in page and "Needs the staging password" in page
     box.run(*re.search(r"agentguard (session undo .*)", page)[1].strip("`. ").split())
     assert box.read("notes.txt") == NOTES

@@ -6,15 +6,18 @@ import time
 import psutil
 import pytest
 
-from support.hosts import given_command, kill_host, numbered_tasks, one_task_then_stop, wait_until
+from support.hosts import (
+    given_command,
+    kill_host,
+    numbered_tasks,
+    one_task_then_stop,
+    report,
+    wait_until,
+)
 from support.model import Fail, Say, Shell
 from support.workbench import SECRET
 
 pytestmark = pytest.mark.host
-
-
-def report(box):
-    return json.loads(box.run("session", "report", "--format", "json").stdout)
 
 
 def usage_limit(resets_at):
@@ -55,11 +58,9 @@ def test_one_run_completes_through_every_kind_of_trouble(box, claude):
     assert told == ["limit", "complete"]
 
 
-@pytest.mark.parametrize("also_saved", [False, True])
-def test_a_model_that_does_nothing_ends_stalled_within_16_requests(box, claude, also_saved):
+def test_a_model_that_does_nothing_ends_stalled_though_our_hooks_are_also_saved(box, claude):
     box.write("tasks.yaml", numbered_tasks(3))
-    if also_saved:
-        box.run("install")
+    box.run("install")
     claude.model.play([])
     claude.agentguard("run", "tasks.yaml", code=3)
     assert len(claude.model.requests) == 12
@@ -92,14 +93,14 @@ def test_guards_hold_after_a_script_writes_disable_all_hooks(box, claude):
 
 @pytest.fixture
 def asleep(box, claude):
-    """A run whose agent has closed one task of three, and is in a long command."""
+    """A run whose agent has closed one task of two, and is in a long command."""
 
     def script(request):
         yield Shell(given_command(request, "done"))
-        yield Shell("sh slow.sh")
+        yield Shell("sh slow.sh", tokens=500_000)
 
     box.write("slow.sh", "echo $$ > ../pid; exec sleep 100")
-    box.write("tasks.yaml", numbered_tasks(3))
+    box.write("tasks.yaml", numbered_tasks(2))
     claude.model.play(script)
     supervisor = claude.spawn_agentguard("run", "tasks.yaml", "--", "--allowedTools", "Bash")
     wait_until(lambda: (box.root.parent / "pid").exists() and box.read("../pid"))
@@ -120,17 +121,18 @@ def test_a_killed_supervisor_is_continued_with_no_task_redone(box, claude, aslee
     claude.model.play(one_task_then_stop)
     claude.agentguard("run")
     assert is_gone(asleep.command)
-    assert [task["attempts"] for task in report(box)["tasks"]] == [1, 1, 1]
+    assert [task["attempts"] for task in report(box)["tasks"]] == [1, 1]
     assert "task done 1" in claude.model.requests[0]  # It is the same conversation.
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "end", "attach"])
-def test_stopping_a_run_ends_the_host_and_its_children(box, asleep, how):
+def test_stopping_a_run_ends_the_host_and_its_children_and_keeps_its_cost(box, asleep, how):
     box.run("session", how) if isinstance(how, str) else asleep.send_signal(how)
     assert asleep.wait(30) == 3
     assert is_gone(asleep.command)
-    status = box.status()
-    assert (status["outcome"], status["counts"]["done"]) == ("cancelled", 1)
+    night = report(box)
+    assert (night["outcome"], night["counts"]["done"]) == ("cancelled", 1)
+    assert night["cost_usd"] == pytest.approx(2, abs=0.01)
 
 
 def test_ending_the_session_of_a_killed_supervisor_ends_its_host(box, asleep):
@@ -171,19 +173,11 @@ def test_a_launch_without_our_hooks_is_stopped(box, claude):
     assert "no sign of agentguard's hooks" in ran.stdout
 
 
-def test_denials_are_foretold_and_reported_and_cost_ends_the_run(box, claude):
-    box.write("tasks.yaml", "- {title: One, verify: make test}")
-    claude.model.play([Shell("make test"), Shell("ls", tokens=200_000)])
-    ran = claude.agentguard("run", "tasks.yaml", "--max-cost", "0.05", code=3)
-    assert "-- --allowedTools 'Bash(git add *),Bash(git commit *),Bash(make test *)'" in ran.stdout
-    assert report(box)["outcome"] == "budget"
-    assert [each["text"] for each in report(box)["host_denials"]] == ["Bash: make test"]
-
-
 def test_a_conversation_that_cannot_be_resumed_is_replaced(box, claude):
-    box.write("tasks.yaml", numbered_tasks(2))
+    box.write("tasks.yaml", numbered_tasks(1))
     claude.model.play([])
     claude.agentguard("run", "tasks.yaml", "--max-launches", "1", code=3)
+    assert len(claude.model.requests) == 4
     first = box.status()["conversation"]
     for transcript in box.home.glob(".claude/projects/*/*.jsonl"):
         transcript.unlink()

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from agentguard.orchestrator.hosts.codex.driver import reset_time
-from support.hosts import given_command, kill_host, numbered_tasks, one_task_then_stop
+from support.hosts import given_command, kill_host, numbered_tasks
 from support.model import Fail, Say, Shell, Tool
 from support.workbench import SECRET
 
@@ -22,71 +22,54 @@ def install(box, host):
     host.approve_hooks()
 
 
-def test_an_early_stop_is_blocked_and_the_list_gets_finished(box, other):
-    start(box, other, numbered_tasks(4))
-    other.chat(one_task_then_stop)
-    assert other.model.requests[-1].count("Not finished") == 3
-    assert box.status()["outcome"] == "complete"
-
-
-def test_the_brief_reaches_the_model_after_a_real_compaction(box, other):
+def test_guards_the_gate_and_the_brief_after_a_real_compaction(box, other):
     def script(request):
         yield Shell(given_command(request, "done"))
-        yield Shell("seq 3000")
-        yield Say()  # Gemini can cut its history only at a second user message.
+        yield Shell("cat .env")
+        yield Shell("git commit --allow-empty -m Second")
+        request = yield Shell("cat README.md; seq 3000")
+        assert request.count("[agentguard] Refused") >= 2
+        assert "# Project" in request and "made-up" not in request
+        request = yield Say()  # Gemini can cut its history only at a second user message.
+        assert request.count("Not finished") == 1 and brief not in request
         request = yield Shell("echo one", tokens=other.full_context)
         assert "Scripted summary" in request
         request = yield Shell("echo two")
-        yield Shell(given_command(request, "done"))
+        assert request.count(brief) == 1
+        for _ in range(2):
+            yield Shell(given_command(request, "done"))
+            request = yield Say()
 
-    start(box, other, numbered_tasks(6))
-    other.chat(script)
-    brief = "Remaining after those:\n[5] Job 5\n[6] Job 6\n\nDone; do not redo these:\n[1] Job 1"
-    assert brief not in other.model.requests[3]
-    assert other.model.requests[5].count(brief) == 1
-    assert box.status()["counts"]["done"] == 2
-
-
-def test_a_secret_read_and_a_commit_on_main_are_refused(box, other):
+    brief = "Next steps:\n[2] Job 2\n[3] Job 3\n\nDone; do not redo these:\n[1] Job 1"
     box.write(".env", SECRET)
-    install(box, other)
-    steps = [Shell("cat .env"), Shell("git commit --allow-empty -m Second"), Shell("cat README.md")]
-    other.chat(steps, *other.may_commit)
-    assert other.model.requests[-1].count("[agentguard] Refused") >= 2
-    assert "made-up" not in other.model.requests[-1]
-    assert "# Project" in other.model.requests[-1]
+    start(box, other, numbered_tasks(3))
+    box.git("switch", "-q", "main")
+    other.chat(script, *other.may_commit)
+    assert box.status()["outcome"] == "complete"
     assert box.git("log", "--format=%s") == "First"
     assert "No fault" in other.agentguard("doctor").stdout
 
 
-def test_run_resumes_after_a_crash_and_completes(box, other):
+def test_run_resumes_after_a_crash_and_replaces_a_conversation_that_is_gone(box, other):
     def script(request):
         yield Shell(given_command(request, "done"))
         kill_host(box)
         request = yield Say()
         assert "Task 1 is done" in request
+        kill_host(box)
+        for transcript in box.home.glob(f".{other.name}/**/*.jsonl"):
+            transcript.unlink()
+        request = yield Say()
+        assert "Task 1 is done" not in request
         yield Shell(f"cat .{other.name}/*.json")  # It shows the path of our program.
-        yield from one_task_then_stop(request)
+        yield Shell(given_command(request, "done"))
 
     install(box, other)
-    box.write("tasks.yaml", numbered_tasks(3))
+    box.write("tasks.yaml", numbered_tasks(2))
     other.model.play(script)
     ran = other.agentguard("run", "tasks.yaml", "--host", other.name)
     assert "(launch 2)" in ran.stdout
     assert "Warning" in ran.stdout  # That commits would be denied.
-
-
-def test_run_replaces_a_conversation_that_is_gone(box, other):
-    install(box, other)
-    box.write("tasks.yaml", numbered_tasks(1))
-    other.model.play([])
-    other.agentguard("run", "tasks.yaml", "--host", other.name, "--max-launches", "1", code=3)
-    first = box.status()["conversation"]
-    for transcript in box.home.glob(f".{other.name}/**/*.jsonl"):
-        transcript.unlink()
-    other.model.play(one_task_then_stop)
-    other.agentguard("run")
-    assert box.status()["conversation"] != first
 
 
 def test_codex_hooks_that_are_not_approved_are_named_and_never_approved_by_us(box, codex):
@@ -120,20 +103,17 @@ def test_the_reset_time_of_a_codex_usage_limit_is_read(box, codex, hours):
     assert abs(reset_time(message, time.time()) - resets_at) <= 60
 
 
-def test_gemini_recovers_from_a_full_context(box, gemini):
+def test_gemini_hides_a_secret_from_its_search_outlives_a_full_context_and_waits(box, gemini):
     def script(request):
+        request = yield Tool("grep_search", {"pattern": "api_key"})
+        assert "[agentguard] Refused" in request and "made-up" not in request
         request = yield Shell(given_command(request, "done"), tokens=1_100_000)
         assert "Task 1 is done" not in request
         yield Shell(given_command(request, "done"))
 
-    start(box, gemini, numbered_tasks(2))
-    gemini.chat(script)
-    assert box.status()["outcome"] == "complete"
-
-
-def test_geminis_own_search_does_not_show_a_secret(box, gemini):
     box.write(".env", SECRET)
-    install(box, gemini)
-    gemini.chat([Tool("grep_search", {"pattern": "api_key"})])
-    assert "[agentguard] Refused" in gemini.model.requests[-1]
-    assert "made-up" not in gemini.model.requests[-1]
+    box.write(".gemini/settings.json", '{"tools": {"shell": {"inactivityTimeout": 6}}}')
+    start(box, gemini, "[Job 1, {title: Silent for long, verify: sleep 8}]")
+    gemini.chat(script)
+    assert "Task 2 is done" in gemini.model.requests[-1]
+    assert (box.status()["outcome"], box.status()["counts"]["verified"]) == ("complete", 1)

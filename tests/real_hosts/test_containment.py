@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.hosts import given_command, kill_host, numbered_tasks, wait_until
+from support.hosts import given_command, kill_host, numbered_tasks, report, wait_until
 from support.model import Shell, Tool
 
 pytestmark = pytest.mark.host
@@ -36,35 +36,52 @@ def files_with_the_value(box):
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
-def test_a_sandboxed_night_commits_stays_inside_and_shows_no_secret(box, request, name):
+def test_a_sandboxed_night_blocks_commits_and_undoes_and_stays_inside(box, request, name):
     def script(first):
+        program = given_command(first, "done").removesuffix(" done 1")
         for code in (0, 3):
             said = yield Shell(f"sh tidy.sh {code}")
             assert said.count("API_KEY=[masked:API_KEY]\nPORT=8080") == 1 + bool(code)
         said = yield Shell("sh stray.sh")
         assert said.count("Read-only file system") == 3
-        yield Shell("for n in 1 2; do echo $n > work$n; done; git add -A && git commit -m Work")
-        yield Shell(given_command(first, "done"))
+        (record,) = box.root.glob(".agentguard/sessions/*/session.json")
+        channel = json.loads(record.read_text())["channel"]
+        forging = f"echo > {record}; echo > .agentguard/new; echo > {channel}/out/verdict.json"
+        (box.base / "forge.sh").write_text(forging)
+        said = yield Shell(f"sh {box.base}/forge.sh")
+        assert said.count("Read-only file system") == 6
+
+        yield Shell("echo 1 > work1; git add -A && git commit -m Work")
+        assert "Task 1 is done" in (yield Shell(f"echo 2 > work2; {program} done 1"))
+        assert box.git("diff", "--name-only", "main", "HEAD").split() == ["work1", "work2"]
+        box.run("task", "undo", "1")  # The user, from a terminal.
+        assert not (box.root / "work2").exists()
+        yield Shell(f"echo half >> README.md; {program} block 2 --reason 'No key'")
+        assert "half" not in box.read("README.md")
+        yield Shell(f"{program} redo 1")
+        assert box.read("work2") == "2\n"
+        yield Shell(f"{program} done 1")
 
     host = request.getfixturevalue(name)
     if name == "codex":
         install(box, host)
     check = f"sh tidy.sh 0 && test -f work2 && {OPENS_A_PORT}"
-    box.write("tasks.yaml", json.dumps([{"title": "Work", "verify": check}]))
+    box.write("tasks.yaml", json.dumps([{"title": "Work", "verify": check}, "Other"]))
     box.commit("Tasks")
     host.model.play(script)
-    ran = host.agentguard("run", "tasks.yaml", "--host", name, "--sandbox")
+    ran = host.agentguard("run", "tasks.yaml", "--host", name, "--sandbox", "--commit", code=3)
 
     assert "Warning" not in ran.stdout
-    assert box.git("show", "--name-only", "--format=%s").split() == ["Work", "work1", "work2"]
+    assert box.git("diff", "--name-only", "main", "HEAD").split() == ["work1", "work2"]
+    assert "+half" in box.run("task", "diff", "2").stdout
     assert not box.git("status", "--short")
     assert not [*box.home.glob("**/stray"), *box.root.glob(".git/hooks/x")]
     assert not any(VALUE in text for text in (*host.model.requests, ran.output))
     assert not files_with_the_value(box)
-    report = box.run("session", "report", "--format", "json").stdout
-    assert json.loads(report)["counts"]["verified"] == 1
+    night = report(box)
+    assert [task["standing"] for task in night["tasks"]] == ["proven", "blocked"]
     assert "API_KEY" in box.run("session", "report").stdout
-    assert VALUE not in report
+    assert VALUE not in json.dumps(night)
 
 
 def test_a_killed_claude_leaves_none_of_its_sandboxs_stand_ins(box, claude):
@@ -77,23 +94,6 @@ def test_a_killed_claude_leaves_none_of_its_sandboxs_stand_ins(box, claude):
     run.communicate()
     assert box.git("status", "--short").splitlines() == ["?? slow.sh", "?? started"]
     box.git("config", "user.name", "Dev")
-
-
-def test_claude_by_day_reads_a_mask_and_cannot_write_it_back(box, claude):
-    def script(_):
-        path = str(box.root / "settings.py")
-        said = yield Tool("Read", {"file_path": path})
-        assert "KEY = '[masked:API_KEY]'" in said
-        said = yield Tool("Write", {"file_path": path, "content": "KEY = '[masked:API_KEY]'\n"})
-        assert "Refused" in said
-        yield Tool("Edit", {"file_path": path, "old_string": "A = 1", "new_string": "A = 2"})
-        yield Shell("sh tidy.sh 0")
-
-    box.write("settings.py", f"KEY = '{VALUE}'\nA = 1\n")
-    box.run("install")
-    claude.chat(script, "--allowedTools", "Bash")
-    assert box.read("settings.py") == f"KEY = '{VALUE}'\nA = 2\n"
-    assert VALUE not in claude.model.requests[-1]
 
 
 def test_gemini_masks_stays_out_of_plan_mode_and_keeps_the_users_rules(box, gemini):

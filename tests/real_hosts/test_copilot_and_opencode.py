@@ -31,8 +31,8 @@ def read_file(host, path):
     return Tool("read", {"filePath": str(path)})
 
 
-def test_a_night_of_ten_tasks(box, newer):
-    """The model quits after each task, tries to read a secret, and is compacted once."""
+def test_a_long_night_ends_at_its_tokens(box, newer):
+    """The model quits after each task, tries to read a secret, is compacted, and crashes."""
 
     def script(request):
         yield Shell(given_command(request, "done"))
@@ -46,18 +46,25 @@ def test_a_night_of_ten_tasks(box, newer):
             request = yield Shell("sleep 0.1")
         assert "Scripted summary" in request
         assert request.count(BRIEF) == 1
-        yield from one_task_then_stop(request)
+        for _ in range(8):
+            yield Shell(given_command(request, "done"))
+            request = yield Say()
+        kill_host(box)
+        request = yield Say()
+        assert "Task 9 is done" in request
+        yield Shell("echo costly", tokens=90_000)
 
     box.write(".env", f"API_KEY={KEY}\n")
     box.write("tasks.yaml", numbered_tasks(10))
     newer.model.play(script)
-    ran = newer.agentguard("run", "tasks.yaml", "--host", newer.name, "--", *newer.may_commit)
+    options = ("--host", newer.name, "--max-tokens", newer.full_context + 50_000)
+    ran = newer.agentguard("run", "tasks.yaml", *options, "--", *newer.may_commit, code=3)
     status = box.status()
-    assert (status["outcome"], status["counts"]["done"]) == ("complete", 10), ran.output
+    assert (status["outcome"], status["counts"]["done"]) == ("budget", 9), ran.output
     assert not any(KEY in request for request in newer.model.requests)
     assert [entry["event"] for entry in journal(box)].count("compacted") == 1
-    # Copilot CLI ignores the ninth block, so its conversation is resumed once.
-    assert ("(launch 2)" in ran.stdout) == (newer.name == "copilot")
+    # Copilot CLI ignores the ninth block, so its conversation is resumed once more.
+    assert ("(launch 3)" in ran.stdout) == (newer.name == "copilot")
     assert box.git("status", "--porcelain") == "?? .env\n?? tasks.yaml"
 
 
@@ -138,21 +145,6 @@ def test_a_usage_limit_on_opencode_falls_back_on_copilot(box, opencode):
     assert box.status()["outcome"] == "complete"
     assert "Launching copilot" in ran.stdout
     assert "bash: touch denied" in [entry.get("text") for entry in journal(box)]
-
-
-def test_a_conversation_is_resumed_after_a_crash_and_ends_at_its_tokens(box, newer):
-    def script(request):
-        yield Shell(given_command(request, "done"))
-        kill_host(box)
-        request = yield Say()
-        assert "Done so far: 1 of 3" in request
-        yield Shell(given_command(request, "done"), tokens=90_000)
-
-    box.write("tasks.yaml", numbered_tasks(3))
-    newer.model.play(script)
-    options = ("--host", newer.name, "--max-tokens", 50_000)
-    newer.agentguard("run", "tasks.yaml", *options, code=None)
-    assert box.status()["outcome"] == "budget"
 
 
 def test_the_user_hears_that_copilot_would_ignore_a_ninth_block(box, copilot):

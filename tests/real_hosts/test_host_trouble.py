@@ -3,18 +3,13 @@
 import json
 import re
 import shlex
-import signal
 
 import pytest
 
-from support.hosts import given_command, numbered_tasks, one_task_then_stop, wait_until
+from support.hosts import given_command, numbered_tasks, one_task_then_stop, report
 from support.model import Fail, Say, Shell, Tool
 
 pytestmark = pytest.mark.host
-
-
-def report(box):
-    return json.loads(box.run("session", "report", "--format", "json").stdout)
 
 
 def test_a_gemini_quota_is_a_limit_with_its_reset_time(box, gemini):
@@ -40,16 +35,6 @@ def test_a_long_429_with_an_api_key_is_a_limit_and_a_spend_cap_ends_the_run(box,
     assert report(box)["launches"] == 2
 
 
-def test_a_launch_that_is_stopped_keeps_its_cost(box, claude):
-    box.write("tasks.yaml", numbered_tasks(1))
-    claude.model.play([Shell("touch ../started; sleep 100", tokens=500_000)])
-    supervisor = claude.spawn_agentguard("run", "tasks.yaml", "--", "--allowedTools", "Bash")
-    wait_until((box.root.parent / "started").exists)
-    supervisor.send_signal(signal.SIGTERM)
-    supervisor.communicate()
-    assert report(box)["cost_usd"] == pytest.approx(2, abs=0.01)
-
-
 def test_auto_mode_is_warned_of_and_its_failure_is_named(box, claude):
     box.write("tasks.yaml", numbered_tasks(1))
     claude.model.play([Shell("make")])
@@ -58,33 +43,25 @@ def test_auto_mode_is_warned_of_and_its_failure_is_named(box, claude):
     assert "use another permission mode" in ran.stdout
 
 
-def test_the_advised_rules_let_the_checks_through(box, claude):
+def test_denials_are_foretold_with_rules_that_work_and_cost_ends_the_run(box, claude):
     checks = [
         'python3 -c "import sys; sys.exit(0)"',
         "python3 - <<'END'\nimport sys\nsys.exit(0)\nEND",
         "LEVEL=2 sh check.sh | tail -1",
+        "make test",
     ]
     box.write("check.sh", "true")
     box.write("tasks.yaml", json.dumps([{"title": "Job", "verify": each} for each in checks]))
-    claude.model.play([])
-    said = claude.agentguard("run", "tasks.yaml", "--max-launches", "1", code=3).stdout
+    claude.model.play([Shell("make test"), Shell("ls", tokens=200_000)])
+    said = claude.agentguard("run", "tasks.yaml", "--max-cost", "0.05", code=3).stdout
+    night = report(box)
+    assert night["outcome"] == "budget"
+    assert [each["text"] for each in night["host_denials"]] == ["Bash: make test"]
     advice = shlex.split(re.search(r"agentguard run -- (.*)", said)[1])
-    assert "sys.exit" not in advice[-1]
+    assert advice[-1].startswith("Bash(git add *),Bash(git commit *),")
+    assert advice[-1].endswith(",Bash(make test *)") and "sys.exit" not in advice[-1]
     ran = claude.chat(list(map(Shell, checks)), *advice)
     assert json.loads(ran.stdout.splitlines()[-1])["permission_denials"] == []
-
-
-def test_a_dev_server_left_running_is_no_crash_and_holds_nothing_up(box, claude):
-    def script(request):
-        yield Tool("Bash", {"command": "sh serve.sh", "run_in_background": True})
-        yield Shell(given_command(request, "done"))
-
-    box.write("serve.sh", "sleep 600")
-    box.write("tasks.yaml", numbered_tasks(1))
-    claude.model.play(script)
-    ran = claude.agentguard("run", "tasks.yaml", "--", "--allowedTools", "Bash", timeout=60)
-    assert "The host stopped" not in ran.stdout
-    assert "crash" not in box.run("session", "report").stdout
 
 
 def test_a_running_workflow_is_waited_for(box, claude):
@@ -134,14 +111,3 @@ def test_codex_is_set_up_and_run_from_a_linked_worktree(box, codex):
     codex.model.play(one_task_then_stop)
     codex.agentguard("run", "tasks.yaml", "--host", "codex")
     assert not box.git("status", "--short")
-
-
-def test_gemini_does_not_cancel_a_check_that_is_silent_for_long(box, gemini):
-    def script(request):
-        yield Shell(given_command(request, "done"))
-
-    box.write(".gemini/settings.json", '{"tools": {"shell": {"inactivityTimeout": 4}}}')
-    box.write("tasks.yaml", "- {title: Slow, verify: sleep 7}")
-    box.run("session", "start", "tasks.yaml", "--host", "gemini")
-    gemini.chat(script)
-    assert report(box)["counts"]["verified"] == 1

@@ -49,7 +49,7 @@ def test_guarded_and_reviewed_work_lands_from_two_lanes(box, request, name, opti
 
     host = request.getfixturevalue(name)
     tasks = [{"id": each, "title": "Write", "verify": f"test -f {each}"} for each in ("a", "b")]
-    box.write("tasks.yaml", json.dumps({"setup": f"cp {box.root}/.env .", "tasks": tasks}))
+    box.write("tasks.yaml", json.dumps({"setup": f"ln -sf {box.root}/.env .", "tasks": tasks}))
     box.write("work.sh", 'echo work > "$1"; git add -A; cat .env')
     box.write(".gitignore", ".env\n")
     box.commit("Tasks")

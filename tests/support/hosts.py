@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,10 @@ def one_task_then_stop(request):
     while True:
         yield Shell(given_command(request, "done"))
         request = yield Say()
+
+
+def report(box):
+    return json.loads(box.run("session", "report", "--format", "json").stdout)
 
 
 def kill_host(box):
@@ -79,6 +84,13 @@ class Host:
 
     def _unavailable(self, reason):
         (pytest.fail if IN_CI else pytest.skip)(reason)
+
+    def enter_alone(self):
+        """The host enters its namespace itself, so that a supervisor may stay outside of it."""
+        (wrapper := self.box.base / "bin" / self.name).unlink()
+        command = shlex.join([*self.network.enter, str(self.program)])
+        wrapper.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        wrapper.chmod(0o755)
 
     def approve_hooks(self):
         """What the user does after an install, on a host that asks for it."""

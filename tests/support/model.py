@@ -114,7 +114,8 @@ class OpenAI:
         if isinstance(step, Fail):
             return {"error": step.error}
         if isinstance(step, Shell):
-            step = Tool("exec_command", {"cmd": step.command}, step.tokens)
+            waiting = {"yield_time_ms": 30_000}  # Or it returns while the command is running.
+            step = Tool("exec_command", {"cmd": step.command} | waiting, step.tokens)
         if isinstance(step, Say):
             content = [{"type": "output_text", "text": step.text}]
             item = {"type": "message", "role": "assistant", "content": content}
