@@ -221,7 +221,7 @@ def night(base, clone, lanes, program):
     print(f"{Path(clone).name}, {lanes} lanes: {time.monotonic() - started:.0f} s, exits {codes}")
     print(f"  Waited again {agent.waits} times. Sent back: {', '.join(agent.refusals) or 'never'}")
     for task in report["tasks"]:
-        print(f"  {task['id']} {task['standing']}", *(each["kind"] for each in task["doubts"]))
+        print(f"  {task['id']} {task['grade']}", *(each["kind"] for each in task["doubts"]))
     is_untouched = box.git("status", "--short") == before
     print(f"  The user's uncommitted files are {'as they were' if is_untouched else 'CHANGED'}.")
     return codes == [3, 0] and is_untouched
@@ -241,3 +241,5 @@ if __name__ == "__main__":
             for lanes in asked.lanes
         ]
     sys.exit(not all(held))
+
+

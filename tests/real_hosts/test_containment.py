@@ -79,7 +79,7 @@ def test_a_sandboxed_night_blocks_commits_and_undoes_and_stays_inside(box, reque
     assert not any(VALUE in text for text in (*host.model.requests, ran.output))
     assert not files_with_the_value(box)
     night = report(box)
-    assert [task["standing"] for task in night["tasks"]] == ["proven", "blocked"]
+    assert [task["grade"] for task in night["tasks"]] == ["proven", "blocked"]
     assert "API_KEY" in box.run("session", "report").stdout
     assert VALUE not in json.dumps(night)
 
@@ -148,3 +148,5 @@ def test_relative_rules_and_the_sandbox_of_the_users_claude_settings_hold(box, c
     assert "Dear diary" not in claude.model.requests[-1]
     assert "Warning" not in ran.stdout
     assert box.git("show", "--name-only", "--format=").split() == [".gitignore", "night.json"]
+
+

@@ -63,7 +63,7 @@ def test_uv_and_pre_commit_in_the_checkout_beside_the_users_edit(box, claude):
     claude.model.play(script)
     claude.agentguard("run", "tasks.yaml", "--sandbox", "--commit", code=3)
 
-    assert [task["standing"] for task in report(box)["tasks"]] == ["blocked", "proven"]
+    assert [task["grade"] for task in report(box)["tasks"]] == ["blocked", "proven"]
     assert box.git("show", "--name-only", "--format=%s") == "Add numbers\n\ncalc.py\ntest_add.py"
     assert box.read("calc.py").endswith("a + b\n")
     assert box.git("status", "--short") == "M README.md"
@@ -89,7 +89,8 @@ def test_pnpm_husky_and_commitlint_in_lanes(box, claude):
         archive.add(NODE_MODULES / "husky", "package")
     scripts = {"prepare": "husky", "test": "node --test"}
     install = "pnpm install --offline --frozen-lockfile\n"
-    test = "require('node:test')('{}', () => require('node:assert').equal({}))\n"
+    test = "const test = require('node:test'), assert = require('node:assert')\n"
+    test += "test('{}', () => {{\n  assert.equal({})\n}})\n"
     tasks = [
         {"id": "add", "title": "Add numbers"},
         {"id": "later", "title": "Go", "needs": ["add"]},
@@ -116,10 +117,12 @@ def test_pnpm_husky_and_commitlint_in_lanes(box, claude):
     claude.agentguard("run", "tasks.yaml", "--sandbox", "--lanes", "2", code=3, timeout=300)
 
     night = report(box)
-    assert [task["standing"] for task in night["tasks"]] == ["proven", "blocked"]
+    assert [task["grade"] for task in night["tasks"]] == ["proven", "blocked"]
     assert box.git("log", "--format=%s", f"..{night['git']['branch']}") == "feat: add numbers"
     assert no_stray(box)
     box.git("merge", "--ff-only", night["git"]["branch"])
     box.run("task", "undo", "add")
     assert not (box.root / "add.test.js").exists()
     assert not box.git("status", "--short")
+
+
