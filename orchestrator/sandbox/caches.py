@@ -81,8 +81,9 @@ class Caches:
             variables["UV_PYTHON_INSTALL_DIR"] = os.path.join(shared, "pythons")
         # npm warns of a setting that it does not know, so only pnpm's projects get this one.
         if kind == "setup" or any(path.name == "pnpm-lock.yaml" for path in near):
-            # One for each folder: pnpm names drafts by process id, and sandboxes repeat those.
-            store = private = self._made(_named("pnpm", folder))
+            # pnpm names drafts by process id, and sandboxes repeat those. Lanes can share a store
+            # all the same, since the merge queue's `setup` has filled it before theirs runs.
+            store = private = self._made("pnpm-checkout" if folder == self._root else "pnpm")
             rules.append(Rule(private, "write"))
             if folder == self._root and (users := recorded_store(near)) not in (None, private):
                 # With a store at another path, pnpm would install everything anew.

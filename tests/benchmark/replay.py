@@ -241,5 +241,3 @@ if __name__ == "__main__":
             for lanes in asked.lanes
         ]
     sys.exit(not all(held))
-
-

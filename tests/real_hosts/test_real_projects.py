@@ -124,5 +124,3 @@ def test_pnpm_husky_and_commitlint_in_lanes(box, claude):
     box.run("task", "undo", "add")
     assert not (box.root / "add.test.js").exists()
     assert not box.git("status", "--short")
-
-
