@@ -88,7 +88,7 @@ class Runner:
                 place.folder,
                 confined.env if confined else env,
                 timeout,
-                self._ticker(),
+                self._ticker(kind),
                 names and names.feed,
                 confined.pass_fds if confined else (),
             )
@@ -107,15 +107,16 @@ class Runner:
             run = replace(run, tests_file=self.evidence.keep_tests(results), no_test_ran=none_ran)
         return replace(run, stamp=place.stamp)
 
-    def _ticker(self) -> Callable[[float], None]:
+    def _ticker(self, kind: Kind) -> Callable[[float], None]:
         due = [_SECONDS_BETWEEN_LINES]
+        what = {"setup": "`setup`", "hook": "A git hook"}.get(kind, "It")
 
         def tick(elapsed: float) -> None:
             if self.must_stop():
                 raise CheckStopped("The check was stopped before it had a result. Nothing is lost.")
             if elapsed >= due[0]:
                 due[0] += _SECONDS_BETWEEN_LINES
-                self.say(f"It is still running, after {format_duration(elapsed)}.")
+                self.say(f"{what} is still running, after {format_duration(elapsed)}.")
 
         return tick
 
