@@ -19,7 +19,7 @@ from ..checks.runner import Runner
 from ..workspace.protocol import Workspace
 from . import baseline
 from .edits import edit
-from .hand_in import Request, Verdict
+from .hand_in import STILL_TO_COME, Request, Verdict
 from .judge import Judge
 from .steps import Review
 
@@ -62,6 +62,11 @@ def _judged(
     )
     if locks.is_held(lock):
         runner.say(f"Task {task.id} is being judged already. Waiting for the verdict…")
+        # Repeats pile up behind a slow check. One whose caller has left would be judged again.
+        while request.verb != "block" and is_heard() and locks.is_held(lock):
+            time.sleep(0.05)
+        if request.verb != "block" and not is_heard():
+            return Verdict(STILL_TO_COME)
     with locks.holding(lock, patience=-1):
         asked = [request.verb, request.text, request.message]
         if os.path.exists(missed):

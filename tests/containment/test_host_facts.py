@@ -13,6 +13,8 @@ from agentguard.orchestrator.hosts.lane_files import carry_over
 from agentguard.orchestrator.processes import end_tree, run_mark
 from agentguard.state.errors import AgentguardError
 from agentguard.state.project import Project
+from support.hosts import report, wait_until
+from support.sandbox import OWNER
 
 TURNS = {
     "prompt": {"type": "user", "message": {"content": "Go on."}},
@@ -103,3 +105,16 @@ def test_a_lane_ends_only_its_own_processes_and_the_session_ends_all(box):
     assert (one.poll() is None, psutil.pid_exists(other.pid), other.poll()) == (False, True, None)
     end_tree(None, run_mark(project, "s"))
     assert other.poll() is not None
+
+
+def test_repeats_that_gave_up_behind_a_slow_check_are_not_judged(box):
+    box.start("- {title: Slow, verify: 'touch ../on; until test -f ../go; do sleep 0.1; done; false'}")
+    agent = {"CLAUDE_CODE_SESSION_ID": OWNER, "CLAUDECODE": "1"}
+    hasty = {"env": agent | {"BASH_DEFAULT_TIMEOUT_MS": "1000"}, "code": 3}
+    box.run("task", "done", "1", **hasty)
+    wait_until((box.root.parent / "on").exists)
+    repeat = ("task", "done", "1", "--message", "Other words")
+    wait_until(lambda: "being judged already" in box.run(*repeat, **hasty).stdout)
+    box.write("../go", "")
+    box.run("task", "block", "1", "--reason", "It fails", env=agent, timeout=60)
+    assert report(box)["tasks"][0]["attempts"] == 1
