@@ -41,7 +41,7 @@ repos:
 # A commit's change to some files, merged into what they hold now.
 APPLY = """\
 commit=$1; shift
-for file in $(git diff --name-only "$commit^" "$commit" -- "$@"); do
+for file in $(git diff --name-only "$commit^" "$commit" -- "$@" ':!.pre-commit-config.yaml'); do
     git show "$commit^:$file" > "$TMPDIR/$commit.old" 2>/dev/null
     git show "$commit:$file" > "$TMPDIR/$commit.new"
     touch "$file" && git merge-file --union "$file" "$TMPDIR/$commit.old" "$TMPDIR/$commit.new"
@@ -73,7 +73,7 @@ REPLAYS = (
             "10012a6": "Mend the off-by-one error in next_wait",
             "5a62ed2": "Say that asend and athrow are provisional",
         },
-        needs={"5a62ed2": ["e2c9b1e"]},
+        needs={"5a62ed2": ["e2c9b1e"], "10012a6": ["e2c9b1e"]},
         blocked="10012a6",
         slow=("4bab59d", "uv run pytest -q tests/test_sync.py"),
         tools=("uv", "pre-commit"),
@@ -145,7 +145,7 @@ class Agent:
     def shell(self, command, **options):
         """The whole conversation after the command, and the part that is new."""
         request = yield Tool("Bash", {"command": command, **options})
-        new = request.rpartition("\ntool_use\n")[2]
+        new = request.rpartition("\ntool_use\n")[2]  # The command, and its output.
         with (self.box.base / "agent.log").open("a") as log:
             log.write(f"\n$$$ {time.strftime('%X')} {new[-5000:]}\n")
         return request, new
@@ -178,7 +178,7 @@ class Agent:
                 files = " ".join(re.split(r", | and ", conflict[1]))
                 unmark = f"sed -i -E '/^(<<<<<<<|=======|>>>>>>>)/d' {files}"
                 yield from self.shell(unmark)
-            elif "--message" in said.partition("stays open")[2] and "--message" not in done:
+            elif "commit-msg" in said and "--message" not in done:
                 self.refusals.append(f"{commit}: message")
                 done += (
                     f" --message {shlex.quote(self.box.git('log', '-1', '--format=%s', commit))}"

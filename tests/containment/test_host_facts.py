@@ -108,7 +108,9 @@ def test_a_lane_ends_only_its_own_processes_and_the_session_ends_all(box):
 
 
 def test_repeats_that_gave_up_behind_a_slow_check_are_not_judged(box):
-    box.start("- {title: Slow, verify: 'touch ../on; until test -f ../go; do sleep 0.1; done; false'}")
+    box.start(
+        "- {title: Slow, verify: 'touch ../on; until test -f ../go; do sleep 0.1; done; false'}"
+    )
     agent = {"CLAUDE_CODE_SESSION_ID": OWNER, "CLAUDECODE": "1"}
     hasty = {"env": agent | {"BASH_DEFAULT_TIMEOUT_MS": "1000"}, "code": 3}
     box.run("task", "done", "1", **hasty)
