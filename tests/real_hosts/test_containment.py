@@ -133,7 +133,7 @@ def test_relative_rules_and_the_sandbox_of_the_users_claude_settings_hold(box, c
     def script(first):
         yield Tool("Read", {"file_path": str(box.root / "diary.txt")})
         yield Shell("cat letters.txt")
-        yield Shell("git add -A && git commit -m Work")
+        yield Shell("touch work && git add -A && git commit -m Work")
         yield Shell(given_command(first, "done"))
 
     sandbox = {"enabled": True, "autoAllowBashIfSandboxed": True}
@@ -147,4 +147,6 @@ def test_relative_rules_and_the_sandbox_of_the_users_claude_settings_hold(box, c
     ran = claude.agentguard("run", "tasks.yaml", "--", "--settings", "night.json")
     assert "Dear diary" not in claude.model.requests[-1]
     assert "Warning" not in ran.stdout
-    assert box.git("show", "--name-only", "--format=").split() == [".gitignore", "night.json"]
+    assert box.git("show", "--name-only", "--format=") == "work"
+
+
