@@ -116,10 +116,10 @@ class Branch:
             yield Candidate(task_id, folder, place, self.tree_of(tip), tree, own_commits, left_out)
 
     def check(self, candidate: Candidate, command: str, timeout: float, runner: Runner) -> Run:
-        run = runner.check(command, candidate.place, timeout, "task")
+        run = runner.run(command, candidate.place, timeout)
         if run.passed or self._is_set_up or not self.session.work.setup:
-            return run
-        try:  # The task may have added a dependency.
+            return runner.record(run, "task")
+        try:  # The task may have added a dependency. As evidence, that failure would look flaky.
             self._set_up(runner)
         except SetupFailed as failure:
             raise SentBack("check", failure.cause) from None
