@@ -148,5 +148,3 @@ def test_relative_rules_and_the_sandbox_of_the_users_claude_settings_hold(box, c
     assert "Dear diary" not in claude.model.requests[-1]
     assert "Warning" not in ran.stdout
     assert box.git("show", "--name-only", "--format=") == "work"
-
-

@@ -88,7 +88,8 @@ class Permissions:
     def for_review(self, checkout: Path, secret_files: Iterable[str]) -> list[str]:
         theirs = (path for path, access in self._users_entries() if access in ("deny", "none"))
         denied = [path if path[:1] in "/~:" else str(checkout / path) for path in theirs]
-        paths = dict.fromkeys((*denied, *secret_files), "deny")
+        # Codex cannot start if it is to hide a link, such as a lane's to the user's `.env`.
+        paths = dict.fromkeys((*denied, *map(os.path.realpath, secret_files)), "deny")
         return _arguments({"extends": ":read-only", "filesystem": paths})
 
     @property
