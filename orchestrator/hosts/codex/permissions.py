@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ....state.files import real_path
 from ....state.project import common_git_folder, git_folder
 from ..base import Json
 
@@ -89,7 +90,7 @@ class Permissions:
         theirs = (path for path, access in self._users_entries() if access in ("deny", "none"))
         denied = [path if path[:1] in "/~:" else str(checkout / path) for path in theirs]
         # Codex cannot start if it is to hide a link, such as a lane's to the user's `.env`.
-        paths = dict.fromkeys((*denied, *map(os.path.realpath, secret_files)), "deny")
+        paths = dict.fromkeys((*denied, *map(real_path, secret_files)), "deny")
         return _arguments({"extends": ":read-only", "filesystem": paths})
 
     @property
