@@ -32,11 +32,6 @@ _OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "CARGO_NET_OFFLINE"
 _INSTALLED = ("ms-playwright", "Cypress", "pypoetry/virtualenvs", "huggingface/hub", "node-gyp")
 
 
-def state_home() -> str:
-    home = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return os.path.join(home, "agentguard")
-
-
 def delete_caches(project: Project, session_id: str) -> None:
     delete_folder(Caches(project, session_id).folder)
 
@@ -57,7 +52,7 @@ class Caches:
 
     def __init__(self, project: Project, session_id: str) -> None:
         self._root = real_path(project.root)
-        self.folder = real_path(Path(state_home(), "caches", _named(session_id, self._root)))
+        self.folder = project.outside_path("caches", session_id)
 
     def scratch(self) -> str:
         """Where each command's temp folder goes. Without mounts, a socket needs a short path."""
@@ -81,8 +76,9 @@ class Caches:
             variables["UV_PYTHON_INSTALL_DIR"] = os.path.join(shared, "pythons")
         # npm warns of a setting that it does not know, so only pnpm's projects get this one.
         if kind == "setup" or any(path.name == "pnpm-lock.yaml" for path in near):
-            # One for each folder: pnpm names drafts by process id, and sandboxes repeat those.
-            store = private = self._made(_named("pnpm", folder))
+            # pnpm names drafts by process id, and sandboxes repeat those. Lanes can share a store
+            # all the same, since the merge queue's `setup` has filled it before theirs runs.
+            store = private = self._made("pnpm-checkout" if folder == self._root else "pnpm")
             rules.append(Rule(private, "write"))
             if folder == self._root and (users := recorded_store(near)) not in (None, private):
                 # With a store at another path, pnpm would install everything anew.

@@ -17,9 +17,16 @@ from uuid import uuid4
 from ...state import git
 from ...state.errors import AgentguardError
 from ...state.files import make_private_folder, real_path, size_of
-from ...state.project import CONFIG_FILE, STATE_FOLDER, Project, common_git_folder, is_within
+from ...state.project import (
+    CONFIG_FILE,
+    STATE_FOLDER,
+    Project,
+    common_git_folder,
+    is_within,
+    state_home,
+)
 from . import credentials, packages, systems
-from .caches import Caches, delete_caches, delete_folder, state_home
+from .caches import Caches, delete_caches, delete_folder
 from .ports import forwarding
 from .systems import Rule
 
@@ -147,7 +154,7 @@ class Sandbox:
         kept = [os.path.join(root, name) for name in _SETTINGS] + records + self._users_hooks
         if not own_git:
             kept += [os.path.join(folder, name) for name in (".git", STATE_FOLDER, *_SETTINGS)]
-        rules = [Rule(path, "read") for path in (root, shared_git, real_path(state_home()))]
+        rules = [Rule(path, "read") for path in (root, shared_git, state_home())]
         for path in packages.installed_in(root) if kind != "setup" else ():
             overlay = [Rule(str(path), "overlay")]
             rules += overlay if self._has_overlays else packages.read_only(path, scratch)
@@ -157,7 +164,7 @@ class Sandbox:
         rules += [Rule(path, "hide") for path in credentials.of_the_user(env, kind == "setup")]
         rules += [Rule(path, "write") for path in (folder, *opened)]
         if kind == "setup":
-            rules.append(Rule(real_path(state_home()), "hide"))
+            rules.append(Rule(state_home(), "hide"))
             secrets = credentials.of_the_project(Project(root, folder), self._session_id)
             rules += [Rule(path, "hide") for path in secrets]
             if not systems.is_mac():
