@@ -14,7 +14,7 @@ from .. import git
 from ..checkpoints import differences, merging, pulls, taking, users_files
 from ..checkpoints.ignored import IgnoredFiles
 from ..checkpoints.records import Trees
-from ..checkpoints.store import Checkpoints
+from ..checkpoints.store import Checkpoints, nul_split
 from ..errors import AgentguardError
 from ..generated import is_cache
 from ..project import Project
@@ -162,6 +162,9 @@ class _Turn:
         left, now = trees.left or trees.latest, taking.take(checkpoints, root).tree
         committed, users = users_files.uncommitted_work(checkpoints, trees)
         worked = set(work_between(checkpoints, trees.latest, left))
+        if trees.staged and (trees.commits or worked & self._staged_now()):
+            # Its `git add -A` may have replaced what the user had staged.
+            worked |= set(work_between(checkpoints, committed, trees.staged))
         worked -= set(work_between(checkpoints, left, now))
         had_staged = differences.entries(checkpoints, trees.staged or committed, worked)
         known = {path: had_staged.get(path) for path in worked}
@@ -176,6 +179,11 @@ class _Turn:
         trees.left, trees.staged = now, users_files.staged(checkpoints, head, committed, known)
         trees.users = [committed, merging.carry(checkpoints, left, now, users)]
         return shared
+
+    def _staged_now(self) -> set[str]:
+        head = merging.tree_of(self.checkpoints, self.trees.head)
+        listing = ("diff-index", "--cached", "-z", "--name-only", "--no-renames", head)
+        return set(nul_split(self.checkpoints.git(*listing)))
 
     def files_until(self, moment: float | None) -> tuple[str, list[str]]:
         """The checkout without what was changed after that moment, and the names of that."""

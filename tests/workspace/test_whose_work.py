@@ -131,6 +131,27 @@ def test_the_agents_add_all_commits_no_notes_and_loses_no_staged_version(box, ni
     assert night.git_status() == status and box.read("README.md") == "edited since\n"
 
 
+@pytest.mark.parametrize("script", ["git add -A", "git add -A; git commit -qm Half"])
+def test_a_staged_version_outlasts_the_agents_add_all_and_a_kill(box, night, script):
+    def act(agent):
+        if not agent.times("launch"):
+            agent.shell(f"echo half > one.py; {SCRIPT}")  # noqa: F821
+            agent.kill_supervisor()
+            agent.crash()
+        agent.agentguard("task", "done", "1")
+
+    box.write("tasks.yaml", "{commit: true, tasks: [one]}")
+    box.write("README.md", "only staged\n")
+    box.git("add", "README.md")
+    box.write("README.md", "edited since\n")
+    stand_in.install(box, act, SCRIPT=script)
+    box.run("run", "tasks.yaml", "--no-sandbox", code=-signal.SIGKILL)
+    box.run("run", "--no-sandbox")
+    assert night.committed() == ["one.py"]
+    assert box.git("show", ":README.md") == "only staged"
+    assert box.read("README.md") == "edited since\n"
+
+
 @pytest.mark.parametrize("commits", [False, True])
 def test_shelving_takes_back_the_move_of_a_file_with_the_users_edits(box, night, commits):
     box.write("old.txt", "a\nb\nc\nd\ne\n")
