@@ -182,5 +182,5 @@ def test_a_conversation_that_cannot_be_resumed_is_replaced(box, claude):
     for transcript in box.home.glob(".claude/projects/*/*.jsonl"):
         transcript.unlink()
     claude.model.play(one_task_then_stop)
-    claude.agentguard("run")
+    claude.agentguard("run", "--max-launches", "2")
     assert box.status()["conversation"] != first
