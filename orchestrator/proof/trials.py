@@ -229,13 +229,20 @@ class Trials:
         if earlier.passed:
             return self._with(run, "failed") or [""]
         then, now = self._tests(earlier), self._tests(run)
-        # A file that did not load then hid its tests, and maybe all others.
-        is_whole = bool(earlier.tests_file) and now.keys() >= {*self._with(earlier, "failed")}
-        return [
-            test
-            for test in self._with(run, "failed")
-            if (then[test] != "failed" if test in then else is_whole)
-        ]
+        lost = [test for test in self._with(earlier, "passed") if test not in now]
+        if lost and now.keys().isdisjoint(then) and "passed" not in now.values():
+            return self._with(run, "failed") or [""]  # The suite no longer starts, or ends.
+        # A failure that has gone may have hidden others: it did not load, or it stopped the run.
+        since = {now.get(test) for test in self._with(earlier, "failed")}
+
+        def is_new(test: str) -> bool:
+            if any(each.startswith(test) for each in lost):
+                return True  # Their file or package no longer loads.
+            is_written = self.split and None not in since and self.split.is_touched(test)
+            return bool(earlier.tests_file and (since <= {"failed"} or is_written))
+
+        failed = self._with(run, "failed")
+        return [e for e in failed if (then[e] != "failed" if e in then else is_new(e))]
 
     def _of_tests_first(self, earlier: Run, broken: list[str]) -> Doubt | None:
         """A task that adds only tests may leave them failing, for a later task to make pass."""

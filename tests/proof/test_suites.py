@@ -1,5 +1,7 @@
 """The list's own check: red from the start, written first, flaky or slow."""
 
+import pytest
+
 from agentguard.state.project import Project
 from agentguard.state.sessions.evidence import evidence_of
 from agentguard.state.sessions.proof import Run
@@ -78,3 +80,20 @@ def test_a_night_with_no_check_claims_and_says_no_more(night):
     night.done(2)
     assert night.verdicts() == ["claimed", "no_change"]
     assert "Checks were run" not in night.run("session", "report", "--format", "pr").stdout
+
+
+@pytest.mark.parametrize("fault", ["import missing", "import os; os._exit(1)"])
+def test_in_a_red_suite_a_task_stays_open_if_passing_tests_no_longer_load(night, fault):
+    night.mend("add")
+    night.begin(None, None, verify=SUITE)
+    night.write("calc.py", f"{night.read('calc.py')}{fault}\n")
+    assert "It breaks the task list's own check" in night.done(1, code=1)
+
+
+def test_a_failure_that_an_earlier_one_hid_is_not_the_tasks(night):
+    night.begin(None, None, verify=f"{SUITE} --failfast")
+    night.mend("add")
+    night.done(1)
+    night.mend("neg")
+    night.done(2)
+    assert night.verdicts() == ["proven", "proven"]
