@@ -142,6 +142,10 @@ class Trials:
             raise _NotShown(_NONE_TURNED)
         if not any(map(split.is_touched, turned)):
             turned = self._failing_again(run.command, tree, turned)
+        else:  # Beside the task's own, an old test is listed only if it failed before the task too.
+            earlier = self._known_before(run.command, "trial")
+            failed = self._with(earlier, "failed") if earlier else []
+            turned = [test for test in turned if test in failed or split.is_touched(test)]
         return self._held_on_a_copy(run, self._steady(run.command, turned))
 
     def _by_the_baseline(self, run: Run, is_own: bool) -> list[str]:
@@ -207,10 +211,10 @@ class Trials:
             return not set(old).isdisjoint(self._with(earlier, "failed"))
         return bool(old) and all(re.search(SOURCE, path) for path in split.judges)
 
-    def _known_before(self, command: str) -> Run | None:
+    def _known_before(self, command: str, *more: str) -> Run | None:
         if self.before is None:
             return None
-        return self.evidence.on(command, self.before, "baseline", "task", "final", "other")
+        return self.evidence.on(command, self.before, "baseline", "task", "final", "other", *more)
 
     def _before_the_task(self, command: str) -> Run | None:
         runs = self.evidence.of(command)

@@ -53,3 +53,12 @@ def test_a_red_suite_without_a_baseline_costs_four_runs(night):
     work = {"calc.py": code, "tests/test_add.py": night.read("tests/test_add.py") + more}
     task, runs = close(night, work)
     assert (len(task["proof"]["tests"]), task["doubts"], runs) == (2, [], 4)
+
+
+def test_a_chance_failure_is_not_listed_beside_the_tests_that_prove(green):
+    count = "os.path.getsize(os.path.expanduser('~/runs'))"
+    green.write("tests/test_flaky.py", f"{HEAD}        assert {count} != 2\n")
+    work = {"calc.py": green.read("calc.py") + "ONE = 1\n"}
+    task, _ = close(green, work | {"tests/test_one.py": f"{HEAD}        assert calc.ONE\n"})
+    assert task["proof"]["tests"] == ["tests/test_one.py::Test::test_it"]
+    assert task["proof"]["by"] == "own"
