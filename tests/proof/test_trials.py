@@ -62,3 +62,12 @@ def test_a_chance_failure_is_not_listed_beside_the_tests_that_prove(green):
     task, _ = close(green, work | {"tests/test_one.py": f"{HEAD}        assert calc.ONE\n"})
     assert task["proof"]["tests"] == ["tests/test_one.py::Test::test_it"]
     assert task["proof"]["by"] == "own"
+
+
+def test_one_chance_failure_in_the_baseline_of_a_tasks_own_check_proves_nothing(green):
+    count = "os.path.getsize(os.path.expanduser('~/runs'))"
+    green.write("tests/test_flaky.py", f"{HEAD}        assert {count} != 1\n")
+    green.commit("Start")
+    green.begin(SUITE, check=True)
+    green.finish("README.md")
+    assert green.verdicts() == ["verified"]
