@@ -36,7 +36,7 @@ class Split:
     ) -> None:
         """`checks` has the task's own first. `asked` is the task in the user's own words."""
         self._change, self._protect = Change(checkpoints, before, after, checks, asked), protect
-        self._old, self._new = self._change.old, self._change.new
+        self.checkpoints, self._old, self._new = checkpoints, self._change.old, self._change.new
         roles = {path: roles_of(self._change, path) for path in self._new.changed}
         self.code = [path for path, (is_code, _) in roles.items() if is_code]
         self.judges = [path for path, (_, is_judge) in roles.items() if is_judge]
@@ -47,9 +47,7 @@ class Split:
         for path in self._both:
             if self._old.entry(path) and self._new.entry(path):
                 files[path] = self._stored(path, self._mixed(path, *self._change.texts(path)))
-        return (
-            edited(self._change.checkpoints, self._new.id, files) if self.judges else self._old.id
-        )
+        return edited(self.checkpoints, self._new.id, files) if self.judges else self._old.id
 
     def new_code_old_tests(self) -> str | None:
         """None if the trial is needless, since no judge is weaker for the change."""
@@ -65,11 +63,11 @@ class Split:
             for path in gone
             if not (path in self._both and path.endswith(".rs"))  # Its tests cannot steer.
         }
-        return edited(self._change.checkpoints, self._new.id, files | self._restored)
+        return edited(self.checkpoints, self._new.id, files | self._restored)
 
-    def checks_affected(self) -> list[str]:
+    def checks_affected(self, or_added: bool = False) -> list[str]:
         """Those that name or run a judge which was changed or removed."""
-        paths = [path for path in self.judges if self._old.entry(path)]
+        paths = [path for path in self.judges if or_added or self._old.entry(path)]
         return [
             check
             for check in self._change.checks
@@ -236,6 +234,6 @@ class Split:
 
     def _stored(self, path: str, text: str) -> Entry:
         data = text.encode(errors="surrogateescape")
-        blob = self._change.checkpoints.word("hash-object", "-w", "--stdin", stdin=data, write=True)
+        blob = self.checkpoints.word("hash-object", "-w", "--stdin", stdin=data, write=True)
         entry = self._old.entry(path) or self._new.entry(path)
         return Entry(entry.mode if entry else "100644", blob)

@@ -153,6 +153,9 @@ class Trials:
         command, earlier = run.command, self._known_before(run.command)
         if is_own and not earlier:
             earlier = next((e for e in self.evidence.of(command) if e.role == "baseline"), None)
+            if earlier and self.split and self.before:  # It stands only for the tests that it ran.
+                since = Split(self.split.checkpoints, earlier.tree, self.before, [command])
+                earlier = None if since.checks_affected(or_added=True) else earlier
         if not earlier:
             if self.before is None:
                 raise _NotShown(

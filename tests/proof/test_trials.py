@@ -71,3 +71,13 @@ def test_one_chance_failure_in_the_baseline_of_a_tasks_own_check_proves_nothing(
     green.begin(SUITE, check=True)
     green.finish("README.md")
     assert green.verdicts() == ["verified"]
+
+
+def test_a_baseline_proves_nothing_once_an_earlier_task_has_changed_its_tests(night):
+    night.begin("add", "neg", check=True)
+    night.mend("add")
+    night.edit("tests/test_neg.py", "-1", "0")
+    night.done(1)
+    night.write("README.md", "Reworded")
+    night.done(2)
+    assert night.verdicts()[1] == "verified"
