@@ -142,6 +142,10 @@ class Trials:
             raise _NotShown(_NONE_TURNED)
         if not any(map(split.is_touched, turned)):
             turned = self._failing_again(run.command, tree, turned)
+        else:  # Beside the task's own, an old test is listed only if it failed before the task too.
+            earlier = self._known_before(run.command, "trial")
+            failed = self._with(earlier, "failed") if earlier else []
+            turned = [test for test in turned if test in failed or split.is_touched(test)]
         return self._held_on_a_copy(run, self._steady(run.command, turned))
 
     def _by_the_baseline(self, run: Run, is_own: bool) -> list[str]:
@@ -149,6 +153,9 @@ class Trials:
         command, earlier = run.command, self._known_before(run.command)
         if is_own and not earlier:
             earlier = next((e for e in self.evidence.of(command) if e.role == "baseline"), None)
+            if earlier and self.split and self.before:  # It stands only for the tests that it ran.
+                since = Split(self.split.checkpoints, earlier.tree, self.before, [command])
+                earlier = None if since.checks_affected(or_added=True) else earlier
         if not earlier:
             if self.before is None:
                 raise _NotShown(
@@ -207,10 +214,10 @@ class Trials:
             return not set(old).isdisjoint(self._with(earlier, "failed"))
         return bool(old) and all(re.search(SOURCE, path) for path in split.judges)
 
-    def _known_before(self, command: str) -> Run | None:
+    def _known_before(self, command: str, *more: str) -> Run | None:
         if self.before is None:
             return None
-        return self.evidence.on(command, self.before, "baseline", "task", "final", "other")
+        return self.evidence.on(command, self.before, "baseline", "task", "final", "other", *more)
 
     def _before_the_task(self, command: str) -> Run | None:
         runs = self.evidence.of(command)
@@ -229,13 +236,20 @@ class Trials:
         if earlier.passed:
             return self._with(run, "failed") or [""]
         then, now = self._tests(earlier), self._tests(run)
-        # A file that did not load then hid its tests, and maybe all others.
-        is_whole = bool(earlier.tests_file) and now.keys() >= {*self._with(earlier, "failed")}
-        return [
-            test
-            for test in self._with(run, "failed")
-            if (then[test] != "failed" if test in then else is_whole)
-        ]
+        lost = [test for test in self._with(earlier, "passed") if test not in now]
+        if lost and now.keys().isdisjoint(then) and "passed" not in now.values():
+            return self._with(run, "failed") or [""]  # The suite no longer starts, or ends.
+        # A failure that has gone may have hidden others: it did not load, or it stopped the run.
+        since = {now.get(test) for test in self._with(earlier, "failed")}
+
+        def is_new(test: str) -> bool:
+            if any(each.startswith(test) for each in lost):
+                return True  # Their file or package no longer loads.
+            is_written = self.split and None not in since and self.split.is_touched(test)
+            return bool(earlier.tests_file and (since <= {"failed"} or is_written))
+
+        failed = self._with(run, "failed")
+        return [e for e in failed if (then[e] != "failed" if e in then else is_new(e))]
 
     def _of_tests_first(self, earlier: Run, broken: list[str]) -> Doubt | None:
         """A task that adds only tests may leave them failing, for a later task to make pass."""

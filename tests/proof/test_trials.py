@@ -53,3 +53,31 @@ def test_a_red_suite_without_a_baseline_costs_four_runs(night):
     work = {"calc.py": code, "tests/test_add.py": night.read("tests/test_add.py") + more}
     task, runs = close(night, work)
     assert (len(task["proof"]["tests"]), task["doubts"], runs) == (2, [], 4)
+
+
+def test_a_chance_failure_is_not_listed_beside_the_tests_that_prove(green):
+    count = "os.path.getsize(os.path.expanduser('~/runs'))"
+    green.write("tests/test_flaky.py", f"{HEAD}        assert {count} != 2\n")
+    work = {"calc.py": green.read("calc.py") + "ONE = 1\n"}
+    task, _ = close(green, work | {"tests/test_one.py": f"{HEAD}        assert calc.ONE\n"})
+    assert task["proof"]["tests"] == ["tests/test_one.py::Test::test_it"]
+    assert task["proof"]["by"] == "own"
+
+
+def test_one_chance_failure_in_the_baseline_of_a_tasks_own_check_proves_nothing(green):
+    count = "os.path.getsize(os.path.expanduser('~/runs'))"
+    green.write("tests/test_flaky.py", f"{HEAD}        assert {count} != 1\n")
+    green.commit("Start")
+    green.begin(SUITE, check=True)
+    green.finish("README.md")
+    assert green.verdicts() == ["verified"]
+
+
+def test_a_baseline_proves_nothing_once_an_earlier_task_has_changed_its_tests(night):
+    night.begin("add", "neg", check=True)
+    night.mend("add")
+    night.edit("tests/test_neg.py", "-1", "0")
+    night.done(1)
+    night.write("README.md", "Reworded")
+    night.done(2)
+    assert night.verdicts()[1] == "verified"
