@@ -81,11 +81,10 @@ def _try(workspace: Workspace, tasks: list[Task], suite: str | None, seconds: fl
             # Once there is work, a pass may be its doing.
             role = "baseline" if delivered.is_untouched or not run.passed else "other"
             runs[command] = runner.record(run, role)
-    for command, run in reversed(runs.items()):  # A test that failed by chance would prove a task.
-        has_time = 2 * run.seconds < min(deadline - time.monotonic(), SLOW_SECONDS)
-        if run.exit_code and run.tests_file and has_time:
-            limit = max(map(session.timeout_of, by_check[command] or [None]))
-            runs[command] = runner.check(command, place, limit, run.role)
+            # A test that failed by chance would prove the first task that leaves the suite green.
+            has_time = 2 * run.seconds < min(deadline - time.monotonic(), SLOW_SECONDS)
+            if command == suite and run.exit_code and run.tests_file and has_time:
+                runs[command] = runner.check(command, place, limit, role)
     if not any(task.attempts for task in session.tasks) or not session.agent_is_at_work:
         workspace.checks_wrote(place)
     for line in _remarks(runner, runs, by_check, suite):

@@ -16,6 +16,7 @@ from .reading import SOURCE
 from .split import Split
 
 _MOST_NAMES = 200
+_DOCUMENTS = (".md", ".mdx", ".rst", ".adoc", ".txt")
 _MISSING = (
     r"(?i)no such file|(?:directory|command|script|: )\s?not found|no rule to make|missing script"
     r"|can(?:not|'t) (?:open|find)|could not find|no test files? found|no module named \S*test"
@@ -166,7 +167,9 @@ class Trials:
             raise _NotShown(_NOT_NEEDED)
         then, failed, now = self._tests(earlier), self._with(earlier, "failed"), self._tests(run)
         turned = [test for test in failed if now.get(test) == "passed"]
-        if turned and earlier.role == "trial":
+        # Documents seldom mend a test, so a chance failure in the baseline is likelier.
+        is_prose = self.split and all(path.endswith(_DOCUMENTS) for path in self.split.code)
+        if turned and (earlier.role == "trial" or is_prose):
             turned = self._steady(command, self._failing_again(command, earlier.tree, turned))
         elif turned:
             turned = self._steady(command, turned)
