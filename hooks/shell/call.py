@@ -86,9 +86,9 @@ class Call:
     ) -> None:
         self.world.write(Write(self.path(word), text, append=append, fragment=fragment))
 
-    def overwrite(self, word: str, text: str | None = None) -> None:
+    def overwrite(self, word: str) -> None:
         """Unlike an edit, it takes no notice of what the file held."""
-        self.world.write(Write(self.path(word), text, replaces=True))
+        self.world.write(Write(self.path(word), None, replaces=True))
 
     def delete(self, word: str, recursive: bool = False, moved: bool = False) -> None:
         # `rm -rf "$UNSET/"` starts from the root.

@@ -15,11 +15,9 @@ from ...state.sessions import backup, store
 from ..sessions.finding import called_by, find_session
 from .asking import ask
 from .common import TAKES_TEXT, Commands, SessionOption, say, text_of
+from .task import TaskId
 
 task_commands, session_commands = Commands(""), Commands("")
-TaskId = Annotated[
-    str, typer.Argument(metavar="ID", help="The task's id, as `task list` shows it.")
-]
 StatOption = Annotated[
     bool, typer.Option("--stat", help="Show only the files, and how much each changed.")
 ]

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import tempfile
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -159,7 +158,3 @@ def _go_proxy(env: Mapping[str, str], online: bool) -> dict[str, str]:
     if not online:
         return {"GOPROXY": f"{users},off", "GONOPROXY": "none"}
     return {"GOPROXY": f"{users},{go.get('GOPROXY') or 'https://proxy.golang.org,direct'}"}
-
-
-def _named(name: str, path: str) -> str:
-    return f"{name}-{zlib.crc32(os.fsencode(path)):08x}"

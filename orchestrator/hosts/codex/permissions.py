@@ -27,7 +27,6 @@ class Permissions:
     """`layers` are the names given with --profile, and `overrides` the values given with -c."""
 
     def __init__(self, root: Path, layers: list[str], overrides: list[str]) -> None:
-        self._root = root
         files = (
             Path("/etc/codex/config.toml"),
             codex_home() / "config.toml",
