@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import stand_in
+from support.hosts import report
 from support.sandbox import AGENTGUARD
 
 TASKS = """
@@ -26,10 +27,6 @@ def night(box, tasks=TASKS, act=blocked_once, code=3):
     stand_in.install(box, act)
     box.run("run", "tasks.yaml", "--lanes", "2", code=code)
     return report(box)["git"]["branch"]
-
-
-def report(box):
-    return json.loads(box.run("session", "report", "--format", "json").stdout)
 
 
 def needs(box):

@@ -1,6 +1,5 @@
 """Lanes and the merge queue, with a stand-in host. tests/real_hosts has them on the real ones."""
 
-import json
 import shutil
 import signal
 import subprocess
@@ -8,7 +7,7 @@ import subprocess
 import pytest
 
 from support import stand_in
-from support.hosts import wait_until
+from support.hosts import report, wait_until
 from support.sandbox import AGENTGUARD
 
 
@@ -16,10 +15,6 @@ def night(box, tasks, act, *options, code=0, **constants):
     box.write("tasks.yaml", tasks)
     stand_in.install(box, act, **constants)
     return box.run("run", "tasks.yaml", *options, code=code)
-
-
-def report(box):
-    return json.loads(box.run("session", "report", "--format", "json").stdout)
 
 
 def landed(box):

@@ -101,10 +101,10 @@ class Host:
             self.network.close()
         assert not self.model.errors
 
-    def chat(self, script, *options, prompt="Go.", **more):
+    def chat(self, script, *options, **more):
         """One headless conversation, started as a user would start it."""
         self.model.play(script)
-        command = [*self.network.enter, str(self.program), *self.headless(prompt, *options)]
+        command = [*self.network.enter, str(self.program), *self.headless("Go.", *options)]
         return self.box.call(command, **more)
 
     def agentguard(self, *arguments, **options):

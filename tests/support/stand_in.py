@@ -147,9 +147,9 @@ class Agent:
         self._hear(reason or "")
         return bool(reason)
 
-    def use_tokens(self, tokens, text="All done."):
+    def use_tokens(self, tokens):
         usage = {"input_tokens": tokens, "output_tokens": 0}
-        content = [{"type": "text", "text": text}]
+        content = [{"type": "text", "text": "All done."}]
         message = {"id": os.urandom(8).hex(), "content": content, "usage": usage}
         self.emit(type="assistant", message=message)
 
