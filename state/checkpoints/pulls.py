@@ -18,13 +18,13 @@ _MADE_HERE = (
 def new_commits(
     checkout: str, old: str | None, new: str | None, started_at: float
 ) -> tuple[list[str], list[tuple[str | None, str]]]:
-    """The checkout's own, oldest first; and each stretch of others', as its fork and its tip."""
+    """The session's own, oldest first; and each stretch of others', as its fork and its tip."""
     if not new:
         return [], []
     span = ("--ignore-missing", new, *([f"^{old}"] if old else []))
     rows = [row.split() for row in _lines(checkout, "rev-list", "--timestamp", "--reverse", *span)]
     made_here = {commit for commit, action in _reflog(checkout) if re.match(_MADE_HERE, action)}
-    others = {commit for _, commit in rows} - made_here
+    others = {each for at, each in rows if each not in made_here or int(at) < int(started_at)}
     if others:  # Else they were made in another worktree of the agent's, or there is no reflog.
         fetched = ["FETCH_HEAD"] if os.path.exists(f"{git_folder(checkout)}/FETCH_HEAD") else []
         local = set(_lines(checkout, "rev-list", *span, "--not", "--remotes", *fetched))

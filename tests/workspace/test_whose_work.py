@@ -227,3 +227,16 @@ def test_a_secret_in_the_agents_own_commit_goes_back_once_and_then_opens_the_pag
     report = night.report()
     assert report["needs_you"][0]["kind"] == "secret_committed"
     assert report["tasks"][0]["grade"] == "doubted"
+
+
+def test_the_users_earlier_commit_outlasts_the_agents_merge_and_block(box, night):
+    box.git("switch", "-qc", "feature")
+    box.write("feature.txt", "the user's\n")
+    box.git("add", "feature.txt")
+    box.git("commit", "-qm", "Mine", env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"})
+    box.git("switch", "-q", "main")
+    night.start(commit=True)
+    box.git("merge", "-q", "feature")
+    box.write("one.py", "half\n")
+    box.run("task", "block", "1", "--reason", "Stuck")
+    assert night.subjects() == ["Mine", "First"] and night.git_status() == ["?? tasks.yaml"]
