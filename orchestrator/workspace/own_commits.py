@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ...state import git
-from ...state.checkpoints import differences, merging
+from ...state.checkpoints import differences, merging, taking
+from ...state.checkpoints.ignored import IgnoredFiles
 from ...state.checkpoints.records import Move
 from ...state.checkpoints.store import Checkpoints
 from ...state.checkpoints.users_files import uncommitted_work
@@ -20,18 +21,19 @@ def leave_out_users_work(mover: Mover) -> None:
         return
     work = differences.changed(checkpoints, *uncommitted_work(checkpoints, trees))
     paths = set(differences.paths_of(work))
-    if not (paths or trees.staged) or not commits.can_commit(checkpoints):
+    if not (paths or trees.staged or trees.commits) or not commits.can_commit(checkpoints):
         return
     base, head = (merging.tree_of(checkpoints, each) for each in (trees.base, trees.head))
     # What the user has committed since, or a task has rewritten, is theirs no longer.
     dirty = differences.changed(checkpoints, base, trees.latest)
     users = merging.edited(checkpoints, base, {e.path: e.new for e in dirty if e.path in paths})
-    wanted = _without(checkpoints, base, users, head)
-    _restore_index(mover, base, wanted, paths)
+    ignored = _ignored_among(mover, base, head) if trees.commits else set[str]()
+    wanted = _without(checkpoints, base, users, head, ignored)
+    _restore_index(mover, base, wanted, paths | ignored)
     if wanted == head:
         return
     taken = differences.paths_of(differences.changed(checkpoints, head, wanted))
-    new = _rewritten(mover, base, users)
+    new = _rewritten(mover, base, users, ignored)
     if not new:  # They are pushed, or lie under commits of others.
         text = commits.own_message(mover.project, "Leave out", "the user's uncommitted work")
         new = [*trees.commits, mover.commit(wanted, trees.head, text)]
@@ -47,15 +49,22 @@ def leave_out_users_work(mover: Mover) -> None:
     )
 
 
-def _without(checkpoints: Checkpoints, base: str, users: str, tree: str) -> str:
+def _ignored_among(mover: Mover, base: str, head: str) -> set[str]:
+    """The user's ignored files that these commits add. Secret ones are sent back instead."""
+    added = (e.path for e in differences.changed(mover.checkpoints, base, head) if not e.old)
+    names = IgnoredFiles(mover.project, mover.session_id).names().intersection(added)
+    return names.difference(taking.secret_among(mover.checkpoints, list(names)))
+
+
+def _without(checkpoints: Checkpoints, base: str, users: str, tree: str, ignored: set[str]) -> str:
     """A file in which the two do not separate is left uncommitted altogether."""
     replayed = merging.replay(checkpoints, users, base, tree)
     at_base = differences.entries(checkpoints, base, replayed.conflicts)
     files = {path: at_base.get(path) for path in replayed.conflicts}
-    return merging.edited(checkpoints, replayed.tree, files)
+    return merging.edited(checkpoints, replayed.tree, files | dict.fromkeys(ignored))
 
 
-def _rewritten(mover: Mover, base: str, users: str) -> list[str]:
+def _rewritten(mover: Mover, base: str, users: str, ignored: set[str]) -> list[str]:
     """The agent's commits made anew, if they are the branch's last and nobody else has them."""
     root, own = mover.project.root, mover.trees.commits
     asked = ("rev-list", "--reverse", "--parents", f"-n{len(own)}", "HEAD", "--not", "--remotes")
@@ -64,7 +73,8 @@ def _rewritten(mover: Mover, base: str, users: str) -> list[str]:
         return []
     made = [rows[0][1]]
     for commit in own:
-        tree = _without(mover.checkpoints, base, users, merging.tree_of(mover.checkpoints, commit))
+        tree = merging.tree_of(mover.checkpoints, commit)
+        tree = _without(mover.checkpoints, base, users, tree, ignored)
         if tree != merging.tree_of(mover.checkpoints, made[-1]):
             made.append(mover.commit(tree, made[-1], commits.message_of(root, commit)))
     return made[1:] or made

@@ -25,6 +25,7 @@ from .taking import is_placeholder
 
 LARGEST_COPY, MOST_BYTES, MOST_COPIES = 10 * 2**20, 100 * 2**20, 2000
 MOST_NAMES, _MOST_IN_A_FOLDER = 20_000, 5000
+_LEAST_TELLING = 256  # Smaller files may be alike by chance.
 # SQLite keeps these beside a database. They are saved and put back with it, never alone.
 _JOURNALS = ("-wal", "-shm", "-journal")
 _MANIFESTS = ("package.json", "pom.xml", "build.gradle", "CMakeLists.txt", "Makefile")
@@ -66,6 +67,14 @@ class IgnoredFiles:
         if unseen:
             lines.append(f"Too many ignored files to watch them all, in {listed(unseen, 5)}.")
         return lines
+
+    def names(self) -> set[str]:
+        return set(self._read()[0])
+
+    def duplicates(self, checkout: str, names: Iterable[str]) -> list[str]:
+        """Those of a checkout's files that are one of these, copied or moved."""
+        known = {tuple(e.sample) for e in self._read()[0].values() if e.stamp[0] >= _LEAST_TELLING}
+        return [name for name in names if known and tuple(_sample(f"{checkout}/{name}")) in known]
 
     def settle(self, until: float | None) -> None:
         """An agent's turn has ended. What changed after `until` is the user's doing."""

@@ -17,7 +17,7 @@ from ..files import content_of, real_path, replace_file
 from ..masking import known_secrets
 from ..project import git_folder, is_checkout, is_within
 from . import ignored, merging, taking
-from .differences import LINK, SUBMODULE, FileChange, changed, read_blobs
+from .differences import LINK, SUBMODULE, FileChange, changed, entries, read_blobs
 from .store import LARGEST_FILE, Checkpoints, nul_split
 from .taking import Checkpoint
 
@@ -33,6 +33,7 @@ _IGNORED_SOURCE = "source that git ignores; move it, or make an exception in .gi
 _IGNORED = "ignored by git"
 _SECRET = "a secret file, which is never committed; put new settings in a sample like .env.example"
 _SECRET_VALUE = "holds a secret's value; read that from the environment instead"
+_USERS = "a copy of an ignored file of the user's; keep it where git ignores it"
 _TOO_LARGE = f"over {LARGEST_FILE >> 20} MB; generate it when needed, or track it with Git LFS"
 _UNREADABLE = "cannot be read; mend its permissions"
 _NESTED = "a git repository of its own; move the work out of it, or delete a .git that you made"
@@ -53,6 +54,12 @@ def find(
 ) -> list[Unlandable]:
     """What was written in `folder` since that time, on the way from `before` to `taken`."""
     found = dict(_ignored(checkpoints, folder, since))
+    changes = changed(checkpoints, before, taken.tree)
+    added = {each.path: each.new.blob for each in changes if each.new and not each.old}
+    users = ignored.IgnoredFiles(checkpoints.project, checkpoints.session_id)
+    if copied := users.duplicates(folder, added):  # The ignored file may itself be a build's copy.
+        had = {each.blob for each in entries(checkpoints, before).values()}
+        found |= {name: _USERS for name in set(copied) - users.names() if added[name] not in had}
     left_out = {
         _SECRET: taken.secret,
         _SECRET_VALUE: taken.with_secret_values,
@@ -64,7 +71,7 @@ def find(
     for name in taken.repositories:
         if why := _work_in_repository(folder, name, since):
             found[name] = why
-    for change in changed(checkpoints, before, taken.tree) if taken.has_links else []:
+    for change in changes if taken.has_links else []:
         if why := _fault_of_link(checkpoints, folder, change):
             found[change.path] = why
     return [Unlandable(path, why, why != _IGNORED) for path, why in sorted(found.items())]
@@ -101,8 +108,8 @@ def commits_with_secrets(checkpoints: Checkpoints, commits: Sequence[str]) -> li
 
 def _ignored(checkpoints: Checkpoints, folder: str, since: float) -> Iterator[tuple[str, str]]:
     asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    entries = (name.rstrip("/") for name in nul_split(git.run_git(folder, *asked).stdout))
-    files, _ = ignored.files_in(folder, entries)
+    listed = (name.rstrip("/") for name in nul_split(git.run_git(folder, *asked).stdout))
+    files, _ = ignored.files_in(folder, listed)
     written = [name for name in files if _is_newer(f"{folder}/{name}", since)]
     kinds = SecretFiles(session_policy(checkpoints.project, checkpoints.session_id), folder)
     reasons: dict[str, str] = {}

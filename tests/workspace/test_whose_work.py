@@ -240,3 +240,21 @@ def test_the_users_earlier_commit_outlasts_the_agents_merge_and_block(box, night
     box.write("one.py", "half\n")
     box.run("task", "block", "1", "--reason", "Stuck")
     assert night.subjects() == ["Mine", "First"] and night.git_status() == ["?? tasks.yaml"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["echo dist > .gitignore; git add -A; git commit -qm One", "cp -r data backup"],
+)
+def test_the_users_ignored_data_is_not_committed(box, night, script):
+    box.write(".gitignore", "data/\n")
+    box.commit("Ignore")
+    box.write("data/customers.csv", "private\n" * 50)
+    night.start(commit=True)
+    box.write("one.py", "one\n")
+    box.call(["sh", "-c", script])
+    assert "customers.csv" in night.done("1", code=None)
+    night.done("1", code=None)
+    history = box.git("log", "-p", "--branches")
+    assert "one.py" in history and "private" not in history
+    assert box.read("data/customers.csv") == "private\n" * 50
