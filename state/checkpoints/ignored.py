@@ -68,6 +68,15 @@ class IgnoredFiles:
             lines.append(f"Too many ignored files to watch them all, in {listed(unseen, 5)}.")
         return lines
 
+    def add_new(self, ignored: Iterable[str], since: float) -> None:
+        """Between turns: those that the user has written since that time."""
+        files, is_open = self._read()
+        new = [name for name in files_in(self._root, ignored)[0] if name not in files]
+        new = [name for name in new if _changed_after(self._path(name), since)]
+        if new := [name for name in new if not generated.is_built(self._root, name)]:
+            self._keep(files, new)
+            self._write(files, is_open)
+
     def names(self) -> set[str]:
         return set(self._read()[0])
 

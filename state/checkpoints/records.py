@@ -74,6 +74,7 @@ class Trees:
     since: float = 0.0  # Files that no checkpoint holds are the agent's if written after this.
     in_hand: str | None = None  # Whose work is under way, if a task before it has been reopened.
     left: str | None = None  # Between turns: the checkout as the agent left it.
+    left_at: float | None = None  # The last sign of life in the turn that last ended.
     staged: str | None = None  # The first of `users` with what the user has staged, if anything.
     # The user's uncommitted work, as the files of HEAD and of the checkout. Empty: the start's.
     users: list[str] = field(default_factory=list)

@@ -20,6 +20,7 @@ from ..generated import is_cache
 from ..project import Project
 from ..text import listed
 from . import activity, journal, store
+from .evidence import evidence_of
 from .session import Session
 
 _NOT_OF_TURNS = ("unfinished", "undos")
@@ -147,6 +148,7 @@ class _Turn:
         """Returns the files that changed after the last sign of life. A stop is such a sign."""
         last_sign = journal.last_sign(self.project, self.session.id)
         self.trees.left, later = self.files_until(last_sign)
+        self.trees.left_at = last_sign
         root, seen = self.project.root, self.trees.head
         head = pulls.head_at(root, last_sign, seen) if last_sign else git.head_commit(root)
         note_commits(self.checkpoints, self.session, head)
@@ -159,7 +161,11 @@ class _Turn:
     def take_in_users_changes(self) -> list[str]:
         """Between turns. Returns the files in which they cannot be told from the agent's."""
         checkpoints, trees, root = self.checkpoints, self.trees, self.project.root
-        left, now = trees.left or trees.latest, taking.take(checkpoints, root).tree
+        taken = taking.take(checkpoints, root)
+        left, now = trees.left or trees.latest, taken.tree
+        if trees.left_at and self.session.state != "ended":
+            since = max([trees.left_at, *self._ends_of_checks()])
+            self.ignored.add_new([*users_files.status_of(root)[1], *taken.secret], since)
         committed, users = users_files.uncommitted_work(checkpoints, trees)
         worked = set(work_between(checkpoints, trees.latest, left))
         if trees.staged and (trees.commits or worked & self._staged_now()):
@@ -179,6 +185,11 @@ class _Turn:
         trees.left, trees.staged = now, users_files.staged(checkpoints, head, committed, known)
         trees.users = [committed, merging.carry(checkpoints, left, now, users)]
         return shared
+
+    def _ends_of_checks(self) -> list[float]:
+        evidence, session = evidence_of(self.project, self.session.id), self.session
+        commands = {*session.work.list_checks, *(task.verify for task in session.tasks)}
+        return [run.at for each in commands if each for run in evidence.of(each)]
 
     def _staged_now(self) -> set[str]:
         head = merging.tree_of(self.checkpoints, self.trees.head)

@@ -258,3 +258,26 @@ def test_the_users_ignored_data_is_not_committed(box, night, script):
     history = box.git("log", "-p", "--branches")
     assert "one.py" in history and "private" not in history
     assert box.read("data/customers.csv") == "private\n" * 50
+
+
+def test_an_ignored_file_that_the_user_adds_between_turns_comes_back(box, night):
+    def act(agent):
+        if not agent.times("launch"):
+            agent.shell("echo scratch > own.db")
+            agent.block("Where is the data?")
+        else:
+            agent.shell("mv users.db old.db")
+            agent.shell("rm old.db own.db; echo one > one.py")
+            agent.done()
+
+    box.write(".gitignore", "*.db\n")
+    box.write("tasks.yaml", "[{title: one, verify: date +%N > check.db}]")
+    stand_in.install(box, act)
+    box.run("run", "tasks.yaml", "--no-sandbox", code=3)
+    moment(box)
+    box.write("users.db", "rows\n")
+    box.run("task", "answer", "1", "In users.db")
+    box.run("run", "--no-sandbox", code=None)
+    assert night.report()["lost_files"] == ["users.db"]
+    box.run("session", "undo", "--lost")
+    assert box.read("users.db") == "rows\n"
