@@ -281,3 +281,19 @@ def test_an_ignored_file_that_the_user_adds_between_turns_comes_back(box, night)
     assert night.report()["lost_files"] == ["users.db"]
     box.run("session", "undo", "--lost")
     assert box.read("users.db") == "rows\n"
+
+
+@pytest.mark.parametrize("commits", [False, True])
+def test_work_that_one_task_stashes_and_the_next_pops_is_still_the_users(box, night, commits):
+    box.write("README.md", "private\n")
+    box.write("notes.txt", "private\n")
+    night.start(commit=True)
+    status = night.git_status()
+    box.git("stash", "push", "-u", "--", "README.md", "notes.txt")
+    night.done("1", {"one.py": "one\n"})
+    box.git("stash", "pop")
+    box.write("two.py", "two\n")
+    if commits:
+        box.commit("Two")
+    night.done("2")
+    assert night.committed() == ["two.py"] and night.git_status() == status
