@@ -54,9 +54,9 @@ def find(
 ) -> list[Unlandable]:
     """What was written in `folder` since that time, on the way from `before` to `taken`."""
     found = dict(_ignored(checkpoints, folder, since))
-    changes = changed(checkpoints, before, taken.tree)
-    added = {each.path: each.new.blob for each in changes if each.new and not each.old}
     users = ignored.IgnoredFiles(checkpoints.project, checkpoints.session_id)
+    changes = changed(checkpoints, before, taken.tree) if taken.has_links or users.names() else []
+    added = {each.path: each.new.blob for each in changes if each.new and not each.old}
     if copied := users.duplicates(folder, added):  # The ignored file may itself be a build's copy.
         had = {each.blob for each in entries(checkpoints, before).values()}
         found |= {name: _USERS for name in set(copied) - users.names() if added[name] not in had}
