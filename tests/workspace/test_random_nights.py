@@ -81,8 +81,11 @@ class Play:
         runner = Runner(self.project, self.id, print, os.environ)
         judge = Judge(Checkout(runner), runner, task.id, self.project.root, "agent")
         if task.status == "open" and self.random.random() < 0.3:
-            judge.block("Stuck")
-        else:
+            return judge.block("Stuck")
+        try:
+            judge.done(None, None, None)
+        except AgentguardError as error:
+            assert "still shelved" in str(error)  # It is asked once.
             judge.done(None, None, None)
 
     def attempt(self, command, *arguments):
