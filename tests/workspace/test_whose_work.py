@@ -227,3 +227,73 @@ def test_a_secret_in_the_agents_own_commit_goes_back_once_and_then_opens_the_pag
     report = night.report()
     assert report["needs_you"][0]["kind"] == "secret_committed"
     assert report["tasks"][0]["grade"] == "doubted"
+
+
+def test_the_users_earlier_commit_outlasts_the_agents_merge_and_block(box, night):
+    box.git("switch", "-qc", "feature")
+    box.write("feature.txt", "the user's\n")
+    box.git("add", "feature.txt")
+    box.git("commit", "-qm", "Mine", env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00Z"})
+    box.git("switch", "-q", "main")
+    night.start(commit=True)
+    box.git("merge", "-q", "feature")
+    box.write("one.py", "half\n")
+    box.run("task", "block", "1", "--reason", "Stuck")
+    assert night.subjects() == ["Mine", "First"] and night.git_status() == ["?? tasks.yaml"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    ["echo dist > .gitignore; git add -A; git commit -qm One", "cp -r data backup"],
+)
+def test_the_users_ignored_data_is_not_committed(box, night, script):
+    box.write(".gitignore", "data/\n")
+    box.commit("Ignore")
+    box.write("data/customers.csv", "private\n" * 50)
+    night.start(commit=True)
+    box.write("one.py", "one\n")
+    box.call(["sh", "-c", script])
+    assert "customers.csv" in night.done("1", code=None)
+    night.done("1", code=None)
+    history = box.git("log", "-p", "--branches")
+    assert "one.py" in history and "private" not in history
+    assert box.read("data/customers.csv") == "private\n" * 50
+
+
+def test_an_ignored_file_that_the_user_adds_between_turns_comes_back(box, night):
+    def act(agent):
+        if not agent.times("launch"):
+            agent.shell("echo scratch > own.db")
+            agent.block("Where is the data?")
+        else:
+            agent.shell("mv users.db old.db")
+            agent.shell("rm old.db own.db; echo one > one.py")
+            agent.done()
+
+    box.write(".gitignore", "*.db\n")
+    box.write("tasks.yaml", "[{title: one, verify: date +%N > check.db}]")
+    stand_in.install(box, act)
+    box.run("run", "tasks.yaml", "--no-sandbox", code=3)
+    moment(box)
+    box.write("users.db", "rows\n")
+    box.run("task", "answer", "1", "In users.db")
+    box.run("run", "--no-sandbox", code=None)
+    assert night.report()["lost_files"] == ["users.db"]
+    box.run("session", "undo", "--lost")
+    assert box.read("users.db") == "rows\n"
+
+
+@pytest.mark.parametrize("commits", [False, True])
+def test_work_that_one_task_stashes_and_the_next_pops_is_still_the_users(box, night, commits):
+    box.write("README.md", "private\n")
+    box.write("notes.txt", "private\n")
+    night.start(commit=True)
+    status = night.git_status()
+    box.git("stash", "push", "-u", "--", "README.md", "notes.txt")
+    night.done("1", {"one.py": "one\n"})
+    box.git("stash", "pop")
+    box.write("two.py", "two\n")
+    if commits:
+        box.commit("Two")
+    night.done("2")
+    assert night.committed() == ["two.py"] and night.git_status() == status
