@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 import time
 from contextlib import suppress
 
 from ...state import git
 from ...state.checkpoints import differences, merging, taking, unlandable, writing
+from ...state.checkpoints.ignored import IgnoredFiles
 from ...state.checkpoints.records import Change
 from ...state.checkpoints.store import Checkpoints
 from ...state.checkpoints.unlandable import Unlandable
@@ -20,6 +22,8 @@ from ...state.sessions.workers import Worker, Worktree
 from ...state.text import listed
 from ..checks.runner import Place, Runner, failure_text
 from . import queries, worktrees
+
+_noting_losses = threading.Lock()  # All lanes write one record.
 
 
 class SetupFailed(NightCannotGoOn):
@@ -104,6 +108,8 @@ class LaneWorktree:
         path, worktree = self.path, self._own()[1]
         if not (worktree.pristine and worktree.before and taking.can_take(path)):
             return None, []
+        with _noting_losses:
+            IgnoredFiles(self.project, self.id).settle_linked(path)
         now = taking.take(self.checkpoints, path)
         left_out = unlandable.find(self.checkpoints, path, worktree.before, now, worktree.since)
         if worktree.has_landed:

@@ -45,13 +45,14 @@ def begin(project: Project, session: Session, last: Session | None = None) -> li
         remarks.append(
             "Commits are signed. If the key locks in the night, they are not: the report tells."
         )
+    ignored = IgnoredFiles(project, session.id)
+    remarks += ignored.save([*at_start.ignored, *first.secret], is_open=not session.lanes)
     if session.lanes:
         trees.base = trees.latest = taking.of_commit(checkpoints, session.start_commit or "", first)
         session.branch = _free_branch(project, session.id, None)[0]
         session.log("branched", branch=session.branch)
         return remarks
     trees.left = first.tree  # Until a conversation takes the session.
-    remarks += IgnoredFiles(project, session.id).save([*at_start.ignored, *first.secret])
     if last and last.outcome != "complete":
         _take_over_work_under_way(checkpoints, trees, last)
     if at_start.uncommitted:

@@ -17,7 +17,14 @@ from itertools import islice
 
 from .. import generated
 from ..errors import AgentguardError
-from ..files import content_of, make_private_folder, read_record, remove_file, write_record
+from ..files import (
+    content_of,
+    make_private_folder,
+    read_record,
+    real_path,
+    remove_file,
+    write_record,
+)
 from ..project import Project
 from ..text import listed
 from .merging import folders_of
@@ -47,14 +54,14 @@ class IgnoredFiles:
         self.folder = project.outside_path("saved", session_id)
         self._record = os.path.join(self.folder, "record.json")
 
-    def save(self, ignored: Iterable[str]) -> list[str]:
+    def save(self, ignored: Iterable[str], is_open: bool = True) -> list[str]:
         """At the start. Returns lines for the user, if a limit was reached."""
         found, unseen = files_in(self._root, ignored)
         files: dict[str, _File] = {}
         try:
             self._keep(files, [name for name in found if not generated.is_built(self._root, name)])
             if files:
-                self._write(files, is_open=True)
+                self._write(files, is_open)
         except OSError as error:
             return [f"Your ignored files could not be copied to {self.folder}: {error.strerror}."]
         lines: list[str] = []
@@ -96,6 +103,16 @@ class IgnoredFiles:
             elif until is None or not _changed_after(self._path(name), until):
                 file.left = _sample(self._path(name))
         self._write(files, is_open=False)
+
+    def settle_linked(self, worktree: str) -> None:
+        """A lane can harm only those that it links to. The user may be changing the others."""
+        files, is_open = self._read()
+        changed = [name for name, file in files.items() if not self._is_intact(name, file)]
+        linked = [n for n in changed if real_path(f"{worktree}/{n}") == real_path(self._path(n))]
+        for name in linked:
+            files[name].left = _sample(self._path(name))
+        if linked:
+            self._write(files, is_open)
 
     def refresh(self) -> None:
         """An agent's turn begins again. What the user changed meanwhile is the version to keep."""

@@ -40,3 +40,24 @@ def test_a_night_in_lanes_is_undone_on_its_branch_until_the_user_takes_it(box, n
     box.run("task", "redo", "2")
     assert night.files().keys() - morning.keys() == {"1.txt", "2.txt"}
     assert night.git_status() == ["?? morning.txt", "?? tasks.yaml"]
+
+
+def test_an_ignored_file_that_a_lane_harms_through_a_link_comes_back(box, night):
+    def act(agent):
+        agent.shell("echo gone > data/users.db; rm data/notes.txt")
+        agent.shell(f'echo "the user\'s edit" > {ROOT}/local.db')  # noqa: F821
+        agent.write("one.txt", "one\n")
+        agent.done()
+
+    box.write(".gitignore", "data\n*.db\n")
+    box.write("tasks.yaml", """{setup: 'ln -sfn "$AGENTGUARD_PROJECT/data" data', tasks: [one]}""")
+    box.commit("Plan")
+    for name in ("data/users.db", "data/notes.txt", "local.db"):
+        box.write(name, "rows\n")
+    stand_in.install(box, act, ROOT=str(box.root))
+    box.run("run", "tasks.yaml", "--lanes", "1", "--no-sandbox")
+    assert night.report()["lost_files"] == ["data/notes.txt", "data/users.db"]
+    box.run("session", "undo", "--lost")
+    assert box.read("data/users.db") == box.read("data/notes.txt") == "rows\n"
+    assert box.read("local.db") == "the user's edit\n"
+    assert night.report()["lost_files"] == []
