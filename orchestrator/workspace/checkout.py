@@ -75,11 +75,16 @@ class Checkout:
             [each for each in left_out if each.is_work and work.commits],
             bool(queries.shelved(work.task)),
         )
+        # After `task check`, the close must not take the files that a check made for the task's.
+        is_open = self._offered.pop(task_id, None)
+        if is_open and work.after != work.now.tree and folder == self.project.root:
+            with self._mover() as mover, mover.changing() as session:
+                turns.carry(self.checkpoints, session, work.after, work.now.tree)
 
     def check(self, candidate: Candidate, command: str, timeout: float, runner: Runner) -> Run:
-        run = runner.check(command, candidate.place, timeout, "task")
+        run = runner.run(command, candidate.place, timeout)
         if candidate.before is None:
-            return run
+            return runner.record(run, "task")
         work, sign = self._offered[candidate.task]
         # A host may let its agent go on meanwhile. What that changes is left for its next task.
         if journal.last_sign(self.project, self.id) == sign and work.take_in_what_checks_wrote():
@@ -87,7 +92,8 @@ class Checkout:
             runner.evidence.add_same_files(candidate.after, work.after)
             candidate.place = replace(candidate.place, tree=work.after)
             candidate.to_commit = work.tree_to_commit()
-        return run
+            run = replace(run, stamp=self._place(candidate.folder, work.now, work.head).stamp)
+        return runner.record(run, "task")
 
     def land(self, candidate: Candidate, record: Record) -> list[str]:
         if candidate.before is None:
