@@ -29,6 +29,9 @@ def leave_out_users_work(mover: Mover) -> None:
     }:
         _note_returned_work(mover, clean)
         trees = mover.trees
+    if head == base:  # The agent has committed nothing.
+        _restore_index(mover, base, head, paths)
+        return
     # What the user has committed since, or a task has rewritten, is theirs no longer.
     dirty = differences.changed(checkpoints, base, trees.latest)
     users = merging.edited(checkpoints, base, {e.path: e.new for e in dirty if e.path in paths})

@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cached_property
 
 from .. import git
 from ..checkpoints import differences, merging, pulls, taking, users_files
@@ -137,6 +138,10 @@ class _Turn:
         self.checkpoints = Checkpoints(project, session.id)
         self.ignored = IgnoredFiles(project, session.id)
 
+    @cached_property
+    def _taken(self) -> taking.Checkpoint:
+        return taking.take(self.checkpoints, self.project.root)
+
     def begin(self) -> None:
         if self.trees.left == self.trees.latest:
             self.trees.in_hand, self.trees.since = None, time.time()
@@ -161,11 +166,10 @@ class _Turn:
     def take_in_users_changes(self) -> list[str]:
         """Between turns. Returns the files in which they cannot be told from the agent's."""
         checkpoints, trees, root = self.checkpoints, self.trees, self.project.root
-        taken = taking.take(checkpoints, root)
-        left, now = trees.left or trees.latest, taken.tree
+        left, now = trees.left or trees.latest, self._taken.tree
         if trees.left_at and self.session.state != "ended":
             since = max([trees.left_at, *self._ends_of_checks()])
-            self.ignored.add_new([*users_files.status_of(root)[1], *taken.secret], since)
+            self.ignored.add_new([*users_files.status_of(root)[1], *self._taken.secret], since)
         committed, users = users_files.uncommitted_work(checkpoints, trees)
         worked = set(work_between(checkpoints, trees.latest, left))
         if trees.staged and (trees.commits or worked & self._staged_now()):
@@ -198,7 +202,7 @@ class _Turn:
 
     def files_until(self, moment: float | None) -> tuple[str, list[str]]:
         """The checkout without what was changed after that moment, and the names of that."""
-        now = taking.take(self.checkpoints, self.project.root).tree
+        now = self._taken.tree
         changes = differences.changed(self.checkpoints, self.trees.latest, now) if moment else []
         later = {
             each.path: each.old
