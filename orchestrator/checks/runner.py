@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from ...state import git
 from ...state.config.policy import session_policy
@@ -20,6 +19,7 @@ from ...state.sessions.proof import Doubt, Role, Run
 from ...state.text import one_line, plain
 from ...state.times import format_duration
 from ..sandbox import Sandbox
+from ..sandbox.confining import Kind
 from ..test_results import Collector
 from .process import CheckStopped, run_process, shell_words
 
@@ -27,7 +27,6 @@ PROJECT_VARIABLE = "AGENTGUARD_PROJECT"
 _SECONDS_BETWEEN_LINES = 30.0
 _SHOWN_CHARACTERS, _SHOWN_LINES = 4000, 40
 Say = Callable[[str], None]
-Kind = Literal["check", "setup", "hook"]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from ...state.sessions.session import Session
 from ..checks.runner import Place, Runner
 from ..copies import Copies
 
-Cause = Literal["conflict", "check", "hook", "review", "protected", "secret", "left_out", "git"]
+Cause = Literal["conflict", "check", "hook", "review", "protected", "left_out", "git"]
 # Changes the task's status, in the transaction that records its commit or its shelving.
 Record = Callable[[Session, str | None], None]
 

@@ -29,12 +29,12 @@ class FileChange:
 
 
 def changed(
-    checkpoints: Checkpoints, before: str, after: str, *, renames: bool = False, lines: bool = False
+    checkpoints: Checkpoints, before: str, after: str, *, renames: bool = False
 ) -> list[FileChange]:
     """`before` and `after` are checkpoints or commits."""
     if before == after:
         return []
-    asked = ("diff-tree", *_options(renames, lines), before, after)
+    asked = ("diff-tree", *_options(renames, lines=False), before, after)
     return parsed(checkpoints.about((before, after), *asked))
 
 
